@@ -1,0 +1,61 @@
+"""What hardware there is, and which of it to use."""
+
+import ctypes
+import os
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from padma_gpu.errors import InputError, SetupError
+
+
+@dataclass(frozen=True)
+class Device:
+    kind: str
+    """"cpu" or "cuda"."""
+    reason: str = ""
+    """Why the CPU was taken where a GPU would have been welcome."""
+    gpus: int = 0
+    overlooked: bool = False
+    """Whether the machine has a GPU that something missing keeps us from using."""
+
+
+def choose_device(request: str = "auto") -> Device:
+    """Resolve "auto", "cpu" or "cuda". Asking for a GPU that cannot be used is an error."""
+    if request not in ("auto", "cpu", "cuda"):
+        raise InputError(f"device must be auto, cpu or cuda, not {request!r}")
+    device = Device("cpu") if request == "cpu" else _best()
+    if request == "cuda" and device.kind != "cuda":
+        raise SetupError(f"device cuda was asked for, but {device.reason}")
+    return device
+
+
+def _best() -> Device:
+    try:  # asking the driver first spares machines without one the import of torch
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return Device("cpu", "no NVIDIA driver is installed")
+    import torch
+
+    if torch.version.cuda is None:
+        return Device("cpu", "this build of torch has no CUDA support", overlooked=True)
+    if not torch.cuda.is_available():
+        return Device("cpu", "torch finds no usable CUDA device")
+    if find_spec("cupy") is None:
+        package = f"cupy-cuda{torch.version.cuda.partition('.')[0]}x"
+        return Device("cpu", f"CuPy is not installed (pip install {package})", overlooked=True)
+    return Device("cuda", gpus=torch.cuda.device_count())
+
+
+def cores() -> int:
+    """The cores that this process may run on, which under SLURM are those it was given."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def free_memory(device: str) -> int:
+    """Bytes that are free on a CUDA device."""
+    import torch
+
+    return torch.cuda.mem_get_info(device)[0]

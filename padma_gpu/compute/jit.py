@@ -1,0 +1,32 @@
+"""How loops are compiled with numba."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+
+inner = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+"""Compiles a function that allocates nothing and that only other compiled functions call."""
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile a function that runs without the GIL, and keep its machine code on disk.
+
+    numba watches only the function's own file, so the cache's name is made to depend on the
+    neighbouring files too: they hold the helpers and constants that are compiled into it.
+    """
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
+    try:
+        return njit(nogil=True, error_model="numpy", cache=True)(function)
+    except RuntimeError:  # neither the package nor the user's cache folder can be written
+        return njit(nogil=True, error_model="numpy")(function)
+
+
+@cache
+def _digest(folder: Path) -> str:
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    simd = Path(__file__).with_name("simd.py").read_bytes()
+    return hashlib.sha256(b"".join(sources) + simd).hexdigest()[:8]

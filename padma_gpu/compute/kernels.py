@@ -1,0 +1,55 @@
+"""Launching the CUDA C in `kernels/` on torch's tensors and stream, through CuPy."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+BLOCK = 256
+"""Threads in a block, for every kernel."""
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+SOURCES = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
+"""Inside the package when installed from a wheel, beside it in a checkout."""
+
+
+def uses_kernels(tensor: Tensor) -> bool:
+    """Whether work on this tensor goes to a CUDA kernel and not to its portable twin."""
+    return tensor.is_cuda
+
+
+def launch(source: str, name: str, threads: int, *arguments: Tensor | int | float) -> None:
+    """Run kernel `name` of `source`.cu in at least `threads` threads, after torch's queued work.
+
+    Tensors are passed by address, with no copy; ints as `long long` and floats as `float`.
+    """
+    tensors = [argument for argument in arguments if isinstance(argument, Tensor)]
+    if not all(tensor.is_contiguous() and tensor.device == tensors[0].device for tensor in tensors):
+        raise ValueError(f"kernel {name} needs contiguous tensors on one device")
+    if threads:
+        values = tuple(_by_value(argument) for argument in arguments)
+        _start(source, name, -(-threads // BLOCK), values, tensors[0].device)
+
+
+def _by_value(argument: Tensor | int | float) -> np.generic:
+    if isinstance(argument, Tensor):
+        return np.uint64(argument.data_ptr())
+    return np.float32(argument) if isinstance(argument, float) else np.int64(argument)
+
+
+def _start(source: str, name: str, blocks: int, values: tuple, device: torch.device) -> None:
+    import cupy
+
+    stream = torch.cuda.current_stream(device)
+    with cupy.cuda.Device(device.index), cupy.cuda.Stream.from_external(stream):
+        _kernel(source, name)((blocks,), (BLOCK,), values)
+
+
+@cache
+def _kernel(source: str, name: str) -> Any:
+    import cupy
+
+    return cupy.RawKernel((SOURCES / f"{source}.cu").read_text(), name)

@@ -1,0 +1,177 @@
+"""Register tiles for numba.
+
+A tile is a small float32 matrix whose rows live in vector registers. Its shape is a compile-time
+constant, so every operation on it unrolls fully; LLVM maps the rows onto whatever vectors the
+processor has. Shapes broadcast as in NumPy. Nothing here checks bounds, and arrays are indexed
+flat.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Builder = ir.IRBuilder
+Rows = list[ir.Value]
+_FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
+
+
+def _has_avx512() -> bool:
+    if config.CPU_FEATURES is not None:
+        return "+avx512f" in config.CPU_FEATURES
+    return bool(llvmlite.binding.get_host_cpu_features().get("avx512f"))
+
+
+WIDE = _has_avx512()
+"""Whether registers hold 24 rows of 16 floats with room to spare. Elsewhere 6 such rows fit."""
+
+
+class Tile(types.Type):
+    def __init__(self, rows: int, width: int) -> None:
+        self.rows, self.width = rows, width
+        super().__init__(f"Tile({rows}, {width})")
+
+
+@register_model(Tile)
+class _TileModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, tile: Tile) -> None:
+        super().__init__(manager, tile, ir.ArrayType(ir.VectorType(_FLOAT, tile.width), tile.rows))
+
+
+def _pack(builder: Builder, rows: Rows) -> ir.Value:
+    return cgutils.pack_array(builder, rows)
+
+
+def _spread(builder: Builder, vector: ir.Value, width: int) -> ir.Value:
+    if vector.type.count == width:
+        return vector
+    first = ir.Constant(ir.VectorType(_INDEX, width), [0] * width)
+    return builder.shuffle_vector(vector, vector, first)
+
+
+def _unpack(builder: Builder, tile: ir.Value, shape: Tile) -> Rows:
+    """The rows of `tile`, broadcast to `shape`."""
+    rows = [builder.extract_value(tile, n % tile.type.count) for n in range(shape.rows)]
+    return [_spread(builder, row, shape.width) for row in rows]
+
+
+def _pointers(context: Any, builder: Builder, kinds: Any, values: Any, shape: Tile) -> Rows:
+    """Addresses of the rows. `values` are an array, a start, and a stride or a table of offsets."""
+    data = context.make_array(kinds[0])(context, builder, values[0]).data
+    data = builder.gep(data, [context.cast(builder, values[1], kinds[1], types.intp)])
+    if isinstance(kinds[2], types.BaseTuple):  # (table, first entry)
+        table, first = cgutils.unpack_tuple(builder, values[2])
+        entries = builder.gep(context.make_array(kinds[2][0])(context, builder, table).data, [first])
+        offsets = [builder.load(builder.gep(entries, [_INDEX(n)])) for n in range(shape.rows)]
+    else:
+        stride = context.cast(builder, values[2], kinds[2], types.intp)
+        offsets = [builder.mul(stride, stride.type(n)) for n in range(shape.rows)]
+    vector = ir.VectorType(_FLOAT, shape.width).as_pointer()
+    return [builder.bitcast(builder.gep(data, [offset]), vector) for offset in offsets]
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, start: Any, step: Any, rows: Any, width: Any) -> Any:
+    """Read a tile. Row n begins at `start + n * step`, or `start + table[first + n]` where `step`
+    is the pair (table, first)."""
+    if not isinstance(rows, types.IntegerLiteral) or not isinstance(width, types.IntegerLiteral):
+        return None
+    shape = Tile(rows.literal_value, width.literal_value)
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        pointers = _pointers(context, builder, signature.args, values, shape)
+        return _pack(builder, [builder.load(pointer, align=4) for pointer in pointers])
+
+    return shape(array, start, step, rows, width), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, step: Any, tile: Any) -> Any:
+    """Write a tile; the addressing is that of `load`."""
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> None:
+        pointers = _pointers(context, builder, signature.args, values, tile)
+        for pointer, row in zip(pointers, _unpack(builder, values[3], tile), strict=True):
+            builder.store(row, pointer, align=4)
+
+    return types.void(array, start, step, tile), generate
+
+
+@intrinsic(prefer_literal=True)
+def full(typing: Any, value: Any, rows: Any, width: Any) -> Any:
+    """A tile of one value."""
+    if not isinstance(rows, types.IntegerLiteral) or not isinstance(width, types.IntegerLiteral):
+        return None
+    shape = Tile(rows.literal_value, width.literal_value)
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        number = context.cast(builder, values[0], value, types.float32)
+        one = builder.insert_element(ir.VectorType(_FLOAT, 1)(None), number, _INDEX(0))
+        return _pack(builder, [_spread(builder, one, shape.width)] * shape.rows)
+
+    return shape(value, rows, width), generate
+
+
+def _broadcast(*tiles: Tile) -> Tile:
+    return Tile(max(tile.rows for tile in tiles), max(tile.width for tile in tiles))
+
+
+def _elementwise(row: Callable[..., ir.Value], *tiles: Tile) -> Any:
+    shape = _broadcast(*tiles)
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        operands = [_unpack(builder, value, shape) for value in values]
+        return _pack(builder, [row(builder, *rows) for rows in zip(*operands, strict=True)])
+
+    return shape(*tiles), generate
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c, in one rounding where the processor can."""
+
+    def row(builder: Builder, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
+        return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
+
+    return _elementwise(row, a, b, c)
+
+
+@intrinsic
+def where_less(typing: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+    """`yes` where a < b, and `no` elsewhere."""
+
+    def row(builder: Builder, a: ir.Value, b: ir.Value, yes: ir.Value, no: ir.Value) -> ir.Value:
+        return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
+
+    return _elementwise(row, a, b, yes, no)
+
+
+def _define(symbol: Callable[..., Any], instruction: Callable[..., ir.Value]) -> None:
+    def typer(a: Any, b: Any) -> Tile | None:
+        return _broadcast(a, b) if isinstance(a, Tile) and isinstance(b, Tile) else None
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        return _elementwise(instruction, *signature.args)[1](context, builder, signature, values)
+
+    type_callable(symbol)(lambda context: typer)
+    lower_builtin(symbol, Tile, Tile)(generate)
+
+
+_define(operator.add, Builder.fadd)
+_define(operator.sub, Builder.fsub)
+_define(operator.mul, Builder.fmul)
+
+
+@intrinsic
+def byte_pair(typing: Any, address: Any) -> Any:
+    """The bytes at `address` and after it, as one number with the first in its low half."""
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        return builder.load(builder.inttoptr(values[0], ir.IntType(16).as_pointer()), align=1)
+
+    return types.uint16(types.int64), generate

@@ -1,0 +1,102 @@
+"""The CPU engine: each thread takes a script to its end, one crop at a time, in its own cache."""
+
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from padma_gpu.face.convolve import SCRATCH
+from padma_gpu.face.instructions import INSTRUCTION, LANES
+from padma_gpu.face.programs import load_program
+from padma_gpu.face.requests import DETECTORS, SIZES, Request, Script
+from padma_gpu.face.runtime import execute
+from padma_gpu.video.crop import crop
+from padma_gpu.video.frames import Frame
+
+_FRAME_MEMORY = 500 << 20  # bytes of decoded frames that may wait, for each thread
+
+
+def _aligned(length: int) -> np.ndarray:
+    """Zeros that begin on a cache line."""
+    array = np.zeros(length + LANES, np.float32)
+    return array[-array.ctypes.data // 4 % LANES :][:length]
+
+
+@cache
+def _weights(name: str) -> np.ndarray:
+    stored = load_program(name)[0]["weights"]
+    weights = _aligned(len(stored))
+    weights[:] = stored
+    return weights
+
+
+class CompiledNetwork:
+    """One network and the memory that it runs in. For one thread at a time."""
+
+    def __init__(self, name: str) -> None:
+        arrays, layout = load_program(name)
+        arena = _aligned(layout["arena"])
+        code = arrays["code"].view(INSTRUCTION)
+        self._arguments = (code, arena, _aligned(SCRATCH), _weights(name), arrays["tables"])
+        self._detector, self._size = name in DETECTORS, SIZES[name]
+        origin, size, _, _, row = layout["inputs"][0]
+        self.pixels = arena[origin : origin + size * row].reshape(size, row)
+        if self._detector:
+            self.matrix = np.empty(6, np.float32)
+        else:
+            self.matrix = arena[layout["inputs"][1][0] :][:6]
+        self._planes = np.empty(12, np.int64)
+        self._outputs = [
+            np.ndarray((size, size, channels), np.float32, arena, 4 * origin, (4 * row, 4 * pitch, 4))
+            for origin, size, channels, pitch, row in layout["outputs"]
+        ]
+
+    def run(self) -> list[np.ndarray]:
+        """The outputs for `pixels` and `matrix`, valid until the next run."""
+        execute(*self._arguments)
+        return self._outputs
+
+    def answer(self, frame: Frame, request: Request) -> Any:
+        self._planes[:] = frame.planes
+        self.matrix[:] = request.region.matrix(self._size)
+        crop(self._planes, frame.layout, self.matrix, self._detector, self.pixels)
+        return request.answer(self.run())
+
+
+class CpuEngine:
+    """See `requests.Engine`."""
+
+    def __init__(self, threads: int) -> None:
+        for name in ("mesh", *DETECTORS):
+            _weights(name)
+        self.recordings = self._threads = threads
+        self._pool = ThreadPoolExecutor(threads, "padma-face")
+        self._local = threading.local()
+
+    def stage(self, frames: list[Frame]) -> list[Frame]:
+        return frames
+
+    def lookahead(self, frames: list[Frame]) -> int:
+        fit = self._threads * _FRAME_MEMORY // sum(frame.nbytes for frame in frames)
+        return min(2 * self._threads, fit)
+
+    def submit(self, frames: list[Frame], script: Script[Any], first: Request) -> Future[Any]:
+        return self._pool.submit(self._run, frames, script, first)
+
+    def to_device(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _run(self, frames: list[Frame], script: Script[Any], request: Request) -> Any:
+        networks = vars(self._local)
+        try:
+            while True:
+                if request.network not in networks:
+                    networks[request.network] = CompiledNetwork(request.network)
+                request = script.send(networks[request.network].answer(frames[request.frame], request))
+        except StopIteration as stop:
+            return stop.value

@@ -1,0 +1,43 @@
+"""The instruction set of the CPU runtime.
+
+A program is a list of instructions, one for each layer, with a pool of weights and a pool of
+integer tables. It works on one picture at a time, in one arena of floats that stays in cache.
+Activations are stored pixel by pixel, their channels padded to whole vectors, inside a zero border.
+"""
+
+import numpy as np
+
+CONV, SEPARABLE, UPSAMPLE_ADD, FRAME, SAMPLE, REFINE, PLACE = range(7)
+
+LANES = 16
+"""Floats in a vector."""
+BLOCK = 24
+"""Pixels that a convolution takes through all its steps at once."""
+
+ORIGIN, SIZE, CHANNELS, PITCH, ROW = range(5)
+"""An operand: where its first pixel is, its side, its channels, and floats to the next pixel and
+to the next row. An absent operand has size 0."""
+
+INSTRUCTION = np.dtype(
+    [
+        ("kind", "i8"),
+        ("out", "i8", 5),
+        ("a", "i8", 5),
+        ("b", "i8", 5),
+        ("c", "i8", 5),
+        # Convolutions
+        ("kernel", "i8"),
+        ("stride", "i8"),
+        ("depth", "i8"),  # inputs to each output of the matrix product
+        ("width", "i8"),  # output channels in each panel of that product
+        ("taps", "i8"),  # weights: for each vector of channels, nine depthwise taps and a bias
+        ("weights", "i8"),  # weights: for each panel, biases, slopes below zero, `depth` rows
+        ("reads", "i8"),  # tables: for each output pixel, an offset into a,
+        ("shortcuts", "i8"),  # into b,
+        ("writes", "i8"),  # and into out
+        # The mesh's geometry
+        ("subset", "i8"),  # tables: `count` vertices
+        ("count", "i8"),
+        ("ends", "i8", 2),
+    ]
+)

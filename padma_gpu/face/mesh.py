@@ -1,0 +1,135 @@
+"""MediaPipe's refined face mesh as a batched torch module, without its iris heads."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from padma_gpu.face import vertices
+from padma_gpu.face.layers import Conv, Residual, rotation, transform
+from padma_gpu.face.regions import MARGIN
+from padma_gpu.face.vertices import PATCH, STRIDE
+
+
+class Frame(nn.Module):
+    """Frames one part of the face: mesh (batch, 1404, 1, 1) → matrices (batch, 2, 3).
+
+    A matrix maps the patch's cells onto the feature map, turned so that the two `ends` are level.
+    """
+
+    subset: Tensor
+
+    def __init__(self, subset: tuple[int, ...], ends: tuple[int, int]) -> None:
+        super().__init__()
+        self.ends = ends
+        self.register_buffer("subset", torch.tensor(subset), persistent=False)
+
+    def forward(self, mesh: Tensor) -> Tensor:
+        points = mesh.reshape(-1, 468, 3)[..., :2] / STRIDE
+        turn = rotation(points[:, self.ends[1]] - points[:, self.ends[0]])
+        level = (points[:, self.subset, :, None] * turn[:, None]).sum(2)
+        low, high = level.aminmax(dim=1)
+        centre = (turn * (low + high)[:, None] / 2).sum(-1)
+        linear = turn * (high - low)[:, None] * (MARGIN / PATCH)
+        return torch.cat([linear, (centre - linear.sum(-1) * (PATCH / 2))[..., None]], -1)
+
+
+class Sample(nn.Module):
+    """Cuts patches (batch, channels, 16, 16) from a feature map, bilinearly, zero outside."""
+
+    cells: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        steps = torch.arange(PATCH) + 0.5
+        self.register_buffer("cells", torch.cartesian_prod(steps, steps).flip(-1), persistent=False)
+
+    def forward(self, features: Tensor, matrices: Tensor) -> Tensor:
+        grid = transform(self.cells[None], matrices) * (2 / features.shape[-1]) - 1
+        grid = grid.unflatten(1, (PATCH, PATCH))
+        return functional.grid_sample(features, grid, align_corners=False)
+
+
+class Refine(nn.Module):
+    """Replaces x and y of some of the mesh's vertices with a head's own estimate."""
+
+    subset: Tensor
+
+    def __init__(self, subset: tuple[int, ...]) -> None:
+        super().__init__()
+        self.register_buffer("subset", torch.tensor(subset), persistent=False)
+
+    def forward(self, mesh: Tensor, estimate: Tensor, matrices: Tensor) -> Tensor:
+        # The head's output is already in crop pixels, so only the translation is scaled.
+        matrices = torch.cat([matrices[..., :2], matrices[..., 2:] * STRIDE], -1)
+        points = transform(estimate.flatten(1).unflatten(1, (-1, 2)), matrices)
+        mesh = mesh.reshape(-1, 468, 3)
+        return torch.cat([mesh[..., :2].index_copy(1, self.subset, points), mesh[..., 2:]], -1)
+
+
+class Place(nn.Module):
+    """Takes the mesh from crop to picture, and lays out the row that `regions.Face` describes."""
+
+    subset: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.ends = vertices.OUTER_EYE_CORNERS
+        self.register_buffer("subset", torch.tensor(vertices.IBUG), persistent=False)
+
+    def forward(self, mesh: Tensor, logit: Tensor, crops: Tensor) -> Tensor:
+        points = transform(mesh[..., :2], crops)
+        depth = mesh[..., 2:] * crops[:, None, :, 0].norm(dim=-1, keepdim=True)
+        low, high = points.aminmax(dim=1)
+        across = points[:, self.ends[1]] - points[:, self.ends[0]]
+        landmarks = torch.cat([points, depth], -1)[:, self.subset].flatten(1)
+        return torch.cat([logit.flatten(1).sigmoid(), low, high, across, landmarks], -1)
+
+
+def _tail(outputs: int, size: int) -> list[nn.Module]:
+    return [Conv(128, 32, nn.PReLU(32)), Residual([32, 32]), Conv(32, outputs, kernel=size)]
+
+
+class Head(nn.Module):
+    """Looks again at the lips or an eye, and corrects the mesh there."""
+
+    def __init__(self, subset: tuple[int, ...], ends: tuple[int, int]) -> None:
+        super().__init__()
+        self.frame = Frame(subset, ends)
+        self.sample = Sample()
+        body = Residual([32, 32, 32, 64, 64, 64, 128, 128, 128, 128, 128, 128], (2, 5, 8))
+        self.estimate = nn.Sequential(body, *_tail(2 * len(subset), 2))
+        self.refine = Refine(subset)
+
+    def forward(self, features: Tensor, mesh: Tensor) -> Tensor:
+        matrices = self.frame(mesh)
+        return self.refine(mesh, self.estimate(self.sample(features, matrices)), matrices)
+
+
+class FaceMesh(nn.Module):
+    """Face crops → landmarks.
+
+    Takes `pixels` (batch, 3, 192, 192), RGB in 0..1, and `crops` (batch, 2, 3), the matrices from
+    crop to picture. Returns (batch, 211) rows as `regions.Face` describes them.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        stem = Conv(3, 16, nn.PReLU(16), kernel=3, stride=2, padding=(0, 1))
+        self.early = nn.Sequential(stem, Residual([16, 16, 16, 32], (2,)))
+        *tail, mesh = _tail(468 * 3, 3)
+        body = Residual([32] * 3 + [64] * 3 + [128] * 9, (2, 5, 8, 11))
+        self.late = nn.Sequential(body, *tail)
+        self.mesh = mesh
+        self.presence = Conv(32, 1, kernel=3)
+        self.lips = Head(vertices.LIPS, (61, 291))
+        self.right_eye = Head(vertices.RIGHT_EYE, (33, 133))
+        self.left_eye = Head(vertices.LEFT_EYE, (362, 263))
+        self.place = Place()
+
+    def forward(self, pixels: Tensor, crops: Tensor) -> tuple[Tensor]:
+        features = self.early(pixels)
+        summary = self.late(features)
+        mesh = self.mesh(summary)
+        for head in (self.lips, self.right_eye, self.left_eye):  # no two share a vertex
+            mesh = head(features, mesh)
+        return (self.place(mesh, self.presence(summary), crops),)

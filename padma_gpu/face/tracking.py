@@ -1,0 +1,104 @@
+"""Tracking a whole recording, many stretches at a time.
+
+The result is defined by following the stretches one after another. To use many cores or a GPU,
+each stretch is first run ahead of its turn, from a guess at what the stretches before it will have
+shown. That only fills a table of answers: when its turn comes, the stretch is run again from the
+true state, and whatever the table lacks is computed then. So neither batch size nor workers can
+change a landmark.
+"""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from padma_gpu.face.following import STRETCH, Follower, Memory
+from padma_gpu.face.requests import Engine, Request, Script
+from padma_gpu.video.frames import Frame, Recording
+
+
+@dataclass
+class _Stretch:
+    start: int
+    length: int
+    frames: list[Frame]
+    answers: dict[Request, Any] = field(default_factory=dict)
+
+    def unanswered(self, script: Script[Any]) -> Script[Any]:
+        answer = None
+        try:
+            while True:
+                request = script.send(answer)
+                if request not in self.answers:
+                    self.answers[request] = yield request
+                answer = self.answers[request]
+        except StopIteration as stop:
+            return stop.value
+
+
+class Tracker:
+    """Yields each stretch's times (n,), confidences (n,) and landmarks (n, 68, 3), NaN if no face.
+
+    `share` turns the engine's lookahead, in stretches, into this recording's.
+    """
+
+    def __init__(
+        self,
+        recording: Recording,
+        engine: Engine,
+        rule: str = "largest",
+        landmarker: str = "mesh",
+        share: Callable[[int], int] = int,
+    ) -> None:
+        self.recording, self.engine, self.share = recording, engine, share
+        self.rule, self.landmarker = rule, landmarker
+        self.memory = Memory()
+        self._ahead: deque[tuple[_Stretch, Future[Any]]] = deque()
+
+    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        source, start = self.recording.frames(), 0
+        before: list[Frame] = []
+        while frames := list(itertools.islice(source, STRETCH)):
+            while True:
+                try:
+                    staged = self.engine.stage(frames + before)
+                    break
+                except MemoryError:
+                    if not self._ahead:
+                        raise
+                yield self._settle()
+            stretch = _Stretch(start, len(frames), staged)
+            self._ahead.append((stretch, self._follow(stretch)))
+            start, before = start + len(frames), frames[-1:]
+            limit = max(1, self.share(self.engine.lookahead(frames)))
+            del frames, staged, stretch
+            while self._ahead and (len(self._ahead) >= limit or self._ahead[0][1].done()):
+                yield self._settle()
+        while self._ahead:
+            yield self._settle()
+
+    def _follow(self, stretch: _Stretch) -> Future[Any]:
+        size = (self.recording.width, self.recording.height)
+        rules = Follower(stretch.start, stretch.length, size, self.rule, self.landmarker, self.memory)
+        script = stretch.unanswered(rules.run())
+        try:
+            first = next(script)
+        except StopIteration as stop:
+            done: Future[Any] = Future()
+            done.set_result(stop.value)
+            return done
+        return self.engine.submit(stretch.frames, script, first)
+
+    def _settle(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        stretch, guess = self._ahead.popleft()
+        guess.result()
+        faces, self.memory = self._follow(stretch).result()
+        confidence = np.array([face.confidence if face else np.nan for face in faces], np.float32)
+        nobody = np.full(68 * 3, np.nan, np.float32)
+        landmarks = np.array([face.landmarks if face else nobody for face in faces])
+        times = np.array([frame.time for frame in stretch.frames[: stretch.length]])
+        return times, confidence, landmarks.reshape(-1, 68, 3)

@@ -1,0 +1,47 @@
+"""Removing the head's position, turn and size from its landmarks."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from padma_gpu.compute.arrays import Array, namespace
+
+RIGID = [0, 1, 15, 16, 27, 28, 29, 30, 36, 39, 42, 45]
+"""The points that expressions barely move."""
+POSE_NAMES = ("pitch", "yaw", "roll")
+
+TEMPLATE = np.loadtxt(Path(__file__).with_name("template.txt"), np.float32)
+"""A frontal neutral face, (68, 3), with its outer eye corners 1 apart."""
+
+
+def align(landmarks: Array, template: np.ndarray = TEMPLATE) -> tuple[Array, Array]:
+    """Fit the rigid points to the template's by a 3D similarity transform.
+
+    Takes (frames, 68, 3) finite landmarks. Returns them aligned, and the head's rotation
+    (frames, 3, 3), which takes the template to the pose seen.
+    """
+    xp = namespace(landmarks)
+    goal = xp.asarray(template[RIGID], dtype=landmarks.dtype, device=landmarks.device)
+    origin = goal.mean(0)
+    centred = landmarks - landmarks[:, RIGID].mean(1)[:, None]
+    rigid = centred[:, RIGID]
+    u, strengths, vt = xp.linalg.svd(rigid.mT @ (goal - origin))
+    handedness = xp.sign(xp.linalg.det(u @ vt))  # a mirror image is no rotation
+    u[..., 2] *= handedness[:, None]
+    strengths[:, 2] *= handedness
+    rotation = u @ vt
+    scale = strengths.sum(1) / (rigid * rigid).sum((1, 2))
+    return centred @ (rotation * scale[:, None, None]) + origin, rotation
+
+
+def pose(rotation: Array) -> Array:
+    """Pitch, yaw and roll in degrees, (frames, 3), of rotations Rx·Ry·Rz.
+
+    Positive is head down, face turned to the picture's left, and clockwise in the picture.
+    """
+    xp = namespace(rotation)
+    pitch = xp.arctan2(-rotation[:, 1, 2], rotation[:, 2, 2])
+    yaw = xp.arcsin(rotation[:, 0, 2].clip(-1, 1))
+    roll = xp.arctan2(-rotation[:, 0, 1], rotation[:, 0, 0])
+    return xp.stack([pitch, yaw, roll], 1) * (180 / math.pi)

@@ -1,0 +1,173 @@
+"""Tracks: one row for each decoded frame, stored as Parquet."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from padma_gpu.errors import InputError
+from padma_gpu.features.alignment import POSE_NAMES
+from padma_gpu.features.geometry import FEATURE_NAMES
+from padma_gpu.files.atomic import atomic
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+_KEY = b"padma"
+LANDMARK_NAMES = tuple(f"{axis}_{n}" for axis in "xyz" for n in range(68))
+_SCHEMA = pa.schema(
+    [("frame", pa.int64()), ("time", pa.float64()), ("found", pa.bool_())]
+    + [(name, pa.float32()) for name in ("confidence", *LANDMARK_NAMES, *POSE_NAMES, *FEATURE_NAMES)]
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Track:
+    """One person's face through a recording. Measurements are NaN where there was no face.
+
+    `track["x_30"]` is a column by its name in the file, and `track[10:50]` is a range of frames.
+    """
+
+    frame: np.ndarray
+    """(frames,) numbers, from 0."""
+    time: np.ndarray
+    """(frames,) seconds from the recording's first frame."""
+    confidence: np.ndarray
+    """(frames,) how sure the network was of a face."""
+    landmarks: np.ndarray
+    """(frames, 68, 3) x, y and z in pixels of the upright picture."""
+    pose: np.ndarray
+    """(frames, 3) pitch, yaw and roll in degrees."""
+    features: np.ndarray
+    """(frames, 20) in the order of `FEATURE_NAMES`."""
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def found(self) -> np.ndarray:
+        """(frames,) whether there was a face."""
+        return ~np.isnan(self.confidence)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __repr__(self) -> str:
+        return f"<Track of {len(self)} frames, {self.found.sum()} with a face>"
+
+    def __getitem__(self, key: str | slice) -> Any:
+        if isinstance(key, str):
+            return self.columns()[key]
+        return Track(*(array[key] for array in self._arrays()), metadata=self.metadata)  # type: ignore[misc]
+
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return self.frame, self.time, self.confidence, self.landmarks, self.pose, self.features
+
+    def between(self, start: float | None, end: float | None) -> "Track":
+        """The frames shown from `start` up to, but not at, `end`, in seconds."""
+        return self[span(self.time, start, end)]
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """The file's columns, in order."""
+        points = self.landmarks.transpose(2, 1, 0).reshape(len(LANDMARK_NAMES), len(self))
+        values = [self.frame, self.time, self.found, self.confidence]
+        return dict(zip(_SCHEMA.names, [*values, *points, *self.pose.T, *self.features.T], strict=True))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
+
+    def save(self, path: str | Path) -> None:
+        with track_writer(Path(path), self.metadata) as writer:
+            writer.append(self)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Track":
+        columns, metadata = _read(Path(path), _SCHEMA.names)
+        landmarks = _matrix(columns, LANDMARK_NAMES).reshape(-1, 3, 68).transpose(0, 2, 1)
+        measurements = landmarks, _matrix(columns, POSE_NAMES), _matrix(columns, FEATURE_NAMES)
+        return cls(columns["frame"], columns["time"], columns["confidence"], *measurements, metadata)
+
+    @classmethod
+    def join(cls, parts: list["Track"], metadata: dict[str, Any]) -> "Track":
+        arrays = zip(*(part._arrays() for part in parts), strict=True)
+        return cls(*map(np.concatenate, arrays), metadata=metadata)  # type: ignore[misc]
+
+
+def span(time: np.ndarray, start: float | None, end: float | None) -> slice:
+    """The frames from `start` up to `end`. Times that differ by rounding alone count as equal."""
+    bounds = np.array([start or 0, np.inf if end is None else end]) - 1e-6
+    return slice(*np.searchsorted(time, bounds).tolist())
+
+
+def read_features(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A track's frame numbers, times and features alone: a tenth of the file."""
+    columns, _ = _read(path, ["frame", "time", *FEATURE_NAMES])
+    return columns["frame"], columns["time"], _matrix(columns, FEATURE_NAMES)
+
+
+def read_metadata(path: Path) -> dict[str, Any]:
+    with _opened(path) as (_, metadata):
+        return metadata
+
+
+def _read(path: Path, names: list[str]) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    with _opened(path) as (file, metadata):
+        table = file.read(names, use_threads=False)
+        return {name: table[name].to_numpy() for name in names}, metadata
+
+
+def _matrix(columns: dict[str, np.ndarray], names: tuple[str, ...]) -> np.ndarray:
+    return np.stack([columns[name] for name in names], 1)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        with path.open("rb") as raw, pq.ParquetFile(raw, page_checksum_verification=True) as file:
+            metadata = json.loads((file.metadata.metadata or {})[_KEY])
+            if metadata["format"] > FORMAT:
+                raise InputError(f"{path}: this track needs a newer release of padma-gpu")
+            yield file, metadata
+    except InputError:
+        raise
+    except (OSError, pa.ArrowException, KeyError, ValueError) as error:
+        raise InputError(f"{path}: damaged, or not a track file") from error
+
+
+class TrackWriter:
+    def __init__(self, parquet: pq.ParquetWriter) -> None:
+        self._parquet = parquet
+
+    def append(self, track: Track) -> None:
+        """Add frames as one row group."""
+        arrays = []
+        for column, values in zip(_SCHEMA, track.columns().values(), strict=True):
+            # From buffers, because `pa.array` imports pandas, which takes longer than a clip does.
+            if values.dtype == bool:
+                data = np.packbits(values, bitorder="little")
+            else:
+                data = np.ascontiguousarray(values, f"{values.dtype.kind}{column.type.byte_width}")
+            arrays.append(pa.Array.from_buffers(column.type, len(track), [None, pa.py_buffer(data)]))
+        self._parquet.write_batch(pa.RecordBatch.from_arrays(arrays, schema=_SCHEMA))
+
+
+@contextmanager
+def track_writer(path: Path, metadata: dict[str, Any]) -> Iterator[TrackWriter]:
+    """Write a track in parts. `metadata` is stored as it stands when the block ends."""
+    options = {"compression": None, "use_dictionary": False, "write_statistics": False}
+    with (
+        atomic(path) as scratch,
+        scratch.open("wb") as raw,
+        pq.ParquetWriter(raw, _SCHEMA, store_schema=False, write_page_checksum=True, **options) as file,
+    ):
+        yield TrackWriter(file)
+        file.add_key_value_metadata({_KEY: json.dumps({**metadata, "format": FORMAT})})

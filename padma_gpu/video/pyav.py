@@ -1,0 +1,156 @@
+"""Decoding video files with PyAV."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from padma_gpu.errors import InputError
+from padma_gpu.video.frames import UPRIGHT, Frame, Recording, yuv_colour
+
+_PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)}
+_BT601, _BT709, _BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)
+_STANDARDS = {1: _BT709, 7: (0.212, 0.087), 9: _BT2020, 10: _BT2020}  # by AVColorSpace
+_FULL_RANGE = 2
+_TEXT_FORMATS = {"tty", "bin", "xbin", "idf", "adf"}  # FFmpeg renders text files as video
+
+
+def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
+    """Open a file and pick its video stream, or say why it has none."""
+    try:
+        # An absolute path is never read as a URL; the whitelist keeps playlists off the network.
+        container = av.open(
+            str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="ignore"
+        )
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: not a video that can be read ({error.strerror})") from error
+    cover = av.stream.Disposition.attached_pic
+    streams = [stream for stream in container.streams.video if not stream.disposition & cover]
+    if container.format.name in _TEXT_FORMATS:
+        cause = "a text file, not a video"
+    elif not streams:
+        cause = "has no video, only sound" if container.streams.audio else "has no video"
+    elif streams[0].codec_context is None:
+        cause = "its video codec is not supported"
+    else:
+        return container, streams[0]
+    container.close()
+    raise InputError(f"{path}: {cause}")
+
+
+def upright_turn(frame: av.VideoFrame) -> np.ndarray:
+    """The quarter turns and flips that the frame's display matrix asks for, as a 2×2 matrix."""
+    data = frame.side_data.get("DISPLAYMATRIX")
+    if data is None:
+        return UPRIGHT
+    matrix = np.frombuffer(bytes(data), np.int32).reshape(3, 3)[:2, :2].T
+    keep = UPRIGHT if abs(matrix[0, 0]) >= abs(matrix[0, 1]) else 1 - UPRIGHT
+    return np.where(matrix < 0, -keep, keep)
+
+
+class Clock:
+    """Turns a stream's timestamps into seconds that start at 0 and always advance."""
+
+    def __init__(self, rate: float) -> None:
+        self.step = 1 / rate
+        self.origin: float | None = None
+        self.now = -self.step
+
+    def tick(self, stamp: float | None) -> float:
+        if stamp is None:
+            self.now += self.step
+        elif self.origin is None or stamp - self.origin <= self.now:  # the start, or a reset
+            self.now += self.step
+            self.origin = stamp - self.now
+        else:
+            self.now = stamp - self.origin
+        return self.now
+
+
+class PyAVRecording(Recording):
+    """Every decodable frame of a video file, once, in order."""
+
+    def __init__(self, path: Path, threads: int = 1) -> None:
+        super().__init__(str(path))
+        self.path, self.threads = path, threads
+
+    def frames(self) -> Iterator[Frame]:
+        container, stream = open_video(self.path)
+        with container:
+            if stream.width:
+                self.check_size(stream.width, stream.height)
+            stream.thread_count = self.threads
+            stream.thread_type = "AUTO"
+            rate = float(stream.guessed_rate or stream.average_rate or 25)
+            self.expected = stream.frames or round((container.duration or 0) / av.time_base * rate)
+            clock, unit = Clock(rate), float(stream.time_base or 0)
+            # AVI stores no presentation times: with B-frames, FFmpeg's guesses are out of order.
+            by_decode_time = container.format.name == "avi"
+            converter, seen, layout = VideoReformatter(), None, None
+            turn, aspect = UPRIGHT, stream.sample_aspect_ratio
+            for frame in self._decode(container, stream):
+                stamp = frame.dts if by_decode_time else frame.pts
+                if seen is None:
+                    turn = upright_turn(frame)
+                if frame.format.name not in _PLANAR:
+                    frame = _to_planar(frame, converter)
+                kind = (frame.width, frame.height, frame.colorspace, frame.color_range)
+                if layout is None or kind != seen:
+                    if seen is not None and kind[:2] != seen[:2]:
+                        aspect = stream.codec_context.sample_aspect_ratio or aspect
+                    seen = kind
+                    layout = self.layout(*kind[:2], _colour(frame), turn, float(aspect or 1))
+                planes: tuple[int, ...] = ()
+                for plane in frame.planes:
+                    planes += (plane.buffer_ptr, plane.line_size, plane.width, plane.height)
+                yield Frame(clock.tick(None if stamp is None else stamp * unit), planes, layout, frame)
+            if seen is None:
+                raise InputError(f"{self.path}: no frame could be decoded")
+
+    def _decode(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+        ends: dict[int, int] = {}  # of every stream: the header's duration is that of the longest
+        try:
+            for packet in container.demux():
+                if not packet.size:
+                    continue
+                if packet.pts is not None:
+                    end = packet.pts + (packet.duration or 0)
+                    ends[packet.stream_index] = max(end, ends.get(packet.stream_index, end))
+                if packet.stream_index == stream.index:
+                    yield from self._decode_packet(stream, packet)
+        except av.FFmpegError as error:
+            self.damage = f"reading stopped early ({error.strerror})"
+        yield from self._decode_packet(stream, None)
+        if ends and container.duration:
+            reached = max(end * (container.streams[n].time_base or 0) for n, end in ends.items())
+            promised = container.duration / av.time_base
+            if reached < promised - 0.25:
+                self.damage = f"cut off at {float(reached):.1f} s of {promised:.1f} s"
+
+    def _decode_packet(
+        self, stream: av.VideoStream, packet: av.Packet | None
+    ) -> list[av.VideoFrame]:
+        try:
+            frames = stream.codec_context.decode(packet)
+        except av.FFmpegError as error:
+            self.damage = f"some frames could not be decoded ({error.strerror})"
+            return []
+        if (packet is not None and packet.is_corrupt) or any(f.is_corrupt for f in frames):
+            self.damage = "some frames are damaged"
+        return frames
+
+
+def _to_planar(frame: av.VideoFrame, converter: VideoReformatter) -> av.VideoFrame:
+    if frame.format.is_rgb or frame.format.has_palette:
+        return converter.reformat(
+            frame, format="yuv444p", dst_colorspace="ITU601", dst_color_range="JPEG"
+        )
+    return converter.reformat(frame, format="yuv420p")
+
+
+def _colour(frame: av.VideoFrame) -> np.ndarray:
+    full_range = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
+    return yuv_colour(*_STANDARDS.get(frame.colorspace, _BT601), full_range)
