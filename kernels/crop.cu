@@ -19,8 +19,8 @@ __device__ float sample(const long long* plane, float u, float v) {
 // planes (count, 12), layouts (count, 18), matrices (count, 6) -> out (count, size, size, 3).
 // A frame whose first address is 0 only pads the batch, and is skipped.
 extern "C" __global__ void crop(const long long* planes, const float* layouts,
-                                const float* matrices, long long letterbox, long long size,
-                                long long count, float* out) {
+                                const float* matrices, long long black, float low,
+                                long long size, long long count, float* out) {
     const long long at = (long long)blockIdx.x * blockDim.x + threadIdx.x;
     if (at >= count * size * size) return;
     const int pixels = size * size, side = size;
@@ -48,6 +48,6 @@ extern "C" __global__ void crop(const long long* planes, const float* layouts,
         const float* mix = layout + 6 + 4 * channel;
         const float value =
             clamp(mix[0] * values[0] + mix[1] * values[1] + mix[2] * values[2] + mix[3], 1.0f);
-        out[3 * at + channel] = !letterbox ? value : inside ? 2.0f * value - 1.0f : -1.0f;
+        out[3 * at + channel] = inside || !black ? low + (1.0f - low) * value : low;
     }
 }

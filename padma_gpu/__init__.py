@@ -1,1 +1,57 @@
+"""Face video to affect labels, in bulk, on a GPU or a CPU.
+
+Names are imported when first used, so that importing the package costs nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from padma_gpu.demo.study import make_synthetic_study as make_synthetic_study
+    from padma_gpu.errors import PadmaError as PadmaError
+    from padma_gpu.estimators import KMeans as KMeans
+    from padma_gpu.estimators import Padma as Padma
+    from padma_gpu.features.geometry import FEATURE_NAMES as FEATURE_NAMES
+    from padma_gpu.features.geometry import measure as measure
+    from padma_gpu.files.track import Track as Track
+    from padma_gpu.pipeline.doctor import doctor as doctor
+    from padma_gpu.pipeline.evaluation import evaluate as evaluate
+    from padma_gpu.pipeline.evaluation import run as run
+    from padma_gpu.pipeline.experiments import compare_clusters as compare_clusters
+    from padma_gpu.pipeline.experiments import learning_curve as learning_curve
+    from padma_gpu.pipeline.extraction import extract as extract
+    from padma_gpu.pipeline.extraction import extract_all as extract_all
+    from padma_gpu.pipeline.fitting import fit as fit
+    from padma_gpu.pipeline.prediction import predict as predict
+
+_HOMES = {
+    "FEATURE_NAMES": "features.geometry",
+    "KMeans": "estimators",
+    "Padma": "estimators",
+    "PadmaError": "errors",
+    "Track": "files.track",
+    "compare_clusters": "pipeline.experiments",
+    "doctor": "pipeline.doctor",
+    "evaluate": "pipeline.evaluation",
+    "extract": "pipeline.extraction",
+    "extract_all": "pipeline.extraction",
+    "fit": "pipeline.fitting",
+    "learning_curve": "pipeline.experiments",
+    "make_synthetic_study": "demo.study",
+    "measure": "features.geometry",
+    "predict": "pipeline.prediction",
+    "run": "pipeline.evaluation",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

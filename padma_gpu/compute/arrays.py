@@ -1,5 +1,6 @@
 """For code that serves tensors and NumPy arrays alike, without importing torch for the latter."""
 
+import math
 import sys
 from types import ModuleType
 from typing import Any
@@ -18,6 +19,13 @@ def is_tensor(array: object) -> bool:
 def namespace(array: Array) -> ModuleType:
     """The library that `array` belongs to."""
     return sys.modules["torch"] if is_tensor(array) else np
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """Float32 zeros that begin on a cache line."""
+    length = math.prod(shape)
+    array = np.zeros(length + 16, np.float32)
+    return array[-array.ctypes.data // 4 % 16 :][:length].reshape(shape)
 
 
 def to_numpy(array: Array) -> np.ndarray:

@@ -19,6 +19,11 @@ class Device:
     overlooked: bool = False
     """Whether the machine has a GPU that something missing keeps us from using."""
 
+    @property
+    def first(self) -> str:
+        """torch's name for the device that single jobs run on."""
+        return "cuda:0" if self.gpus else "cpu"
+
 
 def choose_device(request: str = "auto") -> Device:
     """Resolve "auto", "cpu" or "cuda". Asking for a GPU that cannot be used is an error."""
@@ -59,3 +64,19 @@ def free_memory(device: str) -> int:
     import torch
 
     return torch.cuda.mem_get_info(device)[0]
+
+
+def check_gpu() -> str:
+    """Name the GPUs, and say whether a kernel compiles and runs on the first."""
+    import torch
+
+    names = ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
+    try:
+        from padma_gpu.compute.kernels import launch
+
+        zeros = torch.zeros(1, dtype=torch.int32, device="cuda")
+        total = torch.zeros(1, dtype=torch.int64, device="cuda")
+        launch("runs.count_runs", 1, zeros, zeros, 1, total)
+        return f"{names}; kernels {'run' if total.item() == 1 else 'give wrong results'}"
+    except Exception as error:  # CuPy has many ways of not matching the driver
+        return f"{names}; kernels fail ({type(error).__name__}: {error})"

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,17 +22,21 @@ def uses_kernels(tensor: Tensor) -> bool:
     return tensor.is_cuda
 
 
-def launch(source: str, name: str, threads: int, *arguments: Tensor | int | float) -> None:
-    """Run kernel `name` of `source`.cu in at least `threads` threads, after torch's queued work.
+def launch(kernel: str, threads: int, *arguments: Tensor | int | float, **constants: int) -> None:
+    """Run `kernel`, named "file.function", in at least `threads` threads on torch's stream.
 
     Tensors are passed by address, with no copy; ints as `long long` and floats as `float`.
+    `constants` are defined as macros.
     """
     tensors = [argument for argument in arguments if isinstance(argument, Tensor)]
     if not all(tensor.is_contiguous() and tensor.device == tensors[0].device for tensor in tensors):
-        raise ValueError(f"kernel {name} needs contiguous tensors on one device")
+        raise ValueError(f"kernel {kernel} needs contiguous tensors on one device")
     if threads:
+        options = tuple(
+            f"-D{name}={value}" for name, value in {"BLOCK": BLOCK, **constants}.items()
+        )
         values = tuple(_by_value(argument) for argument in arguments)
-        _start(source, name, -(-threads // BLOCK), values, tensors[0].device)
+        _start(kernel, options, -(-threads // BLOCK), values, tensors[0].device)
 
 
 def _by_value(argument: Tensor | int | float) -> np.generic:
@@ -40,16 +45,20 @@ def _by_value(argument: Tensor | int | float) -> np.generic:
     return np.float32(argument) if isinstance(argument, float) else np.int64(argument)
 
 
-def _start(source: str, name: str, blocks: int, values: tuple, device: torch.device) -> None:
+def _start(
+    kernel: str, options: tuple[str, ...], blocks: int, values: tuple, device: torch.device
+) -> None:
     import cupy
 
-    stream = torch.cuda.current_stream(device)
+    handle = torch.cuda.current_stream(device).cuda_stream
+    stream = SimpleNamespace(__cuda_stream__=lambda: (0, handle))
     with cupy.cuda.Device(device.index), cupy.cuda.Stream.from_external(stream):
-        _kernel(source, name)((blocks,), (BLOCK,), values)
+        _compile(kernel, options)((blocks,), (BLOCK,), values)
 
 
 @cache
-def _kernel(source: str, name: str) -> Any:
+def _compile(kernel: str, options: tuple[str, ...]) -> Any:
     import cupy
 
-    return cupy.RawKernel((SOURCES / f"{source}.cu").read_text(), name)
+    file, function = kernel.split(".")
+    return cupy.RawKernel((SOURCES / f"{file}.cu").read_text("utf-8"), function, options)

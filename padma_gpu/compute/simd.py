@@ -47,6 +47,10 @@ def _pack(builder: Builder, rows: Rows) -> ir.Value:
     return cgutils.pack_array(builder, rows)
 
 
+def _one_wide(builder: Builder, number: ir.Value) -> ir.Value:
+    return builder.insert_element(ir.VectorType(_FLOAT, 1)(None), number, _INDEX(0))
+
+
 def _spread(builder: Builder, vector: ir.Value, width: int) -> ir.Value:
     if vector.type.count == width:
         return vector
@@ -66,7 +70,9 @@ def _pointers(context: Any, builder: Builder, kinds: Any, values: Any, shape: Ti
     data = builder.gep(data, [context.cast(builder, values[1], kinds[1], types.intp)])
     if isinstance(kinds[2], types.BaseTuple):  # (table, first entry)
         table, first = cgutils.unpack_tuple(builder, values[2])
-        entries = builder.gep(context.make_array(kinds[2][0])(context, builder, table).data, [first])
+        entries = builder.gep(
+            context.make_array(kinds[2][0])(context, builder, table).data, [first]
+        )
         offsets = [builder.load(builder.gep(entries, [_INDEX(n)])) for n in range(shape.rows)]
     else:
         stride = context.cast(builder, values[2], kinds[2], types.intp)
@@ -111,8 +117,8 @@ def full(typing: Any, value: Any, rows: Any, width: Any) -> Any:
 
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
         number = context.cast(builder, values[0], value, types.float32)
-        one = builder.insert_element(ir.VectorType(_FLOAT, 1)(None), number, _INDEX(0))
-        return _pack(builder, [_spread(builder, one, shape.width)] * shape.rows)
+        row = _spread(builder, _one_wide(builder, number), shape.width)
+        return _pack(builder, [row] * shape.rows)
 
     return shape(value, rows, width), generate
 
@@ -149,6 +155,58 @@ def where_less(typing: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
 
     return _elementwise(row, a, b, yes, no)
+
+
+def _call(
+    builder: Builder, name: str, result: ir.Type, vector: ir.Value, **options: Any
+) -> ir.Value:
+    signature = ir.FunctionType(result, [vector.type])
+    name = f"llvm.{name}.v{vector.type.count}f32"
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(function, [vector], **options)
+
+
+@intrinsic
+def sqrt(typing: Any, tile: Any) -> Any:
+    return _elementwise(lambda builder, row: _call(builder, "sqrt", row.type, row), tile)
+
+
+@intrinsic
+def least(typing: Any, tile: Any) -> Any:
+    """The smallest value of each row, as a tile one wide. There must be no NaN."""
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        rows = _unpack(builder, values[0], tile)
+        minima = [
+            _call(builder, "vector.reduce.fmin", _FLOAT, row, fastmath=["nnan", "nsz"])
+            for row in rows
+        ]
+        return _pack(builder, [_one_wide(builder, minimum) for minimum in minima])
+
+    return Tile(tile.rows, 1)(tile), generate
+
+
+@intrinsic
+def less_bits(typing: Any, a: Any, b: Any) -> Any:
+    """For tiles of one row: a number whose n-th bit says whether a < b in column n."""
+    shape = _broadcast(a, b)
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        (left,), (right,) = (_unpack(builder, value, shape) for value in values)
+        bits = builder.bitcast(builder.fcmp_ordered("<", left, right), ir.IntType(shape.width))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, b), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
 
 
 def _define(symbol: Callable[..., Any], instruction: Callable[..., ir.Value]) -> None:

@@ -38,27 +38,43 @@ def _depthwise(
             total = full(0, _GROUP, LANES) + load(weights, taps + 9 * LANES, 0, 1, LANES)
             for y in range(3):
                 for x in range(3):
-                    values = load(arena, origin + y * row + x * pitch + channel, reads, _GROUP, LANES)
-                    total = fma(values, load(weights, taps + (3 * y + x) * LANES, 0, 1, LANES), total)
+                    values = load(
+                        arena, origin + y * row + x * pitch + channel, reads, _GROUP, LANES
+                    )
+                    total = fma(
+                        values, load(weights, taps + (3 * y + x) * LANES, 0, 1, LANES), total
+                    )
             store(scratch, pixel * SPAN + channel, SPAN, total)
 
 
 @inner
 def _patches(
-    step: np.void, first: int, count: int, arena: np.ndarray, scratch: np.ndarray, tables: np.ndarray
+    step: np.void,
+    first: int,
+    count: int,
+    arena: np.ndarray,
+    scratch: np.ndarray,
+    tables: np.ndarray,
 ) -> None:
     run = step["kernel"] * step["a"][CHANNELS]
     for pixel in range(0, count, _GROUP):
         reads = (tables, step["reads"] + first + pixel)
         for y in range(step["kernel"]):
             for x in range(0, run, LANES):  # what spills past a run, the next run overwrites
-                values = load(arena, step["a"][ORIGIN] + y * step["a"][ROW] + x, reads, _GROUP, LANES)
+                values = load(
+                    arena, step["a"][ORIGIN] + y * step["a"][ROW] + x, reads, _GROUP, LANES
+                )
                 store(scratch, pixel * SPAN + y * run + x, SPAN, values)
 
 
 @inner
 def _pool(
-    step: np.void, first: int, count: int, arena: np.ndarray, scratch: np.ndarray, tables: np.ndarray
+    step: np.void,
+    first: int,
+    count: int,
+    arena: np.ndarray,
+    scratch: np.ndarray,
+    tables: np.ndarray,
 ) -> None:
     """Copy the shortcut to scratch, max-pooled if it is larger and padded if it is narrower."""
     origin, pitch, row = step["b"][ORIGIN], step["b"][PITCH], step["b"][ROW]

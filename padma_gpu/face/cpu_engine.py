@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from padma_gpu.compute.arrays import aligned
 from padma_gpu.face.convolve import SCRATCH
-from padma_gpu.face.instructions import INSTRUCTION, LANES
+from padma_gpu.face.instructions import INSTRUCTION
 from padma_gpu.face.programs import load_program
-from padma_gpu.face.requests import DETECTORS, SIZES, Request, Script
+from padma_gpu.face.requests import DETECTORS, INPUTS, Request, Script
 from padma_gpu.face.runtime import execute
 from padma_gpu.video.crop import crop
 from padma_gpu.video.frames import Frame
@@ -18,16 +19,10 @@ from padma_gpu.video.frames import Frame
 _FRAME_MEMORY = 500 << 20  # bytes of decoded frames that may wait, for each thread
 
 
-def _aligned(length: int) -> np.ndarray:
-    """Zeros that begin on a cache line."""
-    array = np.zeros(length + LANES, np.float32)
-    return array[-array.ctypes.data // 4 % LANES :][:length]
-
-
 @cache
 def _weights(name: str) -> np.ndarray:
     stored = load_program(name)[0]["weights"]
-    weights = _aligned(len(stored))
+    weights = aligned(len(stored))
     weights[:] = stored
     return weights
 
@@ -37,19 +32,21 @@ class CompiledNetwork:
 
     def __init__(self, name: str) -> None:
         arrays, layout = load_program(name)
-        arena = _aligned(layout["arena"])
+        arena = aligned(layout["arena"])
         code = arrays["code"].view(INSTRUCTION)
-        self._arguments = (code, arena, _aligned(SCRATCH), _weights(name), arrays["tables"])
-        self._detector, self._size = name in DETECTORS, SIZES[name]
+        self._arguments = (code, arena, aligned(SCRATCH), _weights(name), arrays["tables"])
+        _, self._black, self._low = INPUTS[name]
         origin, size, _, _, row = layout["inputs"][0]
         self.pixels = arena[origin : origin + size * row].reshape(size, row)
-        if self._detector:
+        if name in DETECTORS:
             self.matrix = np.empty(6, np.float32)
         else:
             self.matrix = arena[layout["inputs"][1][0] :][:6]
         self._planes = np.empty(12, np.int64)
         self._outputs = [
-            np.ndarray((size, size, channels), np.float32, arena, 4 * origin, (4 * row, 4 * pitch, 4))
+            np.ndarray(
+                (size, size, channels), np.float32, arena, 4 * origin, (4 * row, 4 * pitch, 4)
+            )
             for origin, size, channels, pitch, row in layout["outputs"]
         ]
 
@@ -60,8 +57,8 @@ class CompiledNetwork:
 
     def answer(self, frame: Frame, request: Request) -> Any:
         self._planes[:] = frame.planes
-        self.matrix[:] = request.region.matrix(self._size)
-        crop(self._planes, frame.layout, self.matrix, self._detector, self.pixels)
+        self.matrix[:] = request.matrices()[0]
+        crop(self._planes, frame.layout, self.matrix, self._black, self._low, self.pixels)
         return request.answer(self.run())
 
 
@@ -97,6 +94,8 @@ class CpuEngine:
             while True:
                 if request.network not in networks:
                     networks[request.network] = CompiledNetwork(request.network)
-                request = script.send(networks[request.network].answer(frames[request.frame], request))
+                request = script.send(
+                    networks[request.network].answer(frames[request.frame], request)
+                )
         except StopIteration as stop:
             return stop.value

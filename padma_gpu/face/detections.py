@@ -40,7 +40,9 @@ def regions(detector: str, maps: Sequence[np.ndarray], window: Region, size: int
     kept = kept[np.argsort(-logits[kept], kind="stable")]
     scores = 1 / (1 + np.exp(-logits[kept].astype(np.float64)))
     # Each row: the box's centre, its size, and the two eyes.
-    boxes = np.concatenate([part.reshape(-1, 16) for part in maps[1::2]])[kept, :8] / np.float64(size)
+    boxes = np.concatenate([part.reshape(-1, 16) for part in maps[1::2]])[kept, :8] / np.float64(
+        size
+    )
     boxes[:, :2] += _anchors(detector)[kept]
     found: list[Region] = []
     while len(boxes) and len(found) < MAX_FACES:

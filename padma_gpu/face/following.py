@@ -41,7 +41,6 @@ class Follower:
     length: int
     size: tuple[int, int]
     rule: str
-    landmarker: str
     memory: Memory
 
     def run(self) -> Script[tuple[list[Face | None], Memory]]:
@@ -61,7 +60,7 @@ class Follower:
         return faces, self.memory
 
     def _look(self, frame: int, region: Region) -> Script[Face | None]:
-        face: Face = yield Request(self.landmarker, frame, region)
+        face: Face = yield Request("mesh", frame, region)
         return face if face.confidence >= _PRESENT else None
 
     def _look_back(self, faces: list[Face | None], found: Face) -> Script[None]:
@@ -76,10 +75,12 @@ class Follower:
             faces[frame] = face
 
     def _survey(self, frame: int, detector: str, known: list[Region]) -> Script[list[Region]]:
-        """`known`, and the further faces that `detector` proposes and the landmarker confirms."""
+        """`known`, and the further faces that `detector` proposes and the mesh confirms."""
         width, height = self.size
         seen = list(known)
-        for region in (yield Request(detector, frame, Region(width / 2, height / 2, max(self.size)))):
+        for region in (
+            yield Request(detector, frame, Region(width / 2, height / 2, max(self.size)))
+        ):
             if all(region.distance(other) > _SAME for other in seen):
                 face = yield from self._look(frame, region)
                 if face and all(face.region.distance(other) > _SAME for other in seen):
@@ -102,7 +103,7 @@ class Follower:
         face = (yield from self._look(frame, chosen)) if chosen else None
         if face is None and memory.in_view:
             assert memory.last
-            if frame == 0:  # the detectors miss poses that the landmarker can still follow
+            if frame == 0:  # the detectors miss poses that the mesh can still follow
                 face = yield from self._look(frame, memory.last)
             if face is None:  # whoever was beside the person a frame ago is someone else
                 before = yield from self._survey(frame - 1, "near", [memory.last])
@@ -135,7 +136,9 @@ class Follower:
         if memory.last is not None:
             # Away from the person's place, a face is theirs only if nobody else could be it.
             newcomer = max(seen, key=lambda r: (strangeness(r), r.side))
-            return self._recognise(seen, _NEARBY) or (newcomer if len(seen) > memory.crowd else None)
+            return self._recognise(seen, _NEARBY) or (
+                newcomer if len(seen) > memory.crowd else None
+            )
         if self.rule == "largest":
             return max(seen, key=lambda region: region.side)
         sign = 1 if self.rule == "right" else -1

@@ -167,10 +167,13 @@ def _convolution(
     def per_channel(values: Tensor, pitch: int) -> np.ndarray:
         return nn.functional.pad(values, (0, pitch - values.shape[-1])).numpy()
 
+    mix: Any
+    slopes: Tensor
     if isinstance(layer, Separable):
         mix = layer.pointwise
         matrix = mix.weight.flatten(1).T
-        taps = torch.cat([layer.depthwise.weight.flatten(1).T, layer.depthwise.bias[None]])
+        weight, bias = layer.depthwise.parameters()
+        taps = torch.cat([weight.flatten(1).T, bias[None]])
         step["taps"] = weights.add(_panels(per_channel(taps, source.pitch), ins.LANES))
         step["reads"] = pixels(source, layer.stride, int(layer.centred))
         step["stride"] = layer.stride

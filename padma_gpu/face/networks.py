@@ -4,6 +4,7 @@ import torch
 from torch import nn
 
 from padma_gpu.face.detector import FarDetector, NearDetector
+from padma_gpu.face.fan import load_fan
 from padma_gpu.face.mesh import FaceMesh
 from padma_gpu.face.weights import load_weights
 
@@ -13,6 +14,7 @@ NETWORKS: dict[str, type[nn.Module]] = {"mesh": FaceMesh, "near": NearDetector, 
 def load_network(name: str) -> nn.Module:
     """Network `name` with its trained weights, ready for inference on the CPU."""
     with torch.random.fork_rng(devices=[]):  # initialising layers must not disturb the user's seed
-        network = NETWORKS[name]()
-    network.load_state_dict({key: torch.tensor(array) for key, array in load_weights(name).items()})
+        network = load_fan() if name == "fan" else NETWORKS[name]()
+    if name in NETWORKS:
+        network.load_state_dict({key: torch.tensor(a) for key, a in load_weights(name).items()})
     return network.eval().requires_grad_(False)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.errors import InputError, OutputError
-from padma_gpu.face.requests import DETECTORS, SIZES
+from padma_gpu.face.requests import DETECTORS, INPUTS
 from padma_gpu.face.weights import SOURCES, cache_folder
 from padma_gpu.files.arrays import load_arrays, save_arrays
 
@@ -31,7 +31,7 @@ def load_program(name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     from padma_gpu.face.lowering import lower
     from padma_gpu.face.networks import load_network
 
-    pixels = torch.zeros(1, 3, SIZES[name], SIZES[name])
+    pixels = torch.zeros(1, 3, INPUTS[name].size, INPUTS[name].size)
     examples = [pixels] if name in DETECTORS else [pixels, torch.eye(2, 3)[None]]
     program = lower(load_network(name), *examples)
     with suppress(OutputError):  # with no cache, the next run is only slower to start

@@ -7,8 +7,6 @@ import numpy as np
 
 MARGIN = 1.5
 """A crop's side over the side of the box that it surrounds."""
-ROW = 7 + 68 * 3
-"""Numbers that a landmark network returns for one crop."""
 
 
 class Region(NamedTuple):
@@ -25,10 +23,23 @@ class Region(NamedTuple):
         x, y = self.x - (cos - sin) / 2, self.y - (sin + cos) / 2
         return cos / size, -sin / size, x, sin / size, cos / size, y
 
+    def snapped_matrix(self, size: int) -> tuple[float, ...]:
+        """As `matrix`, but for the unturned box of whole pixels that face-alignment would cut."""
+        x, y = self.x - self.side / 2, self.y - self.side / 2
+        left, top = int(x + self.side / size), int(y + self.side / size)
+        across, down = (int(x + self.side) - left) / size, (int(y + self.side) - top) / size
+        return across, 0.0, left + (across - 1) / 2, 0.0, down, top + (down - 1) / 2
+
     def distance(self, other: "Region") -> float:
         """How unlike two regions are: the offset in mean sides, plus the log of the size ratio."""
         offset = math.hypot(self.x - other.x, self.y - other.y)
         return 2 * offset / (self.side + other.side) + abs(math.log(self.side / other.side))
+
+
+def fan_region(left: float, top: float, right: float, bottom: float) -> Region:
+    """The crop that FAN was trained on, for a face's box."""
+    width, height = right - left, bottom - top
+    return Region(left + width / 2, top + 0.38 * height, (width + height) * 200 / 195)
 
 
 class Face(NamedTuple):
@@ -39,6 +50,8 @@ class Face(NamedTuple):
     """Where to crop this face in the next frame."""
     landmarks: np.ndarray
     """x, y and z of the 68 points in pixels, flat."""
+    box: tuple[float, float, float, float]
+    """Left, top, right and bottom."""
 
     @classmethod
     def from_row(cls, row: np.ndarray) -> "Face":
@@ -46,4 +59,4 @@ class Face(NamedTuple):
         confidence, left, top, right, bottom, dx, dy = row[:7].tolist()
         side = max(right - left, bottom - top, 1.0) * MARGIN
         region = Region((left + right) / 2, (top + bottom) / 2, side, math.atan2(dy, dx))
-        return cls(confidence, region, row[7:])
+        return cls(confidence, region, row[7:], (left, top, right, bottom))

@@ -10,8 +10,23 @@ from padma_gpu.face.detections import regions
 from padma_gpu.face.regions import Face, Region
 from padma_gpu.video.frames import Frame
 
-SIZES = {"near": 128, "far": 192, "mesh": 192, "fan": 256}
-"""The side of each network's input."""
+
+class Input(NamedTuple):
+    """How a network wants its crop."""
+
+    size: int
+    black: bool
+    """Whether the outside of the picture is black, and not a repeat of its edge."""
+    low: float
+    """The value of black; white is 1."""
+
+
+INPUTS = {
+    "near": Input(128, black=True, low=-1.0),
+    "far": Input(192, black=True, low=-1.0),
+    "mesh": Input(192, black=False, low=0.0),
+    "fan": Input(256, black=True, low=0.0),
+}
 DETECTORS = ("near", "far")
 
 
@@ -22,10 +37,16 @@ class Request(NamedTuple):
     frame: int
     region: Region
 
+    def matrices(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        """The maps from crop to picture that pixels are cut by, and that results are placed by."""
+        size = INPUTS[self.network].size
+        exact = self.region.matrix(size)
+        return self.region.snapped_matrix(size) if self.network == "fan" else exact, exact
+
     def answer(self, outputs: Sequence[np.ndarray]) -> Face | list[Region]:
         """Read the network's outputs for this request. Maps have their channels last."""
         if self.network in DETECTORS:
-            return regions(self.network, outputs, self.region, SIZES[self.network])
+            return regions(self.network, outputs, self.region, INPUTS[self.network].size)
         return Face.from_row(outputs[0].flatten())
 
 

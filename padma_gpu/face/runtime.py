@@ -134,7 +134,11 @@ def _clear_border(out: np.ndarray, arena: np.ndarray) -> None:
 
 @compiled
 def execute(
-    code: np.ndarray, arena: np.ndarray, scratch: np.ndarray, weights: np.ndarray, tables: np.ndarray
+    code: np.ndarray,
+    arena: np.ndarray,
+    scratch: np.ndarray,
+    weights: np.ndarray,
+    tables: np.ndarray,
 ) -> None:
     """Run `code` on the inputs that lie in `arena`, leaving the outputs there."""
     for n in range(len(code)):

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.face.following import STRETCH, Follower, Memory
+from padma_gpu.face.regions import Face, fan_region
 from padma_gpu.face.requests import Engine, Request, Script
 from padma_gpu.video.frames import Frame, Recording
 
@@ -83,7 +84,7 @@ class Tracker:
 
     def _follow(self, stretch: _Stretch) -> Future[Any]:
         size = (self.recording.width, self.recording.height)
-        rules = Follower(stretch.start, stretch.length, size, self.rule, self.landmarker, self.memory)
+        rules = Follower(stretch.start, stretch.length, size, self.rule, self.memory)
         script = stretch.unanswered(rules.run())
         try:
             first = next(script)
@@ -97,8 +98,21 @@ class Tracker:
         stretch, guess = self._ahead.popleft()
         guess.result()
         faces, self.memory = self._follow(stretch).result()
+        if self.landmarker == "fan":
+            faces = self._measure_with_fan(stretch.frames, faces)
         confidence = np.array([face.confidence if face else np.nan for face in faces], np.float32)
         nobody = np.full(68 * 3, np.nan, np.float32)
         landmarks = np.array([face.landmarks if face else nobody for face in faces])
         times = np.array([frame.time for frame in stretch.frames[: stretch.length]])
         return times, confidence, landmarks.reshape(-1, 68, 3)
+
+    def _measure_with_fan(self, frames: list[Frame], faces: list[Face | None]) -> list[Face | None]:
+        """The mesh has said where the face is, at a thousandth of FAN's cost."""
+
+        def measure(frame: int, face: Face) -> Script[Face]:
+            fan = yield Request("fan", frame, fan_region(*face.box))
+            return face._replace(landmarks=fan.landmarks)
+
+        scripts = {frame: measure(frame, face) for frame, face in enumerate(faces) if face}
+        futures = {n: self.engine.submit(frames, each, next(each)) for n, each in scripts.items()}
+        return [futures[n].result() if face else None for n, face in enumerate(faces)]

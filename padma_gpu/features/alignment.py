@@ -9,6 +9,14 @@ from padma_gpu.compute.arrays import Array, namespace
 
 RIGID = [0, 1, 15, 16, 27, 28, 29, 30, 36, 39, 42, 45]
 """The points that expressions barely move."""
+MIRROR = [
+    *range(16, -1, -1),
+    *range(26, 16, -1),
+    *(27, 28, 29, 30, 35, 34, 33, 32, 31),
+    *(45, 44, 43, 42, 47, 46, 39, 38, 37, 36, 41, 40),
+    *(54, 53, 52, 51, 50, 49, 48, 59, 58, 57, 56, 55, 64, 63, 62, 61, 60, 67, 66, 65),
+]
+"""Each point's counterpart on the other side of the face."""
 POSE_NAMES = ("pitch", "yaw", "roll")
 
 TEMPLATE = np.loadtxt(Path(__file__).with_name("template.txt"), np.float32)

@@ -24,7 +24,10 @@ _KEY = b"padma"
 LANDMARK_NAMES = tuple(f"{axis}_{n}" for axis in "xyz" for n in range(68))
 _SCHEMA = pa.schema(
     [("frame", pa.int64()), ("time", pa.float64()), ("found", pa.bool_())]
-    + [(name, pa.float32()) for name in ("confidence", *LANDMARK_NAMES, *POSE_NAMES, *FEATURE_NAMES)]
+    + [
+        (name, pa.float32())
+        for name in ("confidence", *LANDMARK_NAMES, *POSE_NAMES, *FEATURE_NAMES)
+    ]
 )
 
 
@@ -76,7 +79,9 @@ class Track:
         """The file's columns, in order."""
         points = self.landmarks.transpose(2, 1, 0).reshape(len(LANDMARK_NAMES), len(self))
         values = [self.frame, self.time, self.found, self.confidence]
-        return dict(zip(_SCHEMA.names, [*values, *points, *self.pose.T, *self.features.T], strict=True))
+        return dict(
+            zip(_SCHEMA.names, [*values, *points, *self.pose.T, *self.features.T], strict=True)
+        )
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
@@ -84,7 +89,11 @@ class Track:
         return pd.DataFrame(self.columns())
 
     def save(self, path: str | Path) -> None:
-        with track_writer(Path(path), self.metadata) as writer:
+        counts = {"frames": len(self), "faces": int(self.found.sum())}
+        metadata = {"others": 0, "partial": "", "settings": {}, **self.metadata, **counts}
+        if metadata["frames"] != self.metadata.get("frames"):  # a part is no recording's track
+            metadata.pop("source", None)
+        with track_writer(Path(path), metadata) as writer:
             writer.append(self)
 
     @classmethod
@@ -92,7 +101,9 @@ class Track:
         columns, metadata = _read(Path(path), _SCHEMA.names)
         landmarks = _matrix(columns, LANDMARK_NAMES).reshape(-1, 3, 68).transpose(0, 2, 1)
         measurements = landmarks, _matrix(columns, POSE_NAMES), _matrix(columns, FEATURE_NAMES)
-        return cls(columns["frame"], columns["time"], columns["confidence"], *measurements, metadata)
+        return cls(
+            columns["frame"], columns["time"], columns["confidence"], *measurements, metadata
+        )
 
     @classmethod
     def join(cls, parts: list["Track"], metadata: dict[str, Any]) -> "Track":
@@ -156,7 +167,9 @@ class TrackWriter:
                 data = np.packbits(values, bitorder="little")
             else:
                 data = np.ascontiguousarray(values, f"{values.dtype.kind}{column.type.byte_width}")
-            arrays.append(pa.Array.from_buffers(column.type, len(track), [None, pa.py_buffer(data)]))
+            arrays.append(
+                pa.Array.from_buffers(column.type, len(track), [None, pa.py_buffer(data)])
+            )
         self._parquet.write_batch(pa.RecordBatch.from_arrays(arrays, schema=_SCHEMA))
 
 
@@ -167,7 +180,9 @@ def track_writer(path: Path, metadata: dict[str, Any]) -> Iterator[TrackWriter]:
     with (
         atomic(path) as scratch,
         scratch.open("wb") as raw,
-        pq.ParquetWriter(raw, _SCHEMA, store_schema=False, write_page_checksum=True, **options) as file,
+        pq.ParquetWriter(
+            raw, _SCHEMA, store_schema=False, write_page_checksum=True, **options
+        ) as file,
     ):
         yield TrackWriter(file)
         file.add_key_value_metadata({_KEY: json.dumps({**metadata, "format": FORMAT})})

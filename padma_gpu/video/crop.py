@@ -46,19 +46,30 @@ def _sample_row(
 
 @compiled
 def crop(
-    planes: np.ndarray, layout: np.ndarray, matrix: np.ndarray, letterbox: bool, out: np.ndarray
+    planes: np.ndarray,
+    layout: np.ndarray,
+    matrix: np.ndarray,
+    black: bool,
+    low: float,
+    out: np.ndarray,
 ) -> None:
     """Fill `out`, whose first `size` × `size` pixels of 3 floats are the crop.
 
     `planes` and `layout` are a `Frame`'s; `matrix` (6 floats) maps the crop to the upright picture.
-    The crop is RGB in 0..1 with the picture's edges replicated or, with `letterbox`, in -1..1 and
-    black outside. `out` is (size, floats to the next row).
+    The crop is RGB from `low` to 1. Outside the picture it is `black`, or else repeats the edge.
+    `out` is (size, floats to the next row).
     """
     size = len(out)
     whole, parts = np.empty((3, size), np.int32), np.empty((2, size), np.float32)
     values = np.empty((3, size), np.float32)
-    xx, xy = (layout[0] * matrix[0] + layout[1] * matrix[3]), (layout[0] * matrix[1] + layout[1] * matrix[4])
-    yx, yy = (layout[3] * matrix[0] + layout[4] * matrix[3]), (layout[3] * matrix[1] + layout[4] * matrix[4])
+    xx, xy = (
+        (layout[0] * matrix[0] + layout[1] * matrix[3]),
+        (layout[0] * matrix[1] + layout[1] * matrix[4]),
+    )
+    yx, yy = (
+        (layout[3] * matrix[0] + layout[4] * matrix[3]),
+        (layout[3] * matrix[1] + layout[4] * matrix[4]),
+    )
     x0 = layout[0] * matrix[2] + layout[1] * matrix[5] + layout[2]
     y0 = layout[3] * matrix[2] + layout[4] * matrix[5] + layout[5]
     right, bottom = float32(planes[2]) - _HALF, float32(planes[3]) - _HALF
@@ -80,10 +91,11 @@ def crop(
             line[3 * n] = min(max(r0 * a + r1 * b + r2 * c + r3, _ZERO), _ONE)
             line[3 * n + 1] = min(max(g0 * a + g1 * b + g2 * c + g3, _ZERO), _ONE)
             line[3 * n + 2] = min(max(b0 * a + b1 * b + b2 * c + b3, _ZERO), _ONE)
-        if letterbox:
+        if black or low:
+            floor = float32(low)
             for n in range(size):
                 u, v = x + float32(int32(n)) * xx, y + float32(int32(n)) * yx
                 inside = (u >= -_HALF) & (u <= right) & (v >= -_HALF) & (v <= bottom)
-                gain = float32(2) if inside else _ZERO
+                gain = _ONE - floor if inside | (not black) else _ZERO
                 for channel in range(3):
-                    line[3 * n + channel] = line[3 * n + channel] * gain - _ONE
+                    line[3 * n + channel] = line[3 * n + channel] * gain + floor

@@ -83,10 +83,10 @@ class Recording:
         shift = np.array([width - 1, height - 1]) / 2 - back @ centre
         return np.append(np.column_stack([back, shift]), colour).astype(np.float32)
 
-    def rgb_frame(self, time: float, picture: np.ndarray, turn: np.ndarray = UPRIGHT) -> Frame:
+    def rgb_frame(self, time: float, picture: np.ndarray, aspect: float = 1.0) -> Frame:
         """A frame of `picture`, (height, width, 3) bytes."""
         height, width, _ = picture.shape
-        layout = self.layout(width, height, RGB, turn)
+        layout = self.layout(width, height, RGB, UPRIGHT, aspect)
         planar = np.ascontiguousarray(picture.transpose(2, 0, 1))
         planes = tuple(n for plane in planar for n in (plane.ctypes.data, width, width, height))
         return Frame(time, planes, layout, planar)

@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 
 from padma_gpu.errors import InputError
 from padma_gpu.video.frames import UPRIGHT, Frame, Recording, yuv_colour
@@ -49,6 +49,15 @@ def upright_turn(frame: av.VideoFrame) -> np.ndarray:
     matrix = np.frombuffer(bytes(data), np.int32).reshape(3, 3)[:2, :2].T
     keep = UPRIGHT if abs(matrix[0, 0]) >= abs(matrix[0, 1]) else 1 - UPRIGHT
     return np.where(matrix < 0, -keep, keep)
+
+
+def cut_off(container: InputContainer, ends: dict[int, int]) -> str:
+    """Says so if the streams, whose last packets end at `ends`, stop short of the header's word."""
+    if not ends or not container.duration:
+        return ""
+    reached = float(max(end * (container.streams[n].time_base or 0) for n, end in ends.items()))
+    promised = container.duration / av.time_base
+    return f"cut off at {reached:.1f} s of {promised:.1f} s" if reached < promised - 0.25 else ""
 
 
 class Clock:
@@ -106,7 +115,9 @@ class PyAVRecording(Recording):
                 planes: tuple[int, ...] = ()
                 for plane in frame.planes:
                     planes += (plane.buffer_ptr, plane.line_size, plane.width, plane.height)
-                yield Frame(clock.tick(None if stamp is None else stamp * unit), planes, layout, frame)
+                yield Frame(
+                    clock.tick(None if stamp is None else stamp * unit), planes, layout, frame
+                )
             if seen is None:
                 raise InputError(f"{self.path}: no frame could be decoded")
 
@@ -124,11 +135,7 @@ class PyAVRecording(Recording):
         except av.FFmpegError as error:
             self.damage = f"reading stopped early ({error.strerror})"
         yield from self._decode_packet(stream, None)
-        if ends and container.duration:
-            reached = max(end * (container.streams[n].time_base or 0) for n, end in ends.items())
-            promised = container.duration / av.time_base
-            if reached < promised - 0.25:
-                self.damage = f"cut off at {float(reached):.1f} s of {promised:.1f} s"
+        self.damage = cut_off(container, ends) or self.damage
 
     def _decode_packet(
         self, stream: av.VideoStream, packet: av.Packet | None
@@ -146,7 +153,7 @@ class PyAVRecording(Recording):
 def _to_planar(frame: av.VideoFrame, converter: VideoReformatter) -> av.VideoFrame:
     if frame.format.is_rgb or frame.format.has_palette:
         return converter.reformat(
-            frame, format="yuv444p", dst_colorspace="ITU601", dst_color_range="JPEG"
+            frame, format="yuv444p", dst_colorspace=Colorspace.ITU601, dst_color_range=_FULL_RANGE
         )
     return converter.reformat(frame, format="yuv420p")
 

@@ -1,0 +1,74 @@
+"""The benchmark's videos: real face clips, scaled and encoded again as H.264."""
+
+import itertools
+import shutil
+from pathlib import Path
+
+import av
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+WORK = Path(__file__).with_name("work")
+
+
+def sources(faces):
+    """The acted clips and the faceless one where they are at hand, and synthetic ones elsewhere."""
+    if not faces:
+        return [DATA / "clips/no_face.mp4"] if DATA.is_dir() else []
+    if DATA.is_dir():
+        return sorted((DATA / "acted-emotions/videos").glob("*.mp4"))
+    import padma_gpu as pg
+
+    return sorted(pg.make_synthetic_study(WORK / "synthetic").parent.glob("videos/*.mp4"))
+
+
+def _pictures(paths):
+    for path in itertools.cycle(paths):
+        with av.open(path) as container:
+            yield from container.decode(video=0)
+
+
+def _encode(path, pictures, size):
+    with av.open(path, "w") as out:
+        stream = out.add_stream("libx264", 30, {"preset": "medium", "crf": "23"})
+        stream.width, stream.height = size
+        for n, picture in enumerate(pictures):
+            frame = picture.reformat(*size, "yuv420p")
+            frame.pts, frame.time_base, frame.pict_type = n, 1 / stream.codec_context.rate, 0
+            out.mux(stream.encode(frame))
+        out.mux(stream.encode())
+
+
+def _repeat(source, target, times):
+    """Play `source` over and over, without encoding it again."""
+    with av.open(target, "w") as out:
+        stream = None
+        for turn in range(times):
+            with av.open(source) as container:
+                video = container.streams.video[0]
+                stream = stream or out.add_stream_from_template(video)
+                for packet in container.demux(video):
+                    if packet.size:
+                        packet.pts += turn * video.duration
+                        packet.dts += turn * video.duration
+                        packet.stream = stream
+                        out.mux(packet)
+
+
+def make(name, files, frames, size, faces=True, unique=4000):
+    """`files` videos of `frames` frames each. About `unique` frames are encoded; the rest repeat."""
+    folder = WORK / f"{name}-{files}x{frames}"
+    paths = [folder / f"{n:04}.mp4" for n in range(files)]
+    if (folder / ".done").exists():
+        return paths
+    folder.mkdir(parents=True, exist_ok=True)
+    clips, times = sources(faces), -(-frames // unique)
+    pictures = _pictures(clips[::3] + clips[1::3])
+    for n, path in enumerate(paths):
+        if n * frames >= unique:
+            shutil.copy(paths[n % -(-unique // frames)], path)
+        else:
+            _encode(folder / "part.mp4", itertools.islice(pictures, frames // times), size)
+            _repeat(folder / "part.mp4", path, times)
+    (folder / "part.mp4").unlink()
+    (folder / ".done").touch()
+    return paths

@@ -1,0 +1,4 @@
+from padma_gpu.cli import main
+
+if __name__ == "__main__":
+    main()

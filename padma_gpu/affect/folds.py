@@ -1,0 +1,67 @@
+"""Who is held out, and who is trained on."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from padma_gpu.affect.model import Labelled, Model, fit_models
+from padma_gpu.affect.segments import Scores
+from padma_gpu.compute.devices import cores
+from padma_gpu.options import Learning
+
+
+class Fold(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+
+
+def members(rows: np.ndarray, keys: np.ndarray) -> list[np.ndarray]:
+    """`rows` split by their `keys`, in order of first appearance."""
+    parts: dict[object, list[int]] = {}
+    for row in rows.tolist():
+        parts.setdefault(keys[row], []).append(row)
+    return [np.array(part) for part in parts.values()]
+
+
+def by_affect(units: list[np.ndarray], membership: np.ndarray, seed: int) -> list[list[np.ndarray]]:
+    """The units, shuffled, in one list for each leading affect."""
+    order = np.random.default_rng(seed).permutation(len(units))
+    leading = np.array([membership[unit].sum(0).argmax() for unit in units])
+    return [[units[n] for n in part] for part in members(order, leading)]
+
+
+def hold_out(
+    units: list[np.ndarray], membership: np.ndarray, folds: int | None, seed: int
+) -> list[Fold]:
+    """Hold out each unit of rows in turn, or `folds` sets of them with like shares of affects."""
+    rows = np.sort(np.concatenate(units))
+    if folds is not None and folds < len(units):
+        dealt = [unit for kind in by_affect(units, membership, seed) for unit in kind]
+        units = [np.concatenate(dealt[n::folds]) for n in range(folds)]
+    return [Fold(np.setdiff1d(rows, unit), np.sort(unit)) for unit in units]
+
+
+def windows(units: list[np.ndarray], size: int, repeats: int) -> list[Fold]:
+    """Train on `size` units in a row, going round, from up to `repeats` evenly spaced starts."""
+    rows, count = np.concatenate(units), min(repeats, len(units))
+    starts = [len(units) * n // count for n in range(count)] if size < len(units) else []
+    trains = [np.sort(np.concatenate((units * 2)[start : start + size])) for start in starts]
+    return [Fold(train, np.setdiff1d(rows, train)) for train in trains]
+
+
+class Tested(NamedTuple):
+    fold: Fold
+    model: Model
+    scores: Scores
+    """Of the fold's test rows."""
+
+
+def cross_validate(data: Labelled, folds: list[Fold], options: Learning) -> Iterator[Tested]:
+    """Fit and test each fold. One whose training rows allow no model is passed over."""
+    folds = [fold for fold in folds if not data.obstacle(fold.train)]
+    models = fit_models(data, [fold.train for fold in folds], options, flags=False)
+    for fold, model in zip(folds, models, strict=True):
+        yield Tested(
+            fold, model, model.score(data.segments.select(fold.test), options.workers or cores())
+        )

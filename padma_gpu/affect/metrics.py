@@ -1,0 +1,104 @@
+"""Scoring predictions. Affects are numbers here, and -1 is no prediction, which is wrong."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+_RESAMPLES = 2000
+
+
+def confusion(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Counts (affects, affects + 1), by true affect and predicted affect, the last being none.
+
+    `truth` is (n, affects) booleans. A row with several counts under the predicted one if that is
+    among them, and else under its first.
+    """
+    affects = truth.shape[1]
+    rows = np.where(is_right(truth, predicted), predicted, truth.argmax(1))
+    cells = rows * (affects + 1) + predicted % (affects + 1)
+    return np.bincount(cells, minlength=affects * (affects + 1)).reshape(affects, -1)
+
+
+def is_right(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return (predicted >= 0) & truth[np.arange(len(truth)), predicted]
+
+
+def _ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.divide(a, b, out=np.zeros(np.broadcast(a, b).shape), where=b > 0)
+
+
+def _per_affect(counts: np.ndarray) -> dict[str, np.ndarray]:
+    right = np.diagonal(counts, axis1=-2, axis2=-1)
+    given, support = counts.sum(-2)[..., :-1], counts.sum(-1)
+    f1 = _ratio(2 * right, given + support)
+    return {"precision": _ratio(right, given), "recall": _ratio(right, support), "f1": f1}
+
+
+def summary(counts: np.ndarray, totals: np.ndarray) -> dict[str, Any]:
+    """Accuracy and chance, from a `confusion` and how many rows had each affect."""
+    n = int(counts.sum())
+    return {
+        "accuracy": float(np.trace(counts) / n),
+        "chance": float(totals.max() / n),
+        "n": n,
+        "unpredicted": int(counts[:, -1].sum()),
+    }
+
+
+def averages(counts: np.ndarray, affects: list[str]) -> dict[str, Any]:
+    """Both of the paper's averages, from each person's `confusion`, stacked.
+
+    `pooled` is Table 7's: all counts together, and affects weighted by their support.
+    `subject_weighted` is section 5's: each affect weighted over people, and affects alike.
+    A precision with nothing predicted counts as 0 in an average, and is None on its own.
+    """
+    together, support = counts.sum(0), counts.sum(2)
+    totals = support.sum(0)
+    pooled = _per_affect(together)
+    weighted = {
+        name: _ratio((v * support).sum(0), totals) for name, v in _per_affect(counts).items()
+    }
+    result: dict[str, Any] = {"balanced_accuracy": float(pooled["recall"][totals > 0].mean())}
+    for kind, table, weights in (
+        ("pooled", pooled, totals),
+        ("subject_weighted", weighted, totals > 0),
+    ):
+        result[kind] = {name: float(np.average(v, weights=weights)) for name, v in table.items()}
+        result[kind]["per_affect"] = {
+            affect: {name: float(values[n]) for name, values in table.items()}
+            | {"support": int(totals[n])}
+            | ({} if together[:, n].any() else {"precision": None})
+            for n, affect in enumerate(affects)
+            if totals[n] or together[:, n].any()
+        }
+    result["confusion"] = {"affects": affects, "counts": together.tolist()}
+    return result
+
+
+def interval(right: np.ndarray, sizes: np.ndarray, seed: int) -> list[float]:
+    """A 95% bootstrap interval for accuracy, over units that have `right` of `sizes` right."""
+    rng = np.random.default_rng(seed)
+    kinds, counts = np.unique(np.stack([right, sizes], 1), axis=0, return_counts=True)
+    sums = rng.multinomial(len(sizes), counts / len(sizes), _RESAMPLES) @ kinds
+    return np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975]).tolist()
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The chance of at least so many wins, if wins and losses were equally likely."""
+    from scipy.special import bdtrc
+
+    return float(bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
+
+
+def equal_error_accuracy(positive: np.ndarray, margin: np.ndarray) -> float | None:
+    """One minus the error rate where it is the same for both classes. A NaN margin is wrong."""
+    if positive.all() or not positive.any():
+        return None
+    margin = np.where(np.isnan(margin), np.where(positive, -math.inf, math.inf), margin)
+    _, level = np.unique(-margin, return_inverse=True)
+    hits, alarms = (
+        np.append(0, np.bincount(level, side).cumsum() / side.sum())
+        for side in (positive, ~positive)
+    )
+    return float(np.interp(1, hits + alarms, hits))  # where the ROC curve meets hits = 1 - alarms

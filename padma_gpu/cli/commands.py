@@ -1,0 +1,221 @@
+"""Each command hands its arguments, by name, to the Python function that does the work."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import padma_gpu as pg
+from padma_gpu.cli import options as o
+from padma_gpu.cli import summaries
+from padma_gpu.cli.terminal import perform
+from padma_gpu.errors import PadmaError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+experiment = typer.Typer(no_args_is_help=True, help="Study the method itself, as the paper does.")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"padma-gpu {pg.__version__}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _padma(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Turn face video into affect labels. Start with `padma demo`."""
+
+
+@app.command()
+def demo(
+    out: o.Out = Path("padma-demo"),
+    method: o.Methods = None,
+    seed: o.Seed = 0,
+    device: o.Device = "auto",
+    workers: o.Workers = None,
+) -> None:
+    """Build a small synthetic study and run it."""
+    arguments = dict(locals())
+    from padma_gpu.demo.study import run_demo
+
+    def caveat(result: Any) -> str:
+        return "This study is synthetic, one warped portrait: it says nothing of real faces."
+
+    perform(run_demo, arguments, summaries.inputs, summaries.evaluation, summaries.files, caveat)
+
+
+@app.command()
+def run(
+    study: o.Study,
+    out: o.Out,
+    method: o.Methods = None,
+    folds: o.Folds = None,
+    seed: o.Seed = 0,
+    tracks: o.Tracks = None,
+    landmarker: o.Landmarker = None,
+    decoder: o.Decoder = "pyav",
+    face: o.Face = "largest",
+    fps: o.Fps = None,
+    device: o.Device = "auto",
+    workers: o.Workers = None,
+    batch_size: o.BatchSize = None,
+    kmeans: o.Kmeans = "auto",
+) -> None:
+    """Extract, evaluate, fit a model for each person, and report."""
+    perform(pg.run, locals(), summaries.inputs, summaries.evaluation, summaries.files)
+
+
+@app.command()
+def extract(
+    inputs: o.Inputs,
+    out: o.Out,
+    landmarker: o.Landmarker = None,
+    decoder: o.Decoder = "pyav",
+    face: o.Face = "largest",
+    fps: o.Fps = None,
+    device: o.Device = "auto",
+    workers: o.Workers = None,
+    batch_size: o.BatchSize = None,
+) -> None:
+    """Write a track of landmarks, pose and features for each recording."""
+    perform(pg.extract_all, locals(), summaries.inputs, lambda result: f"Tracks are in {out}")
+
+
+@app.command()
+def fit(
+    study: o.Study,
+    out: o.Out,
+    pooled: Annotated[bool, typer.Option("--pooled", help="One model, for new people.")] = False,
+    method: o.Method = "amil",
+    seed: o.Seed = 0,
+    tracks: o.Tracks = None,
+    landmarker: o.Landmarker = None,
+    decoder: o.Decoder = "pyav",
+    face: o.Face = "largest",
+    fps: o.Fps = None,
+    device: o.Device = "auto",
+    workers: o.Workers = None,
+    batch_size: o.BatchSize = None,
+    kmeans: o.Kmeans = "auto",
+) -> None:
+    """Fit a model for each person."""
+    perform(pg.fit, locals(), summaries.inputs, summaries.files)
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model, or a folder of them matched by subject.")],
+    inputs: o.Inputs,
+    out: o.Out,
+    tracks: o.Tracks = None,
+    landmarker: o.Landmarker = None,
+    decoder: o.Decoder = "pyav",
+    face: o.Face = "largest",
+    fps: o.Fps = None,
+    device: o.Device = "auto",
+    workers: o.Workers = None,
+    batch_size: o.BatchSize = None,
+) -> None:
+    """Label segments and frames with saved models."""
+    perform(pg.predict, locals(), summaries.inputs, summaries.prediction, summaries.files)
+
+
+@app.command()
+def evaluate(
+    study: o.Study,
+    out: o.Out,
+    protocol: o.Protocol = "dependent",
+    method: o.Methods = None,
+    folds: o.Folds = None,
+    seed: o.Seed = 0,
+    tracks: o.Tracks = None,
+    landmarker: o.Landmarker = None,
+    decoder: o.Decoder = "pyav",
+    face: o.Face = "largest",
+    fps: o.Fps = None,
+    device: o.Device = "auto",
+    workers: o.Workers = None,
+    batch_size: o.BatchSize = None,
+    kmeans: o.Kmeans = "auto",
+) -> None:
+    """Cross-validate within people, or across them."""
+    perform(pg.evaluate, locals(), summaries.inputs, summaries.evaluation, summaries.files)
+
+
+def _numbers(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not whole numbers with commas between") from None
+
+
+@experiment.command()
+def clusters(
+    study: o.Study,
+    out: o.Out,
+    clusters: Annotated[
+        Any, typer.Option(parser=_numbers, metavar="K,K,...", help="The fixed numbers to try.")
+    ] = "100,400,500,750,1000",
+    protocol: o.Protocol = "dependent",
+    folds: o.Folds = None,
+    seed: o.Seed = 0,
+    tracks: o.Tracks = None,
+    landmarker: o.Landmarker = None,
+    decoder: o.Decoder = "pyav",
+    face: o.Face = "largest",
+    fps: o.Fps = None,
+    device: o.Device = "auto",
+    workers: o.Workers = None,
+    batch_size: o.BatchSize = None,
+    kmeans: o.Kmeans = "auto",
+) -> None:
+    """Compare merged clusters with fixed numbers of them."""
+    perform(pg.compare_clusters, locals(), summaries.experiment, summaries.files)
+
+
+@experiment.command()
+def curve(
+    study: o.Study,
+    out: o.Out,
+    over: Annotated[
+        str, typer.Option(metavar="segments|subjects", help="What grows.")
+    ] = "segments",
+    affect: Annotated[str | None, typer.Option(help="Add only this affect's segments.")] = None,
+    sizes: Annotated[
+        Any, typer.Option(parser=_numbers, metavar="N,N,...", help="How many to train on.")
+    ] = None,
+    repeats: Annotated[int, typer.Option(help="Training sets of each size.")] = 5,
+    method: o.Methods = None,
+    seed: o.Seed = 0,
+    tracks: o.Tracks = None,
+    landmarker: o.Landmarker = None,
+    decoder: o.Decoder = "pyav",
+    face: o.Face = "largest",
+    fps: o.Fps = None,
+    device: o.Device = "auto",
+    workers: o.Workers = None,
+    batch_size: o.BatchSize = None,
+    kmeans: o.Kmeans = "auto",
+) -> None:
+    """Measure accuracy against the amount of training data."""
+    perform(pg.learning_curve, locals(), summaries.experiment, summaries.files)
+
+
+app.add_typer(experiment, name="experiment")
+
+
+@app.command()
+def doctor(
+    device: o.Device = "auto",
+    fetch: Annotated[bool, typer.Option("--fetch", help="Fetch missing weights now.")] = False,
+) -> None:
+    """Show the device, back ends and weights, and the reason for any fallback."""
+    try:
+        typer.echo(summaries.table([list(line) for line in pg.doctor(device, fetch).items()]))
+    except PadmaError as error:
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(2) from None

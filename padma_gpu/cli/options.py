@@ -1,0 +1,65 @@
+"""The options that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_MACHINE, _VIDEO = "Machine", "Extraction"
+
+Study = Annotated[Path, Argument(help="A CSV, TSV or xlsx table with path, subject and affect.")]
+Inputs = Annotated[list[Path], Argument(help="Videos, images, folders, tracks or study tables.")]
+Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
+Tracks = Annotated[
+    Path | None, Option(help="Where tracks are kept and reused.", show_default="OUT/tracks")
+]
+Method = Annotated[str, Option(metavar="amil|vmil|smil", help="How to learn.")]
+Methods = Annotated[
+    list[str] | None,
+    Option(
+        metavar="amil|vmil|smil", help="How to learn. Repeat it to compare.", show_default="amil"
+    ),
+]
+Protocol = Annotated[
+    str, Option(metavar="dependent|independent", help="Hold out a person's segments, or people.")
+]
+Folds = Annotated[
+    int | None, Option(help="Hold out this many sets in turn.", show_default="leave one out")
+]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Kmeans = Annotated[
+    str, Option(metavar="auto|builtin|cuml|sklearn", help="Who clusters.", rich_help_panel=_MACHINE)
+]
+Device = Annotated[
+    str, Option(metavar="auto|cpu|cuda", help="Where to compute.", rich_help_panel=_MACHINE)
+]
+Workers = Annotated[
+    int | None, Option(help="Cores to use.", show_default="all", rich_help_panel=_MACHINE)
+]
+BatchSize = Annotated[
+    int | None,
+    Option(
+        help="Most frames under way in a process.",
+        show_default="by memory",
+        rich_help_panel=_MACHINE,
+    ),
+]
+Landmarker = Annotated[
+    str | None,
+    Option(
+        metavar="mesh|fan",
+        help="The landmark network.",
+        show_default="mesh",
+        rich_help_panel=_VIDEO,
+    ),
+]
+Decoder = Annotated[
+    str, Option(metavar="pyav|decord", help="The video decoder.", rich_help_panel=_VIDEO)
+]
+Face = Annotated[
+    str, Option(metavar="largest|left|right", help="Whom to follow.", rich_help_panel=_VIDEO)
+]
+Fps = Annotated[
+    float | None,
+    Option(help="Read a folder's images as one recording at this rate.", rich_help_panel=_VIDEO),
+]

@@ -1,0 +1,46 @@
+"""Files of a label and scores for each frame."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from padma_gpu.files.atomic import atomic
+from padma_gpu.files.tables import as_text
+
+
+class FrameLabels(NamedTuple):
+    affects: list[Any]
+    frames: np.ndarray
+    times: np.ndarray
+    predicted: np.ndarray
+    """Places in `affects`, or -1."""
+    indicative: np.ndarray
+    scores: np.ndarray
+
+    def durations(self) -> np.ndarray:
+        """How long each frame is shown. The last is like the one before; a lone one counts as 1."""
+        steps = np.diff(self.times)
+        return np.append(steps, steps[-1] if len(steps) else 1.0)
+
+    def table(self) -> pa.Table:
+        names = pa.array([as_text(str(affect)) for affect in self.affects])
+        columns = {
+            "frame": self.frames,
+            "time": self.times.round(6),
+            "predicted": names.take(pa.array(self.predicted, mask=self.predicted < 0)),
+            "indicative": self.indicative,
+        }
+        for affect, scores in zip(self.affects, self.scores.T.astype(np.float32), strict=True):
+            columns[f"score_{affect}"] = pa.array(scores, mask=np.isnan(scores))
+        return pa.table(columns)
+
+
+def write_frames(path: Path, segments: list[FrameLabels]) -> None:
+    """One recording's segments in order of time. A frame that is in two has the first's row."""
+    table = pa.concat_tables([each.table() for each in segments], promote_options="default")
+    _, rows = np.unique(table["frame"].to_numpy(), return_index=True)
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        pyarrow.csv.write_csv(table.take(rows), file)

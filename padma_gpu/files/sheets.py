@@ -1,0 +1,129 @@
+"""Reading a table as people save it: CSV, TSV or xlsx, with a title, blank rows and odd case."""
+
+import csv
+import datetime
+import io
+import itertools
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from padma_gpu.errors import InputError
+
+MAX_BYTES, MAX_ROWS = 256 << 20, 1_000_000
+_HEADER_WITHIN = 50  # rows
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:\.\d*)?)")
+_SECONDS = re.compile(r"(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    titles: dict[str, str]
+    """Each column's heading as typed, by its name in lower case."""
+    rows: list[tuple[int, dict[str, str]]]
+    """Each row's number as a spreadsheet shows it, and its cells by name."""
+    problems: list[str]
+
+
+def read_sheet(path: Path, required: Sequence[str]) -> Sheet:
+    """Read the table whose header has the `required` columns. Cells are stripped text."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: a table may be at most {MAX_BYTES >> 20} MB")
+        readings = _worksheets(path) if path.suffix.lower() == ".xlsx" else _dialects(path)
+        closest: list[str] = []
+        for reading in readings:
+            lines = enumerate(([_text(cell) for cell in line] for line in reading), 1)
+            for _, cells in itertools.islice(lines, _HEADER_WITHIN):
+                if not _missing(required, cells):
+                    return _sheet(path, cells, lines)
+                if len(_missing(required, cells)) < len(_missing(required, closest)):
+                    closest = cells
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f'{path}: not UTF-8 text; save it as "CSV UTF-8" or as xlsx') from error
+    except (csv.Error, zipfile.BadZipFile, KeyError, SyntaxError) as error:
+        raise InputError(f"{path}: not a table that can be read ({error})") from error
+    found = f"; the header has {', '.join(filter(None, closest))}" if closest else ""
+    raise InputError(f"{path}: no column is named {', '.join(_missing(required, closest))}{found}")
+
+
+def _missing(required: Sequence[str], cells: list[str]) -> list[str]:
+    names = {cell.casefold() for cell in cells}
+    return [name for name in required if name not in names]
+
+
+def _dialects(path: Path) -> Iterator[Iterable[list[str]]]:
+    """The file as split by each delimiter. The right one is that which yields the header."""
+    text = path.read_text("utf-8-sig")
+    for delimiter in ",;\t|":
+        yield csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+
+
+def _worksheets(path: Path) -> Iterator[Iterable[Sequence[Any]]]:
+    import openpyxl
+
+    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # some writers state them wrongly
+        yield ([_shown(cell) for cell in row] for row in sheet.iter_rows())
+
+
+def _shown(cell: Any) -> Any:
+    """A cell's value, with the leading zeros that its format displays."""
+    if isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format or ""):
+        return str(cell.value).zfill(len(cell.number_format))
+    return cell.value
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, datetime.timedelta):
+        cell = cell.total_seconds()
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return "" if cell is None else str(cell).strip()
+
+
+def _sheet(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]) -> Sheet:
+    names = [cell.casefold() for cell in header]
+    if twice := sorted({name for name in names if name and names.count(name) > 1}):
+        raise InputError(f"{path}: more than one column is named {', '.join(twice)}")
+    titles = {name: title for name, title in zip(names, header, strict=True) if name}
+    sheet = Sheet(path, titles, [], [])
+    for number, cells in lines:
+        if not any(cells) or cells == header:
+            continue
+        if len(sheet.rows) == MAX_ROWS:
+            raise InputError(f"{path}: a table may have at most {MAX_ROWS:,} rows")
+        if any(cells[len(names) :]) and path.suffix.lower() != ".xlsx":
+            cause = "more cells than the header; a cell that holds the delimiter needs quotes"
+            sheet.problems.append(f"{path}, row {number}: {cause}")
+        else:
+            row = dict(itertools.zip_longest(names, cells, fillvalue=""))
+            sheet.rows.append((number, {name: row[name] for name in titles}))
+    return sheet
+
+
+def parse_span(cells: dict[str, str]) -> tuple[float | None, float | None]:
+    """A row's start and end in seconds, None where blank. Raises ValueError with the cause."""
+    start, end = (_seconds(name, cells.get(name, "")) for name in ("start", "end"))
+    if end is not None and end <= (start or 0):
+        raise ValueError(f"end ({cells['end']}) is not after start ({cells.get('start') or 0})")
+    return start, end
+
+
+def _seconds(name: str, text: str) -> float | None:
+    if not text:
+        return None
+    plain = text.replace(",", ".")
+    if _SECONDS.fullmatch(plain):
+        return float(plain)
+    if clock := _CLOCK.fullmatch(plain):
+        hours, minutes, seconds = (float(part) for part in clock.groups("0"))
+        return round(3600 * hours + 60 * minutes + seconds, 9)
+    raise ValueError(f"{name} {text!r} is not a time: write seconds, m:ss or h:mm:ss")

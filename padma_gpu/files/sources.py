@@ -1,0 +1,141 @@
+"""Finding recordings among paths, and naming the files made from them."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+from padma_gpu.errors import InputError
+
+TABLES = {".csv", ".tsv", ".xlsx"}
+IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".3gp"}
+VIDEOS |= {
+    ".mpg",
+    ".mpeg",
+    ".ts",
+    ".mts",
+    ".m2ts",
+    ".vob",
+    ".mxf",
+    ".dv",
+    ".mjpeg",
+    ".y4m",
+    ".h264",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """One face in one recording: a video, a photograph, a folder of frames, or a track."""
+
+    path: Path
+    name: PurePosixPath
+    """Where, inside an output folder, the files made from it go, less their suffix."""
+    face: str = "largest"
+    origin: str = field(default="", compare=False)
+    """The table and row that named it, for messages."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Equal for sources that are the same face in the same file."""
+        return os.path.realpath(self.path), self.face
+
+    @property
+    def is_track(self) -> bool:
+        return self.path.suffix.lower() == ".parquet"
+
+    def files(self) -> list[Path]:
+        """What the recording is read from: one file, or a folder's images in natural order."""
+        if self.path.is_dir():
+            files = [path for path in _listing(self.path) if path.suffix.lower() in IMAGES]
+            if not files:
+                raise InputError(f"{self.path}: the folder holds no images")
+            return files
+        if not self.path.is_file():
+            raise InputError(f"{self.path}: no such file")
+        if not self.path.stat().st_size:
+            raise InputError(f"{self.path}: the file is empty")
+        return [self.path]
+
+
+def find_sources(path: Path, face: str, sequences: bool) -> list[Source]:
+    """A file as a source, or the recordings under a folder.
+
+    With `sequences`, the images of one folder are the frames of one recording.
+    """
+    if not path.is_dir():
+        return [Source(path, PurePosixPath(path.name), face)]
+    root = PurePosixPath(path.resolve().name or "frames")
+    found = [
+        Source(each, root if each == path else PurePosixPath(*each.relative_to(path).parts), face)
+        for each in _walk(path, sequences, set())
+    ]
+    return found or [Source(path, root, face)]
+
+
+def _walk(folder: Path, sequences: bool, visited: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in visited:  # links can form a circle
+        return
+    visited.add(folder.resolve())
+    paths = _listing(folder)
+    if sequences and any(path.suffix.lower() in IMAGES for path in paths):
+        yield folder
+    for path in paths:
+        if path.is_dir():
+            yield from _walk(path, sequences, visited)
+        elif path.suffix.lower() in (VIDEOS if sequences else VIDEOS | IMAGES):
+            yield path
+
+
+def _listing(folder: Path) -> list[Path]:
+    def natural(path: Path) -> tuple[list[str | int], str]:
+        parts = re.split(r"(\d+)", path.name.casefold())
+        return [int(part) if n % 2 else part for n, part in enumerate(parts)], path.name
+
+    try:
+        return sorted((path for path in folder.iterdir() if path.name[0] != "."), key=natural)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be read: {error.strerror}") from error
+
+
+def distinct(sources: Iterable[Source]) -> list[Source]:
+    """Each source once, with a name that no other has, even where letter case is ignored."""
+    unique: dict[tuple[str, str], Source] = {}
+    for source in sources:
+        unique.setdefault(source.key, source)
+    named = list(unique.values())
+    for _ in range(8):  # a clash takes in one more parent folder each time
+        clashes = _clashes(named)
+        named = [_widened(s) if clash else s for s, clash in zip(named, clashes, strict=True)]
+    named = [
+        replace(source, name=tagged(source.name, source.key[0])) if clash else source
+        for source, clash in zip(named, _clashes(named), strict=True)
+    ]
+    return [
+        s if s.face == "largest" else replace(s, name=s.name.with_name(f"{s.name.name}.{s.face}"))
+        for s in named
+    ]
+
+
+def _clashes(sources: Sequence[Source]) -> list[bool]:
+    names = [(str(source.name).casefold(), source.face) for source in sources]
+    counts = Counter(names)
+    return [counts[name] > 1 for name in names]
+
+
+def _widened(source: Source) -> Source:
+    parts = Path(os.path.abspath(source.path)).parts[1:]  # noqa: PTH100 (links keep their names)
+    return replace(source, name=PurePosixPath(*parts[-len(source.name.parts) - 1 :]))
+
+
+def tagged(name: PurePosixPath, text: str) -> PurePosixPath:
+    """`name`, told apart from its namesakes by a digest of `text`."""
+    return name.with_name(f"{name.name}.{digest(text)[:8]}")
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()

@@ -1,0 +1,167 @@
+"""Study tables: one row for each segment of a recording."""
+
+import math
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from padma_gpu.errors import InputError
+from padma_gpu.files.sheets import parse_span, read_sheet
+from padma_gpu.files.sources import Source
+from padma_gpu.options import FACES
+
+_OWN = ("path", "subject", "affect", "start", "end")
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One segment."""
+
+    path: str
+    """As the table has it."""
+    source: Source
+    number: int = 0
+    subject: str = ""
+    affects: tuple[str, ...] = ()
+    start: float | None = None
+    end: float | None = None
+    group: str = ""
+    truth: Path | None = None
+    extra: dict[str, str] = field(default_factory=dict)
+    """The cells that pass through to the results, by their headings."""
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.start or 0.0, math.inf if self.end is None else self.end
+
+
+@dataclass(frozen=True)
+class Study:
+    path: Path
+    rows: list[Row]
+    problems: list[str]
+    """Why some of the table's rows are not among `rows`."""
+
+
+def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Study:
+    """Read and check a table. Only a `labelled` one needs `subject` and `affect`."""
+    sheet = read_sheet(path, _OWN[:3] if labelled else _OWN[:1])
+    spelling = spellings(
+        a for _, cells in sheet.rows for a in split_affects(cells.get("affect", ""))
+    )
+    rows, problems = [], list(sheet.problems)
+    for number, cells in sheet.rows:
+        try:
+            for name in _OWN[:2] if labelled else _OWN[:1]:
+                if not cells[name]:
+                    raise ValueError(f"{name} is blank")
+            whose = cells.get("face", "").lower() or face
+            if whose not in FACES:
+                raise ValueError(f"face must be one of {', '.join(FACES)}, not {cells['face']!r}")
+            affects = {spelling[a.casefold()] for a in split_affects(cells.get("affect", ""))}
+            row = Row(
+                cells["path"],
+                _source(path.parent, cells["path"], whose, f"{path}, row {number}"),
+                number,
+                unicodedata.normalize("NFC", cells.get("subject", "")),
+                tuple(sorted(affects, key=str.casefold)),
+                *parse_span(cells),
+                group=cells.get("group", ""),
+                truth=_resolve(path.parent, cells["truth"]) if cells.get("truth") else None,
+                extra={sheet.titles[name]: cells[name] for name in cells if name not in _OWN},
+            )
+            rows.append(row)
+        except ValueError as error:
+            problems.append(f"{path}, row {number}: {error}")
+    if labelled:
+        rows = _without_leaks(path, rows, problems)
+    if not rows:
+        raise InputError("\n".join(problems) or f"{path}: the table has no rows")
+    return Study(path, rows, problems)
+
+
+def split_affects(cell: str) -> list[str]:
+    parts = unicodedata.normalize("NFC", cell).split("+")
+    return [" ".join(part.split()) for part in parts if part.strip()]
+
+
+def spellings(affects: Iterable[str]) -> dict[str, str]:
+    """One spelling for each affect, by its folded case: lower case if it was typed several ways."""
+    chosen: dict[str, str] = {}
+    for affect in affects:
+        if chosen.setdefault(affect.casefold(), affect) != affect:
+            chosen[affect.casefold()] = affect.lower()
+    return chosen
+
+
+def _resolve(folder: Path, text: str) -> Path:
+    if "\0" in text:
+        raise ValueError(f"{text!r} is not a path")
+    typed = folder / os.path.expanduser(text)  # noqa: PTH111 (this one never raises)
+    return typed if os.path.exists(typed) else folder / text.replace("\\", "/")  # noqa: PTH110
+
+
+def _source(folder: Path, text: str, face: str, origin: str) -> Source:
+    path = _resolve(folder, text)
+    whole, base = (Path(os.path.abspath(each)) for each in (path, folder))  # noqa: PTH100
+    inside = whole.is_relative_to(base) and whole != base
+    name = PurePosixPath(*whole.relative_to(base).parts) if inside else PurePosixPath(whole.name)
+    return Source(path, name, face, origin)
+
+
+def overlapping(rows: Iterable[Row]) -> Iterator[tuple[Row, Row]]:
+    """Each row of one recording that shares frames with an earlier one, after that one."""
+    reach: Row | None = None
+    for row in sorted(rows, key=lambda row: (row.span[0], row.number)):
+        if reach and row.span[0] < reach.span[1] - 1e-6:
+            yield reach, row
+        if reach is None or row.span[1] > reach.span[1]:
+            reach = row
+
+
+def _without_leaks(path: Path, rows: list[Row], problems: list[str]) -> list[Row]:
+    """Drop labelled rows that share frames with another and would be in another fold."""
+    by_recording = defaultdict(list)
+    for row in rows:
+        if row.affects:
+            by_recording[row.source.key].append(row)
+    dropped = set()
+    for shared in by_recording.values():
+        kept: list[Row] = []  # those that reach the present row's start
+        for row in sorted(shared, key=lambda row: (row.span[0], row.number)):
+            kept = [old for old in kept if row.span[0] < old.span[1] - 1e-6]
+            clash = next((old for old in kept if not _together(old, row)), None)
+            if clash is None:
+                kept.append(row)
+                continue
+            dropped.add(row)
+            verb = "repeats" if clash.span == row.span else "overlaps"
+            problems.append(
+                f"{path}, row {row.number}: {verb} row {clash.number} of {row.path}, which would "
+                "leak between folds, so it was left out. Give both one group to keep it."
+            )
+    return [row for row in rows if row not in dropped]
+
+
+def _together(a: Row, b: Row) -> bool:
+    return bool(a.group) and (a.group, a.subject) == (b.group, b.subject)
+
+
+def read_truth(path: Path) -> list[tuple[float, float, tuple[str, ...]]]:
+    """A file of `start, end, affect` rows, in seconds of the recording."""
+    sheet = read_sheet(path, ("start", "end", "affect"))
+    intervals, problems = [], list(sheet.problems)
+    for number, cells in sheet.rows:
+        try:
+            start, end = parse_span(cells)
+            if start is None or end is None:
+                raise ValueError("start or end is blank")
+            intervals.append((start, end, tuple(split_affects(cells["affect"]))))
+        except ValueError as error:
+            problems.append(f"{path}, row {number}: {error}")
+    if problems:
+        raise InputError("\n".join(problems))
+    return intervals

@@ -1,0 +1,114 @@
+"""Settings that say how work is done, checked once for the command line and Python alike."""
+
+import math
+from dataclasses import dataclass, fields
+from importlib.util import find_spec
+from numbers import Integral
+from typing import Any
+
+from padma_gpu.errors import InputError, SetupError
+
+FACES = ("largest", "left", "right")
+EXTRAS = {
+    "fan": ("face_alignment", "face-alignment"),
+    "decord": ("decord", "decord"),
+    "cuml": ("cuml", "cuml-cu13"),
+}
+
+
+def installed(backend: str) -> bool:
+    return backend not in EXTRAS or find_spec(EXTRAS[backend][0]) is not None
+
+
+def install_command(backend: str) -> str:
+    return f"pip install {EXTRAS[backend][1]}"
+
+
+def check_choice(setting: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse a value that is not one of `choices`, or that names a back end not installed."""
+    if value not in choices:
+        raise InputError(f"{setting} must be one of {', '.join(choices)}, not {value!r}")
+    if not installed(str(value)):
+        raise SetupError(f"{setting} {value} is not installed: {install_command(str(value))}")
+
+
+def check_count(setting: str, value: Any, least: int = 1, most: float = math.inf) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise InputError(f"{setting} must be a whole number {limits}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """How recordings become tracks."""
+
+    device: str = "auto"
+    workers: int | None = None
+    """Cores to use. All of them by default."""
+    batch_size: int | None = None
+    """Frames under way at once in each process. By default, what the engine needs and can hold."""
+    landmarker: str = "mesh"
+    decoder: str = "pyav"
+    face: str = "largest"
+    """Whom to follow, where a study's row does not say."""
+    fps: float | None = None
+    """With this, a folder's images are the frames of one recording."""
+
+    def __post_init__(self) -> None:
+        check_choice("landmarker", self.landmarker, ("mesh", "fan"))
+        check_choice("decoder", self.decoder, ("pyav", "decord"))
+        check_choice("face", self.face, FACES)
+        for setting in ("workers", "batch_size"):
+            if getattr(self, setting) is not None:
+                check_count(setting, getattr(self, setting))
+        if self.fps is not None and not 0 < self.fps < math.inf:
+            raise InputError(f"fps must be above 0, not {self.fps}")
+
+
+METHODS = ("amil", "vmil", "smil")
+KMEANS = ("auto", "builtin", "cuml", "sklearn")
+
+
+@dataclass(frozen=True)
+class Learning:
+    """How models are fitted. The defaults are the paper's, or ours where it is silent."""
+
+    method: str = "amil"
+    n_clusters: int = 500
+    """Expression labels before merging; at most a quarter of the distinct frames."""
+    n_init: int = 10
+    """Restarts of k-means."""
+    merge: bool = True
+    """Whether clusters between which the face jitters are merged."""
+    xi: float = 1.0
+    """Standard deviations above the mean at which a jitter count is high."""
+    jitter_frames: int | None = None
+    """The paper's T. By default a tenth of a second, and at least 2."""
+    max_gesture: int = 4
+    min_support: int = 2
+    """A gesture is a run of up to `max_gesture` labels that occurs this many times."""
+    kmeans: str = "auto"
+    seed: int = 0
+    device: str = "auto"
+    workers: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, METHODS)
+        check_choice("kmeans", self.kmeans, KMEANS)
+        check_count("seed", self.seed, least=0)
+        check_count("n_clusters", self.n_clusters, most=10_000)
+        check_count("max_gesture", self.max_gesture, most=16)
+        for setting in ("n_init", "min_support"):
+            check_count(setting, getattr(self, setting))
+        for setting in ("jitter_frames", "workers"):
+            if getattr(self, setting) is not None:
+                check_count(setting, getattr(self, setting))
+
+
+def split_options(options: dict[str, Any]) -> tuple[Extraction, Learning]:
+    """Sort keyword arguments into the two kinds of settings."""
+    names = [{field.name for field in fields(kind)} for kind in (Extraction, Learning)]
+    if unknown := set(options) - names[0] - names[1]:
+        raise TypeError(f"unknown option: {', '.join(sorted(unknown))}")
+    extraction, learning = ({key: options[key] for key in own & set(options)} for own in names)
+    return Extraction(**extraction), Learning(**learning)

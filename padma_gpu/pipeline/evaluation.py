@@ -1,0 +1,213 @@
+"""Cross-validating a study, and the whole job in one call."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from padma_gpu import __version__
+from padma_gpu.affect.folds import Fold, hold_out, members
+from padma_gpu.errors import InputError
+from padma_gpu.files.study import Row
+from padma_gpu.files.tables import write_json, write_rows
+from padma_gpu.options import Learning, check_choice, check_count, split_options
+from padma_gpu.pipeline.corpus import Corpus, load_corpus
+from padma_gpu.pipeline.drift import DriftBaseline, drift_warning
+from padma_gpu.pipeline.fitting import Fitted, fit_corpus
+from padma_gpu.pipeline.outcome import Progress, Result, silent
+from padma_gpu.pipeline.tally import FrameTruth, Tally, levels, tidy
+from padma_gpu.report.page import write_report
+
+_OUTPUTS = ("segments.csv", "metrics.json", "metrics.csv", "confusion.csv")
+
+
+@dataclass
+class Evaluation(Fitted):
+    metrics: dict[str, Any] = field(default_factory=dict)
+    """What `metrics.json` holds."""
+    segments: list[dict[str, Any]] = field(default_factory=list)
+    """The rows of `segments.csv`."""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str = "dependent"
+    folds: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("protocol", self.name, ("dependent", "independent"))
+        if self.folds is not None:
+            check_count("folds", self.folds, least=2)
+
+    def units(self, corpus: Corpus) -> np.ndarray:
+        """For each row, the number of what is held out whole."""
+        return corpus.data.groups if self.name == "dependent" else corpus.families
+
+    def grouped(self, corpus: Corpus) -> Corpus:
+        """The corpus, with folds inside the training data made as the outer ones are."""
+        return replace(corpus, data=corpus.data._replace(groups=self.units(corpus)))
+
+    def split(self, corpus: Corpus, seed: int, result: Result) -> list[Fold]:
+        """Folds that test every row once. No row without a label is ever trained on."""
+        membership, folds = corpus.data.membership, []
+        if self.name == "independent":
+            families = members(np.arange(len(corpus.rows)), corpus.families)
+            if len(families) < 2:
+                raise InputError("the independent protocol needs at least two people")
+            for train, test in hold_out(families, membership, self.folds, seed):
+                folds.append(Fold(corpus.labelled(train), test))
+        else:
+            for rows in corpus.learnable(result).values():
+                known = corpus.labelled(rows)
+                folds += hold_out(members(known, corpus.data.groups), membership, self.folds, seed)
+                if len(known) < len(rows):
+                    folds.append(Fold(known, np.setdiff1d(rows, known)))
+        blocked = [fold for fold in folds if corpus.data.obstacle(fold.train)]
+        if blocked:
+            people = ", ".join(dict.fromkeys(corpus.subjects[fold.test[0]] for fold in blocked))
+            message = (
+                f"{len(blocked)} of {len(folds)} folds (subject {people}) leave fewer than two "
+                "affects to train on, so their segments get no prediction"
+            )
+            if len(blocked) == len(folds):
+                raise InputError(message)
+            result.warnings.append(message)
+        return folds
+
+
+def as_methods(method: str | Sequence[str], options: Learning) -> dict[str, Learning]:
+    """The options for each of one or several methods, which commas may separate."""
+    given = [method] if isinstance(method, str) else method
+    names = [name.strip() for each in given for name in each.split(",")]
+    return {name: replace(options, method=name) for name in names or [options.method]}
+
+
+def evaluate(
+    study: str | Path,
+    out: str | Path,
+    *,
+    method: str | Sequence[str] = "amil",
+    protocol: str = "dependent",
+    folds: int | None = None,
+    tracks: str | Path | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Evaluation:
+    """Cross-validate, and write `segments.csv`, `metrics.json` and the tidy tables to `out`.
+
+    "dependent" holds out each of a person's segments, and "independent" each person; with `folds`,
+    that many sets of them. Several methods share the tracks and the folds, and the first leads the
+    results. `options` are the fields of `Extraction` and `Learning`.
+    """
+    return _evaluate(
+        study, Path(out), method, Protocol(protocol, folds), tracks, progress, options
+    )[0]
+
+
+def run(
+    study: str | Path,
+    out: str | Path,
+    *,
+    method: str | Sequence[str] = "amil",
+    folds: int | None = None,
+    tracks: str | Path | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Evaluation:
+    """Extract, evaluate within each person, fit each person's model, and write `report.html`."""
+    out, protocol = Path(out), Protocol("dependent", folds)
+    result, corpus, learning = _evaluate(study, out, method, protocol, tracks, progress, options)
+    fit_corpus(corpus, out, learning, False, progress, result)
+    result.written.insert(0, out / "report.html")
+    name = "/".join(Path(study).absolute().parts[-2:])
+    inputs = [outcome.row() for outcome in result.inputs]
+    write_report(out / "report.html", name, result.metrics, inputs, result.errors + result.warnings)
+    return result
+
+
+def _evaluate(
+    study: str | Path,
+    out: Path,
+    method: str | Sequence[str],
+    protocol: Protocol,
+    tracks: str | Path | None,
+    progress: Progress,
+    options: dict[str, Any],
+) -> tuple[Evaluation, Corpus, Learning]:
+    (extraction, learning), result = split_options(options), Evaluation()
+    methods = as_methods(method, learning)
+    corpus = protocol.grouped(
+        load_corpus(study, out, tracks, _OUTPUTS, extraction, progress, result)
+    )
+    folds, truth = protocol.split(corpus, learning.seed, result), FrameTruth(corpus, result)
+    baseline = DriftBaseline(corpus, folds) if protocol.name == "dependent" else None
+    tallies, figures = {}, {}
+    for name, settings in methods.items():
+        tallies[name] = Tally(corpus, truth).run(folds, settings, progress, f"Evaluating {name}")
+        figures[name] = tallies[name].figures(protocol.units(corpus), learning.seed)
+        figures[name]["drift_baseline"] = baseline and baseline.compare(tallies[name])
+        if baseline and (warning := drift_warning(name, figures[name])):
+            result.warnings.append(warning)
+        if figures[name]["interval"][0] <= figures[name]["chance"]:
+            result.warnings.append(f"{name} is not clearly above chance: its interval reaches it")
+    first = next(iter(methods))
+    tested = {corpus.rows[row] for row in tallies[first].rows}
+    result.metrics = {
+        "method": first,
+        "protocol": protocol.name,
+        "folds": len(folds),
+        **figures[first],
+        "skipped": sum(bool(row.affects) and row not in tested for row in corpus.table),
+        "methods": figures,
+        "warnings": result.warnings,
+        "settings": {**asdict(extraction), **asdict(methods[first]), "release": __version__}
+        | {"device": corpus.data.segments.features.device.type, "landmarker": corpus.landmarker},
+    }
+    result.segments = _segment_rows(corpus, tallies, folds)
+    _write(out, result)
+    return result, corpus, methods[first]
+
+
+def describe(row: Row, results: dict[str, Any]) -> dict[str, Any]:
+    """A line of `segments.csv`. The study's own columns follow, renamed where they clash."""
+    line = {"path": row.path, "subject": row.subject, "start": row.start, "end": row.end}
+    line |= {"affect": "+".join(row.affects), **results}
+    return line | {f"study_{key}" if key in line else key: text for key, text in row.extra.items()}
+
+
+def _segment_rows(
+    corpus: Corpus, tallies: dict[str, Tally], folds: list[Fold]
+) -> list[dict[str, Any]]:
+    names = [*corpus.data.affects, None]
+    columns: dict[str, dict[Row, Any]] = {
+        f"predicted_{method}": {
+            corpus.rows[n]: names[p] for n, p in zip(t.rows, t.predicted, strict=True)
+        }
+        for method, t in tallies.items()
+    }
+    columns = {"predicted": next(iter(columns.values())), **(columns if len(columns) > 1 else {})}
+    columns["fold"] = {corpus.rows[row]: n for n, fold in enumerate(folds) for row in fold.test}
+    return [
+        describe(row, {name: own.get(row) for name, own in columns.items()}) for row in corpus.table
+    ]
+
+
+def _write(out: Path, result: Evaluation) -> None:
+    methods = result.metrics["methods"]
+    cells = [
+        {"method": method, "level": level, "affect": affect, "predicted": predicted, "count": count}
+        for method, figures in methods.items()
+        for level, part in levels(figures).items()
+        for affects in [part["confusion"]["affects"]]
+        for affect, counts in zip(affects, part["confusion"]["counts"], strict=True)
+        for predicted, count in zip([*affects, None], counts, strict=True)
+    ]
+    write_rows(out / "segments.csv", result.segments)
+    write_rows(
+        out / "metrics.csv", [row for name in methods for row in tidy(methods[name], method=name)]
+    )
+    write_rows(out / "confusion.csv", cells)
+    write_json(out / "metrics.json", result.metrics)
+    result.written += [out / name for name in _OUTPUTS]
