@@ -12,11 +12,12 @@ from typing import Any
 
 import llvmlite.binding
 from llvmlite import ir
+from llvmlite.ir import IRBuilder as Builder
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-Builder = ir.IRBuilder
+
 Rows = list[ir.Value]
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
 
@@ -233,3 +234,16 @@ def byte_pair(typing: Any, address: Any) -> Any:
         return builder.load(builder.inttoptr(values[0], ir.IntType(16).as_pointer()), align=1)
 
     return types.uint16(types.int64), generate
+
+
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Start loading the cache line at `address`. A bad address is harmless."""
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> None:
+        pointer = builder.inttoptr(values[0], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, _INDEX(0), _INDEX(3), _INDEX(1)])  # read, keep, data
+
+    return types.void(types.int64), generate

@@ -6,6 +6,7 @@ the shortcut and the activation.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +17,10 @@ from padma_gpu.face.instructions import BLOCK, CHANNELS, CONV, LANES, ORIGIN, PI
 SPAN = 400
 """Floats of scratch for each pixel: the deepest layer's 384, plus a skew across cache sets."""
 SCRATCH = 2 * BLOCK * SPAN
+STRIP = 16
+"""The two special cases take maps whose side is a multiple of this."""
 _POOLED = BLOCK * SPAN
-_GROUP = 12 if WIDE else 4  # pixels whose depthwise sums fit in registers
+_GROUP = 8 if WIDE else 4  # pixels whose depthwise sums fit in registers
 
 
 @inner
@@ -30,20 +33,14 @@ def _depthwise(
     weights: np.ndarray,
     tables: np.ndarray,
 ) -> None:
-    origin, pitch, row = step["a"][ORIGIN], step["a"][PITCH], step["a"][ROW]
-    for channel in range(0, pitch, LANES):
+    for channel in range(0, step["a"][PITCH], LANES):
         taps = step["taps"] + 10 * channel
         for pixel in range(0, count, _GROUP):
             reads = (tables, step["reads"] + first + pixel)
             total = full(0, _GROUP, LANES) + load(weights, taps + 9 * LANES, 0, 1, LANES)
-            for y in range(3):
-                for x in range(3):
-                    values = load(
-                        arena, origin + y * row + x * pitch + channel, reads, _GROUP, LANES
-                    )
-                    total = fma(
-                        values, load(weights, taps + (3 * y + x) * LANES, 0, 1, LANES), total
-                    )
+            for tap in range(step["kernel"] ** 2):  # unrolled, its addresses would not fit registers
+                values = load(arena, step["window"][tap] + channel, reads, _GROUP, LANES)
+                total = fma(values, load(weights, taps + tap * LANES, 0, 1, LANES), total)
             store(scratch, pixel * SPAN + channel, SPAN, total)
 
 
@@ -91,6 +88,11 @@ def _pool(
             store(scratch, _POOLED + pixel * SPAN + channel, SPAN, best)
 
 
+@inner
+def _activate(total: Any, slopes: Any) -> Any:
+    return where_less(total, full(0, 1, 1), total * slopes, total)
+
+
 def _product(rows: int, width: int) -> Callable[..., None]:
     @inner
     def product(
@@ -119,8 +121,7 @@ def _product(rows: int, width: int) -> Callable[..., None]:
                 for k in range(depth):
                     column = load(scratch, pixel * SPAN + k, SPAN, rows, 1)
                     total = fma(column, load(weights, panel + (k + 2) * span, 0, 1, width), total)
-                slopes = load(weights, panel + span, 0, 1, width)
-                total = where_less(total, full(0, 1, 1), total * slopes, total)
+                total = _activate(total, load(weights, panel + span, 0, 1, width))
                 writes = (tables, step["writes"] + first + pixel)
                 store(arena, step["out"][ORIGIN] + channel, writes, total)
 
@@ -133,11 +134,96 @@ _product32 = _product(12, 32) if WIDE else _product16
 _product64 = _product(6, 64) if WIDE else _product16
 
 
+def _tile(pitch: int) -> tuple[int, int]:
+    return (STRIP * LANES // pitch, pitch) if WIDE else (4, LANES)
+
+
+def _stem(pitch: int) -> Callable[..., None]:
+    """A first layer, of stride 2 over RGB, which reads the picture where it lies."""
+    rows, width = _tile(pitch)
+
+    @inner
+    def stem(step: np.void, arena: np.ndarray, weights: np.ndarray, tables: np.ndarray) -> None:
+        source, out, kernel = step["a"], step["out"], step["kernel"]
+        corner, row = source[ORIGIN] + tables[step["reads"]], source[ROW]
+        for y in range(out[SIZE]):
+            for x in range(0, out[SIZE], rows):
+                for channel in range(0, pitch, width):
+                    at = step["weights"] + channel
+                    total = full(0, rows, width) + load(weights, at, 0, 1, width)
+                    slopes = load(weights, at + pitch, 0, 1, width)
+                    for dy in range(kernel):
+                        pixels = corner + (2 * y + dy) * row + 6 * x
+                        factors = at + (2 + 3 * kernel * dy) * pitch
+                        for k in range(3 * kernel):
+                            column = load(arena, pixels + k, 6, rows, 1)
+                            total = fma(column, load(weights, factors + k * pitch, 0, 1, width), total)
+                    to = out[ORIGIN] + y * out[ROW] + x * pitch + channel
+                    store(arena, to, pitch, _activate(total, slopes))
+
+    return stem
+
+
+def _shallow(pitch: int) -> Callable[..., None]:
+    """A residual layer of few channels, a row at a time. With the pitch a constant, addresses cost
+    nothing and neighbouring pixels share their loads."""
+    rows, width = _tile(pitch)
+
+    @inner
+    def shallow(step: np.void, arena: np.ndarray, scratch: np.ndarray, weights: np.ndarray) -> None:
+        size, row, depth = step["out"][SIZE], step["out"][ROW], step["depth"]
+        source, out = step["a"][ORIGIN], step["out"][ORIGIN]
+        for y in range(size):
+            for channel in range(0, pitch, LANES):
+                taps = step["taps"] + 10 * channel
+                for x in range(0, size, _GROUP):
+                    sums = full(0, _GROUP, LANES) + load(weights, taps + 9 * LANES, 0, 1, LANES)
+                    for dy in range(3):
+                        at = source + (y + dy - 1) * row + (x - 1) * pitch + channel
+                        for dx in range(3):
+                            tap = load(weights, taps + (3 * dy + dx) * LANES, 0, 1, LANES)
+                            sums = fma(load(arena, at + dx * pitch, pitch, _GROUP, LANES), tap, sums)
+                    store(scratch, x * pitch + channel, pitch, sums)
+            for channel in range(0, pitch, width):
+                panel = step["weights"] + channel
+                for x in range(0, size, rows):
+                    at = y * row + x * pitch + channel
+                    total = load(arena, source + at, pitch, rows, width)
+                    total = total + load(weights, panel, 0, 1, width)
+                    for k in range(depth):
+                        column = load(scratch, x * pitch + k, pitch, rows, 1)
+                        total = fma(column, load(weights, panel + (k + 2) * pitch, 0, 1, width), total)
+                    slopes = load(weights, panel + pitch, 0, 1, width)
+                    store(arena, out + at, pitch, _activate(total, slopes))
+
+    return shallow
+
+
+_stem16, _stem32, _shallow16, _shallow32 = _stem(16), _stem(32), _shallow(16), _shallow(32)
+
+
 @inner
 def convolve(
     step: np.void, arena: np.ndarray, scratch: np.ndarray, weights: np.ndarray, tables: np.ndarray
 ) -> None:
     """Run one CONV or SEPARABLE instruction."""
+    pitch = step["out"][PITCH]
+    if pitch <= 32 and step["out"][SIZE] % STRIP == 0:
+        if step["a"][PITCH] == 3 and step["stride"] == 2:
+            if pitch == 16:
+                return _stem16(step, arena, weights, tables)
+            return _stem32(step, arena, weights, tables)
+        if step["a"][PITCH] == pitch and step["b"][ORIGIN] == step["a"][ORIGIN] and step["stride"] == 1:
+            if pitch == 16:
+                return _shallow16(step, arena, scratch, weights)
+            return _shallow32(step, arena, scratch, weights)
+    return _blocked(step, arena, scratch, weights, tables)
+
+
+@inner
+def _blocked(
+    step: np.void, arena: np.ndarray, scratch: np.ndarray, weights: np.ndarray, tables: np.ndarray
+) -> None:
     pixels = step["out"][SIZE] ** 2
     pooled = step["b"][SIZE] > 0 and (step["stride"] == 2 or step["b"][PITCH] < step["out"][PITCH])
     for first in range(0, pixels, BLOCK):

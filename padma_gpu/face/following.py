@@ -83,9 +83,16 @@ class Follower:
         ):
             if all(region.distance(other) > _SAME for other in seen):
                 face = yield from self._look(frame, region)
-                if face and all(face.region.distance(other) > _SAME for other in seen):
+                if face is None or any(face.region.distance(other) <= _SAME for other in seen):
+                    continue
+                if detector == "near" or (yield from self._bears_a_closer_look(frame, face.region)):
                     seen.append(face.region)
         return seen
+
+    def _bears_a_closer_look(self, frame: int, region: Region) -> Script[bool]:
+        """From afar, lettering and patterns can fool both the detector and the mesh."""
+        found = yield Request("near", frame, Region(region.x, region.y, 1.5 * region.side))
+        return any(region.distance(other) < _SAME for other in found)
 
     def _find(self, frame: int) -> Script[Face | None]:
         """Look for the person afresh, and note who else is there."""

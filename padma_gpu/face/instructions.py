@@ -28,6 +28,7 @@ INSTRUCTION = np.dtype(
         # Convolutions
         ("kernel", "i8"),
         ("stride", "i8"),
+        ("window", "i8", 9),  # where the depthwise taps read, from a pixel's entry in `reads`
         ("depth", "i8"),  # inputs to each output of the matrix product
         ("width", "i8"),  # output channels in each panel of that product
         ("taps", "i8"),  # weights: for each vector of channels, nine depthwise taps and a bias

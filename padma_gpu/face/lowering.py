@@ -26,6 +26,7 @@ _KINDS = {
     Refine: ins.REFINE,
     Place: ins.PLACE,
 }
+_DUMP = 2048  # floats at the arena's start, where the spare rows of a tile are written
 
 
 def _round_up(n: int, multiple: int = ins.LANES) -> int:
@@ -40,7 +41,7 @@ class _Map:
     channels: int
     pitch: int
     border: int
-    start: int = 0
+    start: int = _DUMP
 
     @property
     def row(self) -> int:
@@ -159,10 +160,11 @@ def _convolution(
     source = operands[0]
 
     def pixels(of: _Map, stride: int = 1, before: int = 0) -> int:
-        """Table of where each output pixel's data begin, its last entry repeated to fill a tile."""
+        """Table of where each output pixel's data begin, padded so that every tile is full."""
         steps = np.arange(out.size) * stride - before
         offsets = (steps[:, None] * of.row + steps * of.pitch).ravel()
-        return tables.add(np.pad(offsets, (0, -len(offsets) % ins.BLOCK), "edge"))
+        spare = -of.origin if of is out else 0
+        return tables.add(np.pad(offsets, (0, -len(offsets) % ins.BLOCK), constant_values=spare))
 
     def per_channel(values: Tensor, pitch: int) -> np.ndarray:
         return nn.functional.pad(values, (0, pitch - values.shape[-1])).numpy()
@@ -176,14 +178,15 @@ def _convolution(
         taps = torch.cat([weight.flatten(1).T, bias[None]])
         step["taps"] = weights.add(_panels(per_channel(taps, source.pitch), ins.LANES))
         step["reads"] = pixels(source, layer.stride, int(layer.centred))
-        step["stride"] = layer.stride
+        step["kernel"], step["stride"] = 3, layer.stride
+        step["window"] = [source.origin + n // 3 * source.row + n % 3 * source.pitch for n in range(9)]
         if len(operands) > 1:
             step["shortcuts"] = pixels(operands[1], layer.stride)
     else:
         mix = layer.conv
         matrix = mix.weight.permute(2, 3, 1, 0).flatten(0, 2)
         step["reads"] = pixels(source, mix.stride[0], layer.padding[0])
-        step["kernel"] = mix.kernel_size[0]
+        step["kernel"], step["stride"] = mix.kernel_size[0], mix.stride[0]
     if isinstance(layer.activation, nn.PReLU):
         slopes = layer.activation.weight
     else:

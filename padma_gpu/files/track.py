@@ -66,7 +66,7 @@ class Track:
     def __getitem__(self, key: str | slice) -> Any:
         if isinstance(key, str):
             return self.columns()[key]
-        return Track(*(array[key] for array in self._arrays()), metadata=self.metadata)  # type: ignore[misc]
+        return Track(*(array[key] for array in self._arrays()), metadata=self.metadata)  # type: ignore[misc, arg-type]
 
     def _arrays(self) -> tuple[np.ndarray, ...]:
         return self.frame, self.time, self.confidence, self.landmarks, self.pose, self.features
@@ -108,7 +108,7 @@ class Track:
     @classmethod
     def join(cls, parts: list["Track"], metadata: dict[str, Any]) -> "Track":
         arrays = zip(*(part._arrays() for part in parts), strict=True)
-        return cls(*map(np.concatenate, arrays), metadata=metadata)  # type: ignore[misc]
+        return cls(*map(np.concatenate, arrays), metadata=metadata)  # type: ignore[misc, arg-type]
 
 
 def span(time: np.ndarray, start: float | None, end: float | None) -> slice:

@@ -4,9 +4,10 @@ import numpy as np
 from numba import float32, int32
 
 from padma_gpu.compute.jit import compiled, inner
-from padma_gpu.compute.simd import byte_pair
+from padma_gpu.compute.simd import byte_pair, prefetch
 
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
+_AHEAD = 4  # rows
 
 
 @inner
@@ -16,6 +17,7 @@ def _sample_row(
     y: float,
     dx: float,
     dy: float,
+    ahead: int,
     whole: np.ndarray,
     parts: np.ndarray,
     out: np.ndarray,
@@ -34,6 +36,10 @@ def _sample_row(
         left, top = min(int32(u), int32(width - 2)), min(int32(v), int32(height - 2))
         across[n], down[n] = u - float32(left), v - float32(top)
         offsets[n] = top * pitch + left
+    for n in range(0, len(out), 6):  # frames wait outside the cache, so fetch for a later row
+        prefetch(address + offsets[n] + ahead)
+        prefetch(address + offsets[n] + ahead + pitch)
+        prefetch(address + offsets[n] + ahead - pitch)
     for n in range(len(out)):
         at = address + offsets[n]
         upper[n], lower[n] = byte_pair(at), byte_pair(at + pitch)
@@ -84,7 +90,8 @@ def crop(
             sx = _HALF if plane[2] < planes[2] else _ONE
             sy = _HALF if plane[3] < planes[3] else _ONE
             u, v = (x + _HALF) * sx - _HALF, (y + _HALF) * sy - _HALF
-            _sample_row(plane, u, v, xx * sx, yx * sy, whole, parts, values[p])
+            ahead = round(_AHEAD * yy * sy + _HALF) * plane[1] + round(_AHEAD * xy * sx)
+            _sample_row(plane, u, v, xx * sx, yx * sy, ahead, whole, parts, values[p])
         line = out[row]
         for n in range(size):
             a, b, c = first[n], second[n], third[n]
