@@ -2,12 +2,9 @@
 
 import itertools
 import shutil
-from pathlib import Path
 
 import av
-
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-WORK = Path(__file__).with_name("work")
+from harness import DATA, WORK
 
 
 def sources(faces):
@@ -55,7 +52,7 @@ def _repeat(source, target, times):
 
 
 def make(name, files, frames, size, faces=True, unique=4000):
-    """`files` videos of `frames` frames each. About `unique` frames are encoded; the rest repeat."""
+    """`files` videos of `frames` frames each. About `unique` frames differ; the rest repeat."""
     folder = WORK / f"{name}-{files}x{frames}"
     paths = [folder / f"{n:04}.mp4" for n in range(files)]
     if (folder / ".done").exists():

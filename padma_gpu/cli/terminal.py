@@ -2,8 +2,8 @@
 
 import logging
 import sys
-import time
 from collections.abc import Callable
+from time import monotonic
 from typing import Any
 
 import typer
@@ -35,7 +35,7 @@ class Display(logging.Handler):
         self.say("error", record.getMessage())
 
     def __call__(self, stage: str, share: float, frames: int) -> None:
-        now = time.monotonic()
+        now = monotonic()
         if stage != self._stage:
             self._stage, self._began, self._logged = stage, now, now
         elapsed, details = now - self._began, []

@@ -17,7 +17,6 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-
 Rows = list[ir.Value]
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
 

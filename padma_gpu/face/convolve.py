@@ -38,7 +38,9 @@ def _depthwise(
         for pixel in range(0, count, _GROUP):
             reads = (tables, step["reads"] + first + pixel)
             total = full(0, _GROUP, LANES) + load(weights, taps + 9 * LANES, 0, 1, LANES)
-            for tap in range(step["kernel"] ** 2):  # unrolled, its addresses would not fit registers
+            for tap in range(
+                step["kernel"] ** 2
+            ):  # unrolled, its addresses would not fit registers
                 values = load(arena, step["window"][tap] + channel, reads, _GROUP, LANES)
                 total = fma(values, load(weights, taps + tap * LANES, 0, 1, LANES), total)
             store(scratch, pixel * SPAN + channel, SPAN, total)
@@ -157,7 +159,9 @@ def _stem(pitch: int) -> Callable[..., None]:
                         factors = at + (2 + 3 * kernel * dy) * pitch
                         for k in range(3 * kernel):
                             column = load(arena, pixels + k, 6, rows, 1)
-                            total = fma(column, load(weights, factors + k * pitch, 0, 1, width), total)
+                            total = fma(
+                                column, load(weights, factors + k * pitch, 0, 1, width), total
+                            )
                     to = out[ORIGIN] + y * out[ROW] + x * pitch + channel
                     store(arena, to, pitch, _activate(total, slopes))
 
@@ -182,7 +186,9 @@ def _shallow(pitch: int) -> Callable[..., None]:
                         at = source + (y + dy - 1) * row + (x - 1) * pitch + channel
                         for dx in range(3):
                             tap = load(weights, taps + (3 * dy + dx) * LANES, 0, 1, LANES)
-                            sums = fma(load(arena, at + dx * pitch, pitch, _GROUP, LANES), tap, sums)
+                            sums = fma(
+                                load(arena, at + dx * pitch, pitch, _GROUP, LANES), tap, sums
+                            )
                     store(scratch, x * pitch + channel, pitch, sums)
             for channel in range(0, pitch, width):
                 panel = step["weights"] + channel
@@ -192,7 +198,9 @@ def _shallow(pitch: int) -> Callable[..., None]:
                     total = total + load(weights, panel, 0, 1, width)
                     for k in range(depth):
                         column = load(scratch, x * pitch + k, pitch, rows, 1)
-                        total = fma(column, load(weights, panel + (k + 2) * pitch, 0, 1, width), total)
+                        total = fma(
+                            column, load(weights, panel + (k + 2) * pitch, 0, 1, width), total
+                        )
                     slopes = load(weights, panel + pitch, 0, 1, width)
                     store(arena, out + at, pitch, _activate(total, slopes))
 
@@ -213,7 +221,11 @@ def convolve(
             if pitch == 16:
                 return _stem16(step, arena, weights, tables)
             return _stem32(step, arena, weights, tables)
-        if step["a"][PITCH] == pitch and step["b"][ORIGIN] == step["a"][ORIGIN] and step["stride"] == 1:
+        if (
+            step["a"][PITCH] == pitch
+            and step["b"][ORIGIN] == step["a"][ORIGIN]
+            and step["stride"] == 1
+        ):
             if pitch == 16:
                 return _shallow16(step, arena, scratch, weights)
             return _shallow32(step, arena, scratch, weights)

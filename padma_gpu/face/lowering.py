@@ -179,7 +179,9 @@ def _convolution(
         step["taps"] = weights.add(_panels(per_channel(taps, source.pitch), ins.LANES))
         step["reads"] = pixels(source, layer.stride, int(layer.centred))
         step["kernel"], step["stride"] = 3, layer.stride
-        step["window"] = [source.origin + n // 3 * source.row + n % 3 * source.pitch for n in range(9)]
+        step["window"] = [
+            source.origin + n // 3 * source.row + n % 3 * source.pitch for n in range(9)
+        ]
         if len(operands) > 1:
             step["shortcuts"] = pixels(operands[1], layer.stride)
     else:

@@ -141,8 +141,10 @@ def _prepare_networks(device: Device, progress: Progress) -> None:
     """Done here, once, so that workers do not each fetch and convert."""
     if not have_weights():
         progress("Fetching the face networks", 0, 0)
-    for name in SOURCES:
-        (load_weights if device.gpus else load_program)(name)
+        for name in SOURCES:
+            load_weights(name)
+    for name in () if device.gpus else SOURCES:
+        load_program(name)
 
 
 def _run(jobs: list[Job], options: Extraction, device: Device, progress: Progress) -> list[Outcome]:

@@ -13,7 +13,7 @@ import av
 import numpy as np
 
 from padma_gpu.errors import InputError
-from padma_gpu.video.frames import Frame, Recording
+from padma_gpu.video.frames import Frame, Pixel, Recording
 from padma_gpu.video.pyav import cut_off, open_video, upright_turn
 
 _CONTAINERS = {"mov", "matroska"}
@@ -30,7 +30,7 @@ class DecordRecording(Recording):
         self.path, self.threads = path, threads
 
     def frames(self) -> Iterator[Frame]:
-        times, aspect, frame_bytes = self._survey()
+        times, pixel, frame_bytes = self._survey()
         import decord  # only now, after the engine has started CUDA: the other order can crash
 
         try:
@@ -44,12 +44,12 @@ class DecordRecording(Recording):
                 pictures = reader.get_batch(list(batch)).asnumpy()
                 reader.seek(0)  # stops its thread, which would decode on into an unbounded queue
                 for n, picture in zip(batch, pictures, strict=True):
-                    yield self.rgb_frame(times[n], picture, aspect)
+                    yield self.rgb_frame(times[n], picture, pixel)
         except (decord.DECORDError, RuntimeError) as error:
             self._refuse(str(error).strip().splitlines()[0])
 
-    def _survey(self) -> tuple[list[float], float, int]:
-        """The frames' times, the upright picture's pixel aspect, and the bytes of one frame."""
+    def _survey(self) -> tuple[list[float], Pixel, int]:
+        """The frames' times, the pixel once turned upright, and the bytes of one frame."""
         container, stream = open_video(self.path)
         with container:
             kind = container.format.name.partition(",")[0]
@@ -79,7 +79,11 @@ class DecordRecording(Recording):
             self.expected, unit = len(stamps), float(stream.time_base or 0)
             aspect = float(stream.sample_aspect_ratio or 1)
             times = [stamp * unit - stamps[0] * unit for stamp in stamps]
-            return times, aspect if turn[0, 0] else 1 / aspect, 3 * stream.width * stream.height
+            return (
+                times,
+                (aspect, 1.0) if turn[0, 0] else (1.0, aspect),
+                3 * stream.width * stream.height,
+            )
 
     def _refuse(self, cause: str) -> NoReturn:
         raise InputError(

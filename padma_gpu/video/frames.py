@@ -16,6 +16,9 @@ from padma_gpu.errors import InputError
 MIN_SIDE, MAX_SIDE = 16, 16384
 """Limits on a picture's sides, in pixels."""
 UPRIGHT = np.eye(2)
+Pixel = tuple[float, float]
+"""A stored pixel's width and height on display."""
+SQUARE = (1.0, 1.0)
 RGB = np.eye(3, 4) / 255
 """The colour matrix of planes that are already red, green and blue."""
 
@@ -65,14 +68,14 @@ class Recording:
         height: int,
         colour: np.ndarray,
         turn: np.ndarray = UPRIGHT,
-        aspect: float = 1.0,
+        pixel: Pixel = SQUARE,
     ) -> np.ndarray:
         """The layout of frames stored at `width`×`height`, which `turn` (2×2) sets upright.
 
         The first call fixes the picture's size. Frames of another size are fitted into it.
         """
         self.check_size(width, height)
-        forward = turn @ np.diag([aspect, 1.0])
+        forward = turn @ np.diag(pixel)
         shown = np.abs(forward) @ (width, height)
         if not self.width:
             self.width, self.height = (round(side) for side in shown)
@@ -83,10 +86,10 @@ class Recording:
         shift = np.array([width - 1, height - 1]) / 2 - back @ centre
         return np.append(np.column_stack([back, shift]), colour).astype(np.float32)
 
-    def rgb_frame(self, time: float, picture: np.ndarray, aspect: float = 1.0) -> Frame:
+    def rgb_frame(self, time: float, picture: np.ndarray, pixel: Pixel = SQUARE) -> Frame:
         """A frame of `picture`, (height, width, 3) bytes."""
         height, width, _ = picture.shape
-        layout = self.layout(width, height, RGB, UPRIGHT, aspect)
+        layout = self.layout(width, height, RGB, UPRIGHT, pixel)
         planar = np.ascontiguousarray(picture.transpose(2, 0, 1))
         planes = tuple(n for plane in planar for n in (plane.ctypes.data, width, width, height))
         return Frame(time, planes, layout, planar)

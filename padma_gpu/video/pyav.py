@@ -111,7 +111,7 @@ class PyAVRecording(Recording):
                     if seen is not None and kind[:2] != seen[:2]:
                         aspect = stream.codec_context.sample_aspect_ratio or aspect
                     seen = kind
-                    layout = self.layout(*kind[:2], _colour(frame), turn, float(aspect or 1))
+                    layout = self.layout(*kind[:2], _colour(frame), turn, (float(aspect or 1), 1))
                 planes: tuple[int, ...] = ()
                 for plane in frame.planes:
                     planes += (plane.buffer_ptr, plane.line_size, plane.width, plane.height)

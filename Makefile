@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint backends peer bench
+
+demo: .venv/installed
+	$(BIN)/padma demo -o padma-demo
+
+test: .venv/installed
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The optional back ends. Without them, their tests skip.
+backends: .venv/installed
+	$(PIP) --editable '.[fan,decord]'
+
+# MediaPipe, the reference and the benchmark's peer, in an environment of its own (Python 3.12 at most).
+peer: .venv-peer/installed
+
+bench: backends peer
+	$(PIP) faiss-cpu psutil
+	$(BIN)/python bench/run.py
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable '.[dev]'
+	touch $@
+
+# Its face mesh needs neither JAX nor a desktop build of OpenCV, so its dependencies are named here.
+.venv-peer/installed:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/python -m pip install --quiet absl-py attrs av flatbuffers matplotlib 'numpy<2' \
+		'opencv-python-headless<4.12' 'protobuf>=4.25.3,<5' sounddevice
+	.venv-peer/bin/python -m pip install --quiet --no-deps mediapipe==0.10.21
+	touch $@

@@ -1,0 +1,151 @@
+"""Extraction, timed as a whole command beside its peers."""
+
+import itertools
+import os
+import shutil
+
+import av
+import numpy as np
+import videos
+from harness import DATA, PADMA, PEER, ROOT, command, fresh, in_turns, timed
+
+import padma_gpu as pg
+from padma_gpu.compute.devices import cores
+from tests.support.videos import error
+
+CASES = {
+    "one long video, 640×480": ("long", 1, 20_000, (640, 480)),
+    "300 clips of 3 s, 640×480": ("clips", 300, 90, (640, 480)),
+    "one video, 1920×1080": ("1080p", 1, 8_000, (1920, 1080), True, 1000),
+    "no face, 640×480": ("faceless", 1, 20_000, (640, 480), False, 1000),
+}
+
+
+def extract(folder, *options, device="cpu", statuses=(0,)):
+    arguments = "extract", folder, "-o", fresh("tracks"), "--device", device, *options
+    return command(*PADMA, *arguments, statuses=statuses)
+
+
+def beside_mediapipe(paths):
+    peer = PEER, ROOT / "bench/peer_mediapipe.py", fresh("peer"), cores(), *paths
+    contenders = {"padma": lambda: extract(paths[0].parent), "mediapipe": lambda: command(*peer)}
+    figures = in_turns(contenders, 3)
+    tracks = videos.WORK / "tracks"
+    ours = [pg.Track.load(tracks / f"{path.name}.parquet").landmarks for path in paths]
+    theirs = [np.load(peer[2] / f"{n}.npy") for n in range(len(paths))]
+    return figures | agreement(ours, theirs) | {"decoding_seconds": decoding_floor(paths)}
+
+
+def agreement(ours, theirs):
+    def jitter(points):
+        return np.nanmean(np.linalg.norm(np.diff(points[:, 17:, :2], 2, axis=0), axis=2))
+
+    pairs = [(a + 0 * b, b + 0 * a) for a, b in zip(ours, theirs, strict=True)]
+    pairs = [(a, b) for a, b in pairs if np.isfinite(a).any()]
+    return {
+        "frames": sum(map(len, ours)),
+        "missed": [
+            sum(int(np.isnan(each[:, 0, 0]).sum()) for each in side) for side in (ours, theirs)
+        ],
+        "error": float(np.mean([np.nanmean(error(*pair)) for pair in pairs])) if pairs else None,
+        "jitter": float(np.mean([jitter(a) / jitter(b) for a, b in pairs])) if pairs else None,
+    }
+
+
+def decoding_floor(paths):
+    """Decoding alone on one core, over the number of cores."""
+
+    def decode():
+        for path in paths:
+            with av.open(path) as container:
+                container.streams.video[0].thread_count = 1
+                for _ in container.decode(video=0):
+                    pass
+
+    return round(timed(decode)[0] / cores(), 2)
+
+
+def throughput():
+    return {title: beside_mediapipe(videos.make(*case)) for title, case in CASES.items()}
+
+
+def landmarks():
+    """On the real clips, as they are."""
+    paths = [
+        *DATA.glob("clips/*.m*"),
+        *DATA.glob("peer-outputs/*.mp4"),
+        *videos.sources(faces=True),
+    ]
+    command(PEER, ROOT / "bench/peer_mediapipe.py", out := fresh("peer"), cores(), *paths)
+    ours = [pg.extract(path, device="cpu").landmarks for path in paths]
+    theirs = [np.load(out / f"{n}.npy") for n in range(len(paths))]
+    return agreement(ours, theirs) | {"clips": len(paths)}
+
+
+def start_up():
+    clip = videos.make(*CASES["300 clips of 3 s, 640×480"])[0]
+    script = f"import padma_gpu as pg; pg.extract({str(clip)!r}, device='cpu')"
+    contenders = {
+        "`padma --help`": lambda: command(*PADMA, "--help"),
+        "`padma extract`, a 3-second clip": lambda: extract(clip),
+        "Python, `pg.extract`, the same clip": lambda: command(PADMA[0], "-c", script),
+        "MediaPipe, the same clip": lambda: command(
+            PEER, ROOT / "bench/peer_mediapipe.py", fresh("peer"), 1, clip
+        ),
+    }
+    return in_turns(contenders, 5)
+
+
+def memory():
+    return {
+        str(frames): extract(videos.make("long", 1, frames, (640, 480))[0])
+        for frames in (8_000, 80_000)
+    }
+
+
+def decoders():
+    (path,) = videos.make("long", 1, 8_000, (640, 480))
+    return in_turns(
+        {name: lambda n=name: extract(path, "--decoder", n) for name in ("pyav", "decord")}, 1
+    )
+
+
+def fan(device="cpu", frames=6):
+    """Both with seeded random weights, given the same pictures; face-alignment is also given boxes."""
+    import torch
+
+    from padma_gpu.face.weights import models_folder
+    from tests.support.fan import peer, write_random_weights
+    from tests.support.videos import encode, pictures_of
+
+    pictures = list(itertools.islice(itertools.cycle(pictures_of(videos.sources(True)[0])), frames))
+    home = fresh("fan")
+    write_random_weights(folder := home / "hub/checkpoints")
+    clip = encode(home / "clip.mp4", pictures)
+    points = pg.extract(clip, device=device).landmarks[..., :2]
+    boxes = [[box] for box in np.hstack([points.min(1), points.max(1)])]
+    for file in models_folder().glob("*.safetensors"):
+        shutil.copy(file, folder)
+    before = dict(os.environ)
+    os.environ.update(TORCH_HOME=str(home), PADMA_MODELS=str(folder))
+    try:
+        from padma_gpu.face.tracking import Tracker
+        from padma_gpu.pipeline.worker import Seat, open_engine
+        from padma_gpu.video.pyav import PyAVRecording
+
+        engine = open_engine(Seat("cuda:0" if device == "cuda" else "cpu", cores()), "fan")
+        theirs = peer(device, compile=device == "cpu")
+        batch = torch.tensor(np.array(pictures)).permute(0, 3, 1, 2)
+        calls = {
+            "padma": lambda: list(Tracker(PyAVRecording(clip), engine, landmarker="fan")),
+            "face-alignment": lambda: theirs.get_landmarks_from_batch(batch, boxes),
+        }
+        contenders = {name: lambda c=call: {"seconds": timed(c)[0]} for name, call in calls.items()}
+        in_turns(contenders, 1)  # loading and compiling are not timed
+        figures = in_turns(contenders, 3)
+        engine.close()
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+        shutil.rmtree(home)
+    return figures | {"frames": frames}

@@ -1,0 +1,40 @@
+"""The CPU benchmarks. Run them on an idle machine:  python bench/run.py [NAME...]
+
+Each replaces its entry in bench/results/cpu.json, and the docs' tables are built again from that.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+for forced in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # the peers get their best kernels
+    os.environ.pop(forced, None)
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+import extraction  # noqa: E402
+import figures  # noqa: E402
+import learning  # noqa: E402
+from harness import ROOT, WORK, machine, record  # noqa: E402
+
+BENCHMARKS = [
+    extraction.landmarks,
+    extraction.start_up,
+    extraction.throughput,
+    extraction.memory,
+    extraction.decoders,
+    extraction.fan,
+    learning.kmeans,
+    learning.accuracy,
+    learning.scaling,
+    learning.paper_size,
+]
+
+if __name__ == "__main__":
+    known, results = {each.__name__: each for each in BENCHMARKS}, ROOT / "bench/results/cpu.json"
+    if set(sys.argv[1:]) - set(known):
+        sys.exit(f"the benchmarks are: {' '.join(known)}")
+    WORK.mkdir(exist_ok=True)
+    record(results, "machine", machine())
+    for name in sys.argv[1:] or known:
+        record(results, name, known[name]())
+    figures.main()

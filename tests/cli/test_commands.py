@@ -1,0 +1,72 @@
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from padma_gpu import options
+from padma_gpu.cli import terminal
+
+
+def test_help_imports_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "padma_gpu", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "extract" in result.stdout and "numpy" not in result.stderr
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_cuda_without_a_gpu_is_an_error(padma, synthetic, tmp_path):
+    for command in (
+        ["extract", synthetic],
+        ["run", synthetic],
+        ["demo"],
+        ["predict", "m", synthetic],
+    ):
+        assert "cuda was asked for, but" in padma(
+            *command, "-o", tmp_path, "--device", "cuda", status=2
+        )
+    assert "cpu, because" in padma("doctor")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.gpu
+def test_doctor_runs_a_kernel(padma):
+    assert "kernels run" in padma("doctor")
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "said"),
+    [
+        ("--landmarker", "fan", "not installed: pip install face-alignment"),
+        ("--decoder", "decord", "not installed: pip install decord"),
+        ("--kmeans", "cuml", "not installed: pip install cuml-cu13"),
+        ("--method", "magic", "must be one of amil"),
+        ("--workers", 0, "at least 1"),
+        ("--folds", 1, "at least 2"),
+        ("--fps", "nan", "above 0"),
+    ],
+)
+def test_a_bad_setting_is_one_line(padma, synthetic, tmp_path, monkeypatch, option, value, said):
+    monkeypatch.setattr(options, "find_spec", lambda name: None)
+    (line,) = padma("run", synthetic, "-o", tmp_path, option, value, status=2).splitlines()
+    assert said in line
+
+
+def test_an_unwritable_output_is_found_before_the_work(padma, synthetic, tmp_path):
+    (tmp_path / "file").touch()
+    assert "it is a file" in padma("run", synthetic, "-o", tmp_path / "file", status=2)
+
+
+@pytest.mark.parametrize("tty", [False, True])
+def test_progress_gives_the_rate_and_the_time_left(monkeypatch, capsys, tty):
+    now = [0]
+    monkeypatch.setattr(terminal, "monotonic", lambda: now[0])
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: tty)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "120")
+    display = terminal.Display()
+    display("Extracting", 0, 0)
+    now[0] = 20
+    display("Extracting", 0.2, 30_000)
+    display.finish()
+    assert "1,500 frames/s, 1:20 left" in capsys.readouterr().err

@@ -1,0 +1,56 @@
+"""The CPU runtime computes what the torch modules define."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from padma_gpu.face.cpu_engine import CompiledNetwork
+from padma_gpu.face.networks import load_network
+from padma_gpu.face.regions import Region
+from padma_gpu.face.requests import Request
+from padma_gpu.video.pyav import PyAVRecording
+
+
+def prepared(name, clip):
+    """A compiled network that has just seen a face, and its inputs as torch takes them."""
+    network = CompiledNetwork(name)
+    network.answer(next(PyAVRecording(clip).frames()), Request(name, 0, Region(160, 125, 200, 0.2)))
+    size = len(network.pixels)
+    pixels = torch.tensor(network.pixels[:, : 3 * size]).reshape(1, size, size, 3)
+    matrix = [torch.tensor(network.matrix).reshape(1, 2, 3)] if name == "mesh" else []
+    return network, [pixels.permute(0, 3, 1, 2), *matrix]
+
+
+@pytest.mark.parametrize("name", ["mesh", "near", "far"])
+def test_runtime_equals_torch(name, clip):
+    network, inputs = prepared(name, clip)
+    for got, expected in zip(network.run(), load_network(name)(*inputs), strict=True):
+        expected = expected[0].movedim(0, -1).reshape(got.shape)
+        np.testing.assert_allclose(got, expected, atol=2e-3)
+
+
+def test_the_same_on_a_processor_without_wide_vectors(tmp_path):
+    narrow = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": tmp_path}
+    lloyd = "tests/affect/test_kmeans.py::test_equals_scikit_learn_from_the_same_start[cpu-shape0]"
+    tests = [f"{__file__}::test_runtime_equals_torch", lloyd]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
+    result = subprocess.run(command, env=os.environ | narrow, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+def test_half_precision_moves_landmarks_by_under_a_twentieth_of_a_percent(clip):
+    _, (pixels, matrix) = prepared("mesh", clip)
+    mesh = load_network("mesh")
+    exact = mesh(pixels, matrix)[0][0, 7:].reshape(68, 3)
+    half = mesh(pixels.to(mesh.halve()), matrix)[0][0, 7:].reshape(68, 3)
+    assert (half - exact).norm(dim=1).mean() < 5e-4 * (exact[36] - exact[45]).norm()
+
+
+def test_loading_leaves_the_callers_random_numbers_alone():
+    state = torch.get_rng_state()
+    load_network("near")
+    assert torch.equal(torch.get_rng_state(), state)

@@ -1,0 +1,125 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import padma_gpu as pg
+from padma_gpu.face import batched_engine
+from padma_gpu.face.batched_engine import BatchedEngine
+from padma_gpu.face.tracking import Tracker
+from padma_gpu.video.pyav import PyAVRecording
+from tests.support.videos import encode, error, resized, scene
+
+WIDE = (720, 260)
+
+
+@pytest.fixture(scope="module")
+def heads(pictures):
+    large = pictures[0][20:220, 70:250]
+    return large, resized(large[:, ::-1], 144, 160)
+
+
+@pytest.fixture(scope="module")
+def eventful(heads, tmp_path_factory):
+    """The large face, on the left, is away for frames 45 to 109. The small one comes at 20."""
+    large, small = heads
+    frames = [
+        scene(
+            WIDE, *[(large, 40 + n // 4, 30)] * (not 45 <= n < 110), *[(small, 500, 50)] * (n >= 20)
+        )
+        for n in range(140)
+    ]
+    return encode(tmp_path_factory.mktemp("eventful") / "a.mp4", frames)
+
+
+def follow(path, engine, rule="largest"):
+    with closing(engine):
+        return np.concatenate([part[2] for part in Tracker(PyAVRecording(path), engine, rule)])
+
+
+def test_the_person_is_kept_while_away_and_never_swapped(eventful):
+    track = pg.extract(eventful)
+    assert track.found.tolist() == [not 45 <= n < 110 for n in range(140)]
+    assert np.nanmax(track["x_30"]) < 300 and track.metadata["others"] == 1
+
+
+def test_left_and_right_are_two_people(eventful):
+    left, right = (pg.extract(eventful, face=side) for side in ("left", "right"))
+    assert np.nanmax(left["x_30"]) < 300 and np.nanmin(right["x_30"]) > 500
+    assert right.found.tolist() == [n >= 20 for n in range(140)]
+
+
+@pytest.mark.parametrize("leaves", [40, 64])
+def test_a_passer_by_who_came_between_two_looks_is_not_taken_up(heads, tmp_path, leaves):
+    large, small = heads
+    frames = [
+        scene(WIDE, *[(small, 60, 50)] * (n < leaves), *[(large, 480, 30)] * (n >= 35))
+        for n in range(80)
+    ]
+    track = pg.extract(encode(tmp_path / "a.mp4", frames))
+    assert track.found.tolist() == [n < leaves for n in range(80)]
+
+
+def test_someone_alone_is_found_again_anywhere_even_for_one_frame(heads, tmp_path):
+    places = {**dict.fromkeys(range(10), 40), 50: 300, **dict.fromkeys(range(70, 80), 500)}
+    frames = [scene(WIDE, *[(heads[0], places.get(n), 30)] * (n in places)) for n in range(80)]
+    track = pg.extract(encode(tmp_path / "a.mp4", frames))
+    assert np.flatnonzero(track.found).tolist() == list(places)
+    assert np.isnan(track.features[~track.found]).all() and np.isnan(track["x_0"][20])
+
+
+def test_a_small_face_is_followed_back_to_where_it_came_in(heads, tmp_path):
+    small = resized(heads[0], 108, 120)
+    frames = [scene((1280, 720), *[(small, 900, 100)] * (n >= 5)) for n in range(24)]
+    assert pg.extract(encode(tmp_path / "a.mp4", frames)).found.tolist() == [
+        n >= 5 for n in range(24)
+    ]
+
+
+@pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_workers_and_batch_size_change_nothing(eventful, where):
+    first, *others = (
+        pg.extract(eventful, device=where, workers=workers, batch_size=batch)
+        for workers, batch in ((1, 1), (2, 64), (5, None))
+    )
+    for other in others:
+        np.testing.assert_array_equal(other.landmarks, first.landmarks)
+        np.testing.assert_array_equal(other.features, first.features)
+
+
+def test_the_gpus_engine_agrees_with_the_cpus(eventful, kernel_device):
+    batches = (
+        batched_engine.GPU_BATCHES if kernel_device == "cuda" else {"mesh": 3, "near": 2, "far": 1}
+    )
+    got = follow(eventful, BatchedEngine(kernel_device, "mesh", 1 << 30, batches))
+    expected = pg.extract(eventful, device="cpu").landmarks
+    np.testing.assert_array_equal(np.isnan(got), np.isnan(expected))
+    assert np.nanmean(error(got, expected)) < 0.001
+
+
+def test_running_out_of_device_memory_halves_the_frames_held(clip, plain, monkeypatch):
+    upload, calls = batched_engine.upload, []
+
+    def scarce(frames, device):
+        calls.append(len(frames))
+        if len(calls) == 2:
+            raise MemoryError
+        return upload(frames, device)
+
+    monkeypatch.setattr(batched_engine, "upload", scarce)
+    engine = BatchedEngine("cpu", "mesh", 1 << 24, {"mesh": 2, "near": 1, "far": 1})
+    frames = list(PyAVRecording(clip).frames())[:8]
+    before = engine.lookahead(frames * 4)
+    assert error(follow(clip, engine)[:40], plain.landmarks).max() < 0.001
+    assert len(calls) == 4 and engine.lookahead(frames * 4) == before // 2
+
+
+def test_a_failing_network_is_an_error_and_not_a_missing_face(clip, monkeypatch):
+    def fail(self, lanes):
+        raise RuntimeError("device lost")
+
+    monkeypatch.setattr(batched_engine.BatchedNetwork, "answer", fail)
+    with pytest.raises(RuntimeError, match="device lost"):
+        follow(
+            clip, BatchedEngine("cpu", "mesh", 1 << 24, dict.fromkeys(("mesh", "near", "far"), 1))
+        )
