@@ -111,7 +111,7 @@ def decoders():
 
 
 def fan(device="cpu", frames=6):
-    """Both with seeded random weights, given the same pictures; face-alignment is also given boxes."""
+    """Both with seeded random weights on the same pictures. face-alignment is given the boxes."""
     import torch
 
     from padma_gpu.face.weights import models_folder
@@ -123,7 +123,7 @@ def fan(device="cpu", frames=6):
     write_random_weights(folder := home / "hub/checkpoints")
     clip = encode(home / "clip.mp4", pictures)
     points = pg.extract(clip, device=device).landmarks[..., :2]
-    boxes = [[box] for box in np.hstack([points.min(1), points.max(1)])]
+    boxes = [[box] for box in np.hstack([points.min(1), points.max(1)]).tolist()]
     for file in models_folder().glob("*.safetensors"):
         shutil.copy(file, folder)
     before = dict(os.environ)

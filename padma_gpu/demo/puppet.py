@@ -38,55 +38,48 @@ def _portrait() -> Tensor:
     return torch.tensor(planes + np.array([16, 15.56, 15.56])).float().permute(2, 0, 1)[None]
 
 
-def _sample(picture: Tensor, points: Tensor) -> Tensor:
-    """`picture` at `points` (n, rows, columns, 2), given in the whole portrait's pixels."""
-    low, high = torch.tensor(_BOX).reshape(2, 2)
-    grid = (points - low) * (2 / (high - low)) - 1
-    pictures = picture.expand(len(points), -1, -1, -1)
-    return functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False)
+def _normalised(points: np.ndarray) -> np.ndarray:
+    """From the whole portrait's pixels to `grid_sample`'s -1..1 over the part that is used."""
+    low, high = np.reshape(_BOX, (2, 2))
+    return ((points - low) * (2 / (high - low)) - 1).astype(np.float32)
 
 
-def _grid(across: Tensor, down: Tensor) -> Tensor:
-    return torch.stack(torch.meshgrid(across, down, indexing="xy"), -1)
+def _sample(picture: Tensor, grid: np.ndarray) -> Tensor:
+    pictures, points = picture.expand(len(grid), -1, -1, -1), torch.from_numpy(grid)
+    return functional.grid_sample(pictures, points, padding_mode="border", align_corners=False)
 
 
 class Puppet:
     """One synthetic person: a build of face, as small `resting` actions, and their expressions."""
 
     def __init__(self, resting: dict[str, float], size: tuple[int, int]) -> None:
-        self._pixels = _grid(*(torch.arange(_BOX[n], _BOX[n + 2]) + 0.5 for n in range(2)))
-        self._resting = self._shift(resting)
-        width, height = size
-        self._views = [  # for luma, and for chroma at half the size
-            _grid(*((torch.arange(0, side, step) + (step - side) / 2) for side in (width, height)))
-            * (_SHOWN / min(size))
-            for step in (1, 2)
-        ]
+        axes = (np.arange(_BOX[n], _BOX[n + 2]) + 0.5 for n in range(2))
+        self._size, self._pixels = size, np.stack(np.meshgrid(*axes), -1)
+        self._resting = self._pixels - self._shift(resting)
 
-    def _shift(self, actions: dict[str, float]) -> Tensor:
-        shift = torch.zeros_like(self._pixels)
+    def _shift(self, actions: dict[str, float]) -> np.ndarray:
+        shift = np.zeros_like(self._pixels)
         for action, strength in actions.items():
             for x, y, radius, *move in ACTIONS[action]:
-                weight = (
-                    (self._pixels - torch.tensor([x, y])).square().sum(-1) / -(2 * radius**2)
-                ).exp()
+                weight = np.exp(np.square(self._pixels - (x, y)).sum(-1) / -(2 * radius**2))
                 if action == "drop jaw":  # the upper lip stays, so the line between the lips opens
-                    weight *= ((self._pixels[..., 1] - _LIP_LINE) / move[1]).clamp(0, 1)
-                shift += weight[..., None] * torch.tensor(move) * strength
+                    weight *= ((self._pixels[..., 1] - _LIP_LINE) / move[1]).clip(0, 1)
+                shift += weight[..., None] * move * strength
         return shift
 
     def poses(self, actions: dict[str, float]) -> Tensor:
         """The portrait at each level of an expression, from none to full."""
-        strengths = torch.linspace(0, 1, LEVELS + 1)[:, None, None, None]
-        return _sample(_portrait(), self._pixels - self._resting - strengths * self._shift(actions))
+        strengths = np.linspace(0, 1, LEVELS + 1)[:, None, None, None]
+        return _sample(_portrait(), _normalised(self._resting - strengths * self._shift(actions)))
 
     def picture(self, pose: Tensor, x: float, y: float, roll: float, zoom: float) -> np.ndarray:
         """One of `poses` with the head moved, as a YUV 4:2:0 frame in PyAV's packing."""
-        cos, sin = np.cos(roll) / zoom, np.sin(roll) / zoom
-        turn = torch.tensor([[cos, -sin], [sin, cos]], dtype=torch.float32)
-        centre = torch.tensor([_CENTRE[0] - x, _CENTRE[1] - y], dtype=torch.float32)
-        planes = [
-            _sample(pose[None, channels], (view @ turn + centre)[None]).flatten()
-            for channels, view in zip((slice(1), slice(1, 3)), self._views, strict=True)
-        ]
-        return torch.cat(planes).round().byte().numpy().reshape(-1, self._views[0].shape[1])
+        cos, sin = np.array([np.cos(roll), np.sin(roll)]) * _SHOWN / min(self._size) / zoom
+        centre, planes = np.subtract(_CENTRE, (x, y)), []
+        for channels, step in ((slice(1), 1), (slice(1, 3), 2)):
+            across, down = (np.arange(0, n, step)[:, None] + (step - n) / 2 for n in self._size)
+            line = _normalised(centre + across * (cos, -sin))
+            rows = _normalised(down * (sin, cos)) - _normalised(np.zeros(2))
+            grid = (rows.view(np.complex64) + line.view(np.complex64).T).view(np.float32)
+            planes.append(_sample(pose[None, channels], grid.reshape(1, len(down), -1, 2)).numpy())
+        return (np.concatenate(planes, None) + 0.5).astype(np.uint8).reshape(-1, self._size[0])

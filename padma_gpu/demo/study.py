@@ -61,23 +61,23 @@ def make_synthetic_study(
     prepare_output(folder, [], [])
     names = [*EXPRESSIONS, *(f"affect-{n + 1}" for n in range(len(EXPRESSIONS), affects))][:affects]
 
-    def film(person: int, affect: str, puppet: Puppet, poses: Tensor, clip: int) -> dict[str, str]:
+    def film(person: int, puppet: Puppet, poses: list[Tensor], clip: int) -> dict[str, str]:
         subject, rng = f"synthetic-{person + 1:02}", np.random.default_rng([seed, person, clip, 1])
         video, truth = f"videos/{subject}-{clip + 1:02}.mp4", f"truth/{subject}-{clip + 1:02}.csv"
-        strength, script = _script(affect, frames, fps, expressive, rng)
-        _render(folder / video, puppet, poses, strength, fps, rng)
+        strength, script = _script(names[clip % affects], frames, fps, expressive, rng)
+        _render(folder / video, puppet, poses[clip % affects], strength, fps, rng)
         write_rows(folder / truth, script)
-        return {"path": video, "subject": subject, "affect": affect, "truth": truth}
+        return {"path": video, "subject": subject, "affect": names[clip % affects], "truth": truth}
 
     rows: list[dict[str, str]] = []
     for person in range(subjects):
+        progress("Rendering a synthetic study", person / subjects, 0)
         rng = np.random.default_rng([seed, person])
         puppet = Puppet({action: rng.normal(0, 0.1) for action in ACTIONS}, size)
-        for n, affect in enumerate(names):
-            take = partial(film, person, affect, puppet, puppet.poses(_own_way(affect, rng)))
-            rows += thread_map(take, range(n, segments, affects), workers or cores())
-            progress("Rendering a synthetic study", len(rows) / (subjects * segments), 0)
-    rows.sort(key=lambda row: (row["subject"], len(row["path"]), row["path"]))
+        poses = [puppet.poses(_own_way(affect, rng)) for affect in names]
+        rows += thread_map(
+            partial(film, person, puppet, poses), range(segments), workers or cores()
+        )
     write_rows(folder / "study.csv", rows)
     return folder / "study.csv"
 
@@ -125,7 +125,7 @@ def _render(
     sways = waves * (16, 8, 0.1, 0.05) + (0, 0, 0, 1)
     with atomic(path) as scratch, scratch.open("wb") as file, av.open(file, "w", "mp4") as video:
         video.metadata["title"] = "Synthetic: a warped portrait"
-        stream = video.add_stream("h264", fps, {"preset": "veryfast", "crf": "20"})
+        stream = video.add_stream("h264", fps, {"preset": "ultrafast", "crf": "21"})
         for n, (level, sway) in enumerate(
             zip((strength * LEVELS).round(), sways.tolist(), strict=True)
         ):
