@@ -17,13 +17,13 @@ lint: .venv/installed
 
 # The optional back ends. Without them, their tests skip.
 backends: .venv/installed
-	$(PIP) --editable '.[fan,decord]'
+	$(PIP) --editable '.[fan,decord,cluster]'
 
 # MediaPipe, the reference and the benchmark's peer, in an environment of its own (Python 3.12 at most).
 peer: .venv-peer/installed
 
 bench: backends peer
-	$(PIP) faiss-cpu psutil
+	$(PIP) faiss-cpu
 	$(BIN)/python bench/run.py
 
 .venv/installed: pyproject.toml constraints.txt

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from padma_gpu.estimators import Padma as Padma
     from padma_gpu.features.geometry import FEATURE_NAMES as FEATURE_NAMES
     from padma_gpu.features.geometry import measure as measure
+    from padma_gpu.files.labels import read_labels as read_labels
+    from padma_gpu.files.labels import unit_codes as unit_codes
     from padma_gpu.files.track import Track as Track
     from padma_gpu.pipeline.doctor import doctor as doctor
     from padma_gpu.pipeline.evaluation import evaluate as evaluate
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from padma_gpu.pipeline.extraction import extract as extract
     from padma_gpu.pipeline.extraction import extract_all as extract_all
     from padma_gpu.pipeline.fitting import fit as fit
+    from padma_gpu.pipeline.importing import import_dataset as import_dataset
     from padma_gpu.pipeline.prediction import predict as predict
 
 _HOMES = {
@@ -38,11 +41,14 @@ _HOMES = {
     "extract": "pipeline.extraction",
     "extract_all": "pipeline.extraction",
     "fit": "pipeline.fitting",
+    "import_dataset": "pipeline.importing",
     "learning_curve": "pipeline.experiments",
     "make_synthetic_study": "demo.study",
     "measure": "features.geometry",
     "predict": "pipeline.prediction",
+    "read_labels": "files.labels",
     "run": "pipeline.evaluation",
+    "unit_codes": "files.labels",
 }
 __all__ = list(_HOMES)
 

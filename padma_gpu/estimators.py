@@ -219,6 +219,7 @@ class Padma(ClassifierMixin, BaseEstimator):
         """Open a file from `save` or from `padma fit`."""
         model = load_model(Path(path))
         settings: Any = dataclasses.asdict(model.options) | {"device": device}
+        del settings["scheduler"]
         return cls(random_state=settings.pop("seed"), **settings)._adopt(model)
 
     def _adopt(self, model: Model) -> "Padma":
@@ -250,7 +251,7 @@ class Padma(ClassifierMixin, BaseEstimator):
         for n, item in enumerate(items):
             item, rate = Track.load(item) if isinstance(item, str | Path) else item, self.fps
             if isinstance(item, Track):
-                landmarkers.add(item.metadata.get("settings", {}).get("landmarker"))
+                landmarkers.add(item.metadata.get("landmarker"))
                 rate, item = frame_rate(item.time), item.features
             elif set(FEATURE_NAMES) <= set(getattr(item, "columns", ())):
                 rate = frame_rate(item["time"].to_numpy()) if "time" in item else rate

@@ -1,18 +1,21 @@
 """Settings that say how work is done, checked once for the command line and Python alike."""
 
 import math
+import re
 from dataclasses import dataclass, fields
 from importlib.util import find_spec
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 from padma_gpu.errors import InputError, SetupError
 
+T = TypeVar("T")
 FACES = ("largest", "left", "right")
 EXTRAS = {
     "fan": ("face_alignment", "face-alignment"),
     "decord": ("decord", "decord"),
     "cuml": ("cuml", "cuml-cu13"),
+    "cluster": ("distributed", "distributed"),
 }
 
 
@@ -24,12 +27,16 @@ def install_command(backend: str) -> str:
     return f"pip install {EXTRAS[backend][1]}"
 
 
+def require(backend: str) -> None:
+    if not installed(backend):
+        raise SetupError(f"the {backend} back end is not installed: {install_command(backend)}")
+
+
 def check_choice(setting: str, value: object, choices: tuple[str, ...]) -> None:
     """Refuse a value that is not one of `choices`, or that names a back end not installed."""
     if value not in choices:
         raise InputError(f"{setting} must be one of {', '.join(choices)}, not {value!r}")
-    if not installed(str(value)):
-        raise SetupError(f"{setting} {value} is not installed: {install_command(str(value))}")
+    require(str(value))
 
 
 def check_count(setting: str, value: Any, least: int = 1, most: float = math.inf) -> None:
@@ -52,7 +59,9 @@ class Extraction:
     face: str = "largest"
     """Whom to follow, where a study's row does not say."""
     fps: float | None = None
-    """With this, a folder's images are the frames of one recording."""
+    """The rate of files that have no times. With it, a folder's images are one recording."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then do the work."""
 
     def __post_init__(self) -> None:
         check_choice("landmarker", self.landmarker, ("mesh", "fan"))
@@ -91,6 +100,7 @@ class Learning:
     seed: int = 0
     device: str = "auto"
     workers: int | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
@@ -103,6 +113,29 @@ class Learning:
         for setting in ("jitter_frames", "workers"):
             if getattr(self, setting) is not None:
                 check_count(setting, getattr(self, setting))
+
+
+OF_THE_MACHINE = ("device", "workers", "kmeans", "scheduler")
+"""The fields of `Learning` that a model does not keep, so that it opens on any machine."""
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One of `count` equal parts of a job."""
+
+    index: int = 0
+    count: int = 1
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Shard":
+        """From "I/N". Shard N is shard 0, so a job array may count from 0 or from 1."""
+        match = re.fullmatch(r"(\d{1,9})/([1-9]\d{0,8})", "0/1" if text is None else text)
+        if not match or int(match[1]) > int(match[2]):
+            raise InputError(f"shard must be I/N with I from 0 to N, as in 2/8, not {text!r}")
+        return cls(int(match[1]) % int(match[2]), int(match[2]))
+
+    def of(self, items: list[T]) -> list[T]:
+        return items[self.index :: self.count]
 
 
 def split_options(options: dict[str, Any]) -> tuple[Extraction, Learning]:

@@ -73,6 +73,13 @@ def synthetic(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def unbroken(synthetic, tmp_path_factory):
+    """The results of a plain run of the synthetic study."""
+    pg.run(synthetic, out := tmp_path_factory.mktemp("unbroken"))
+    return out
+
+
+@pytest.fixture(scope="session")
 def clip(synthetic):
     return synthetic.parent / "videos/synthetic-01-01.mp4"
 

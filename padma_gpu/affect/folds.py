@@ -1,12 +1,11 @@
 """Who is held out, and who is trained on."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from padma_gpu.affect.model import Labelled, Model, fit_models
-from padma_gpu.affect.segments import Scores
+from padma_gpu.affect.model import Labelled, fit_models
+from padma_gpu.affect.segments import best
 from padma_gpu.compute.devices import cores
 from padma_gpu.options import Learning
 
@@ -51,17 +50,26 @@ def windows(units: list[np.ndarray], size: int, repeats: int) -> list[Fold]:
 
 
 class Tested(NamedTuple):
-    fold: Fold
-    model: Model
-    scores: Scores
-    """Of the fold's test rows."""
+    """What a fold's model said of its test rows. Affects are places in `affects`, or -1."""
+
+    segments: np.ndarray
+    margins: np.ndarray
+    """Of the second affect's score over the first's, from -1 to 1."""
+    frames: np.ndarray
+    affects: list[Any]
+    about: dict[str, Any]
+    """How the model was made."""
 
 
-def cross_validate(data: Labelled, folds: list[Fold], options: Learning) -> Iterator[Tested]:
-    """Fit and test each fold. One whose training rows allow no model is passed over."""
-    folds = [fold for fold in folds if not data.obstacle(fold.train)]
+def cross_validate(data: Labelled, folds: list[Fold], options: Learning) -> list[Tested]:
+    results = []
     models = fit_models(data, [fold.train for fold in folds], options, flags=False)
     for fold, model in zip(folds, models, strict=True):
-        yield Tested(
-            fold, model, model.score(data.segments.select(fold.test), options.workers or cores())
+        scores = model.score(data.segments.select(fold.test), options.workers or cores())
+        pair = scores.segments[:, :2].cpu().numpy()
+        margins = (pair[:, 1] - pair[:, 0]) / np.abs(pair).sum(1).clip(1e-30)
+        frames = best(scores.frames).astype(np.int16)
+        results.append(
+            Tested(best(scores.segments), margins, frames, model.affects, model.describe())
         )
+    return results

@@ -1,7 +1,8 @@
 """A fitted model of any method, and fitting many of them at once."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,8 +19,6 @@ from padma_gpu.options import Learning
 
 PARAMETERS: dict[str, Any] = {"amil": Amil, "vmil": Vmil, "smil": Smil}
 _FITTERS: dict[str, Any] = {"amil": fit_amil, "vmil": Vmil.fit, "smil": Smil.fit}
-# Training frames, over all models, that are worked on together.
-_BATCH_FRAMES = {"cpu": 400_000, "cuda": 4_000_000}
 
 
 @dataclass(frozen=True)
@@ -47,12 +46,14 @@ class Model:
             return f"the model takes {len(self.parameters.low)} features, not {features}"
         return ""
 
+    def to(self, device: Any) -> "Model":
+        fields = vars(self.parameters).items()
+        moved: Any = {name: value.to(device) for name, value in fields if torch.is_tensor(value)}
+        return dataclasses.replace(self, parameters=dataclasses.replace(self.parameters, **moved))
+
     def score(self, segments: Segments, threads: int = 1) -> Scores:
         """Scores on the segments' device."""
-        fields = vars(self.parameters).items()
-        device = segments.features.device
-        moved: Any = {name: value.to(device) for name, value in fields if torch.is_tensor(value)}
-        return dataclasses.replace(self.parameters, **moved).score(segments, threads)
+        return self.to(segments.features.device).parameters.score(segments, threads)
 
 
 class Labelled(NamedTuple):
@@ -78,6 +79,21 @@ class Labelled(NamedTuple):
         )
         return cls(segments, affects, membership.reshape(len(labels), len(affects)), groups)
 
+    def select(self, rows: np.ndarray) -> "Labelled":
+        """These rows, and only the affects that they have."""
+        present = self.membership[rows].any(0)
+        affects = list(itertools.compress(self.affects, present))
+        return Labelled(
+            self.segments.select(rows),
+            affects,
+            self.membership[rows][:, present],
+            self.groups[rows],
+        )
+
+    def to(self, device: str) -> "Labelled":
+        features = self.segments.features.to(device)
+        return self._replace(segments=dataclasses.replace(self.segments, features=features))
+
     def usable(self, rows: np.ndarray) -> np.ndarray:
         """Those of `rows` that have a label and a face."""
         return rows[self.membership[rows].any(1) & (self.segments.face_counts[rows] > 0)]
@@ -92,43 +108,26 @@ class Labelled(NamedTuple):
 
 def fit_models(
     data: Labelled, subsets: Sequence[np.ndarray], options: Learning, flags: bool = True
-) -> Iterator[Model]:
-    """A model for each subset of rows, which depends on those rows alone.
+) -> list[Model]:
+    """A model for each subset of rows, which depends on those rows alone. They are fitted together.
 
     Without `flags`, no frame will be called indicative, which saves setting the threshold.
     """
     if obstacle := next(filter(None, map(data.obstacle, subsets)), ""):
         raise InputError(f"the training data have {obstacle}")
-    subsets = [data.usable(rows) for rows in subsets]
-    frames = [int(data.segments.face_counts[rows].sum()) for rows in subsets]
-    device = data.segments.features.device
-    backend = choose_backend(options.kmeans, frames, device)
+    parts = [data.select(data.usable(rows)) for rows in subsets]
+    frames = [int(part.segments.face_counts.sum()) for part in parts]
+    backend = choose_backend(options.kmeans, frames, data.segments.features.device)
+    trainings = [Training(part.segments, part.membership, part.groups) for part in parts]
     solver = Solver(backend, options.workers or cores())
-    for batch in _batches(frames, _BATCH_FRAMES[device.type]):
-        columns = [data.membership[subsets[n]].any(0) for n in batch]
-        trainings = [
-            Training(
-                data.segments.select(rows), data.membership[rows][:, present], data.groups[rows]
-            )
-            for rows, present in zip((subsets[n] for n in batch), columns, strict=True)
-        ]
-        fitted = _FITTERS[options.method](trainings, options, solver, flags)
-        for n, present, parameters in zip(batch, columns, fitted, strict=True):
-            affects = [data.affects[column] for column in np.flatnonzero(present)]
-            about = {"segments": len(subsets[n]), "frames": frames[n]}
-            ran = backend if options.method == "amil" else "builtin"
-            yield Model(parameters, affects, options, {"kmeans": ran, **about})
-
-
-def _batches(frames: Iterable[int], budget: int) -> Iterator[list[int]]:
-    batch: list[int] = []
-    total = 0
-    for n, count in enumerate(frames):
-        cost = max(count, budget // 64)  # many small models still report their progress
-        if batch and total + cost > budget:
-            yield batch
-            batch, total = [], 0
-        batch.append(n)
-        total += cost
-    if batch:
-        yield batch
+    fitted = _FITTERS[options.method](trainings, options, solver, flags)
+    ran = backend if options.method == "amil" else "builtin"
+    return [
+        Model(
+            parameters,
+            part.affects,
+            options,
+            {"kmeans": ran, "segments": len(part.segments), "frames": count},
+        )
+        for parameters, part, count in zip(fitted, parts, frames, strict=True)
+    ]

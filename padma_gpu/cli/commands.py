@@ -63,6 +63,7 @@ def run(
     device: o.Device = "auto",
     workers: o.Workers = None,
     batch_size: o.BatchSize = None,
+    scheduler: o.Scheduler = None,
     kmeans: o.Kmeans = "auto",
 ) -> None:
     """Extract, evaluate, fit a model for each person, and report."""
@@ -73,6 +74,11 @@ def run(
 def extract(
     inputs: o.Inputs,
     out: o.Out,
+    format: Annotated[
+        str,
+        typer.Option(metavar="parquet|csv|openface", help="Also write each track in this form."),
+    ] = "parquet",
+    shard: o.Shard = None,
     landmarker: o.Landmarker = None,
     decoder: o.Decoder = "pyav",
     face: o.Face = "largest",
@@ -80,6 +86,7 @@ def extract(
     device: o.Device = "auto",
     workers: o.Workers = None,
     batch_size: o.BatchSize = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Write a track of landmarks, pose and features for each recording."""
     perform(pg.extract_all, locals(), summaries.inputs, lambda result: f"Tracks are in {out}")
@@ -91,6 +98,7 @@ def fit(
     out: o.Out,
     pooled: Annotated[bool, typer.Option("--pooled", help="One model, for new people.")] = False,
     method: o.Method = "amil",
+    shard: o.Shard = None,
     seed: o.Seed = 0,
     tracks: o.Tracks = None,
     landmarker: o.Landmarker = None,
@@ -100,6 +108,7 @@ def fit(
     device: o.Device = "auto",
     workers: o.Workers = None,
     batch_size: o.BatchSize = None,
+    scheduler: o.Scheduler = None,
     kmeans: o.Kmeans = "auto",
 ) -> None:
     """Fit a model for each person."""
@@ -119,6 +128,7 @@ def predict(
     device: o.Device = "auto",
     workers: o.Workers = None,
     batch_size: o.BatchSize = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Label segments and frames with saved models."""
     perform(pg.predict, locals(), summaries.inputs, summaries.prediction, summaries.files)
@@ -140,6 +150,7 @@ def evaluate(
     device: o.Device = "auto",
     workers: o.Workers = None,
     batch_size: o.BatchSize = None,
+    scheduler: o.Scheduler = None,
     kmeans: o.Kmeans = "auto",
 ) -> None:
     """Cross-validate within people, or across them."""
@@ -171,6 +182,7 @@ def clusters(
     device: o.Device = "auto",
     workers: o.Workers = None,
     batch_size: o.BatchSize = None,
+    scheduler: o.Scheduler = None,
     kmeans: o.Kmeans = "auto",
 ) -> None:
     """Compare merged clusters with fixed numbers of them."""
@@ -199,6 +211,7 @@ def curve(
     device: o.Device = "auto",
     workers: o.Workers = None,
     batch_size: o.BatchSize = None,
+    scheduler: o.Scheduler = None,
     kmeans: o.Kmeans = "auto",
 ) -> None:
     """Measure accuracy against the amount of training data."""
@@ -206,6 +219,23 @@ def curve(
 
 
 app.add_typer(experiment, name="experiment")
+
+
+@app.command("import")
+def import_(
+    name: Annotated[str, typer.Argument(metavar="unbc|disfa|bp4d", help="The data set.")],
+    root: Annotated[Path, typer.Argument(help="Its top folder.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out", "-o", help="The folder for the tables.", show_default="./NAME-tables"
+        ),
+    ] = None,
+    fps: Annotated[float, typer.Option(help="The rate of its folders of frames.")] = 25.0,
+) -> None:
+    """Write the tables for a licensed data set that you hold."""
+    out = out or Path(f"{name}-tables")
+    perform(pg.import_dataset, locals(), summaries.files)
 
 
 @app.command()

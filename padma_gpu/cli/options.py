@@ -8,7 +8,10 @@ from typer import Argument, Option
 _MACHINE, _VIDEO = "Machine", "Extraction"
 
 Study = Annotated[Path, Argument(help="A CSV, TSV or xlsx table with path, subject and affect.")]
-Inputs = Annotated[list[Path], Argument(help="Videos, images, folders, tracks or study tables.")]
+Inputs = Annotated[
+    list[Path],
+    Argument(help="Videos, images, folders, studies, tracks, or OpenFace or py-feat files."),
+]
 Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 Tracks = Annotated[
     Path | None, Option(help="Where tracks are kept and reused.", show_default="OUT/tracks")
@@ -61,5 +64,18 @@ Face = Annotated[
 ]
 Fps = Annotated[
     float | None,
-    Option(help="Read a folder's images as one recording at this rate.", rich_help_panel=_VIDEO),
+    Option(
+        help="The rate of files with no times. A folder's images are then one recording.",
+        rich_help_panel=_VIDEO,
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS", help="Run on this Dask scheduler's workers.", rich_help_panel=_MACHINE
+    ),
+]
+Shard = Annotated[
+    str | None,
+    Option(metavar="I/N", help="Do one of N parts, as a job array does.", rich_help_panel=_MACHINE),
 ]

@@ -10,7 +10,7 @@ import typer
 
 from padma_gpu.errors import PadmaError
 
-_MOST = 20  # messages of one kind
+_MOST = 12  # messages of one kind
 _LOG_EVERY = 15  # seconds between lines of progress, where the output is not a terminal
 
 
@@ -32,7 +32,11 @@ class Display(logging.Handler):
                 typer.echo(f"{label} {message}", err=True)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.say("error", record.getMessage())
+        if record.levelno == logging.INFO:
+            self.stop()
+            typer.echo(record.getMessage(), err=True)
+        else:
+            self.say(record.levelname.lower(), record.getMessage())
 
     def __call__(self, stage: str, share: float, frames: int) -> None:
         now = monotonic()
@@ -86,6 +90,7 @@ def perform(
     """Call `work` and print the summaries. Exits with 1 if part of it failed, and 2 if all did."""
     display, logger = Display(), logging.getLogger("padma_gpu")
     logger.addHandler(display)
+    logger.setLevel(logging.INFO)
     try:
         given = {name: value for name, value in arguments.items() if value is not None}
         result = work(progress=display, **given)
@@ -96,6 +101,9 @@ def perform(
         for message in lines if isinstance(error, ValueError) else [str(error)]:
             display.say("error", message)
         raise typer.Exit(2) from None
+    except KeyboardInterrupt:
+        display.say("warning", "stopped; the same command goes on from what is finished")
+        raise typer.Exit(130) from None
     finally:
         logger.removeHandler(display)
         display.finish()

@@ -1,24 +1,92 @@
-"""Pools of workers, behind `concurrent.futures.Executor`."""
+"""Where tasks run: here, or on a Dask cluster, behind `concurrent.futures.Executor`."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import TypeVar
+import itertools
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from padma_gpu.compute.devices import cores
+from padma_gpu.errors import SetupError
+from padma_gpu.options import require
 
 T = TypeVar("T")
 R = TypeVar("R")
+_CONNECT = 10  # seconds
 
 
-def local_executor(processes: int) -> Executor:
-    """Worker processes, or a thread of this process where one is enough.
+class InlineExecutor(Executor):
+    """Runs each task at once, in the caller's thread, where Ctrl-C reaches it."""
 
-    The processes do not import the user's script, so it needs no `__main__` guard.
-    """
-    if processes == 1:
-        return ThreadPoolExecutor(1)
-    from joblib.externals.loky import ProcessPoolExecutor
+    def submit(self, fn: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
+        future: Future[R] = Future()
+        future.set_result(fn(*args, **kwargs))
+        return future
 
-    single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    return ProcessPoolExecutor(processes, env=single)
+
+@dataclass(frozen=True)
+class Pool:
+    executor: Executor
+    width: Callable[[], int]
+    """How many tasks to keep submitted. A cluster's changes as its workers come and go."""
+
+    def spread(
+        self,
+        function: Callable[..., R],
+        tasks: Iterable[tuple[Any, ...]],
+        tick: Callable[[], None] = lambda: None,
+    ) -> Iterator[tuple[int, R]]:
+        """Each task's number and result, as it ends. `tick` is called while waiting."""
+        waiting = enumerate(tasks)
+        running: dict[Future[R], int] = {}
+        while True:
+            for n, task in itertools.islice(waiting, max(0, self.width() - len(running))):
+                running[self.executor.submit(function, *task)] = n
+            if not running:
+                return
+            for future in wait(running, 0.1, FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+            tick()
+
+
+@contextmanager
+def open_pool(scheduler: str | None, threads: int = 0) -> Iterator[Pool]:
+    """The cluster at `scheduler`; or else `threads` threads, or with none the caller's own."""
+    if scheduler is None:
+        with ThreadPoolExecutor(threads) if threads else InlineExecutor() as executor:
+            yield Pool(executor, lambda: max(1, threads))
+        return
+    require("cluster")
+    from distributed import Client, KilledWorker
+    from distributed.client import FutureCancelledError
+
+    try:
+        client = Client(scheduler, timeout=_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SetupError(f"no Dask scheduler answers at {scheduler}: {error}") from error
+    try:
+        yield Pool(client.get_executor(pure=False), lambda: 2 + 2 * len(client.nthreads()))
+    except (KilledWorker, FutureCancelledError, CancelledError, ConnectionError) as error:
+        raise SetupError(f"the cluster at {scheduler} failed: {error!r}. Run again.") from error
+    finally:
+        client.close(timeout=1)
+
+
+def worker_cores(asked: int | None) -> int:
+    """The cores for one task. On a Dask worker with several threads, they are shared out."""
+    if asked is None and "distributed" in sys.modules:
+        with suppress(ValueError):
+            return max(1, cores() // sys.modules["distributed"].get_worker().state.nthreads)
+    return asked or cores()
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:

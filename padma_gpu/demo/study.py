@@ -125,7 +125,7 @@ def _render(
     sways = waves * (16, 8, 0.1, 0.05) + (0, 0, 0, 1)
     with atomic(path) as scratch, scratch.open("wb") as file, av.open(file, "w", "mp4") as video:
         video.metadata["title"] = "Synthetic: a warped portrait"
-        stream = video.add_stream("h264", fps, {"preset": "ultrafast", "crf": "21"})
+        stream = video.add_stream("h264", fps, {"preset": "ultrafast", "crf": "25"})
         for n, (level, sway) in enumerate(
             zip((strength * LEVELS).round(), sways.tolist(), strict=True)
         ):

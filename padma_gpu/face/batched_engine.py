@@ -89,7 +89,6 @@ class BatchedEngine:
             for name in dict.fromkeys([*DETECTORS, "mesh", landmarker])
         }
         self._lanes = 2 * batches["mesh"]
-        self.recordings = max(1, batches["mesh"] // 2)  # a short clip is two or three stretches
         self._arrivals: queue.SimpleQueue[_Lane | None] = queue.SimpleQueue()
         self._closed, self._gate = False, threading.Lock()
         self._thread = threading.Thread(target=self._serve, name="padma-device", daemon=True)

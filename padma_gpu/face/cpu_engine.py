@@ -68,7 +68,7 @@ class CpuEngine:
     def __init__(self, threads: int) -> None:
         for name in ("mesh", *DETECTORS):
             _weights(name)
-        self.recordings = self._threads = threads
+        self._threads = threads
         self._pool = ThreadPoolExecutor(threads, "padma-face")
         self._local = threading.local()
 

@@ -11,6 +11,7 @@ from padma_gpu.face.layers import transform
 from padma_gpu.face.weights import models_folder
 from padma_gpu.features.alignment import MIRROR
 
+WEIGHTS = ("3DFAN-4", "depth")
 _CELLS, _SIZE = 64, 256  # the sides of a heat map and of the crop
 _RADIUS, _SIGMA = 6, 3.25  # of the spots that tell the depth network where the points are
 
@@ -71,8 +72,8 @@ def load_fan() -> Fan:
     from face_alignment.models import FAN, ResNetDepth
 
     heat_maps, depth = FAN(4), ResNetDepth()
-    _load(heat_maps, "3DFAN-4")
-    _load(depth, "depth")
+    for network, name in zip((heat_maps, depth), WEIGHTS, strict=True):
+        _load(network, name)
     return Fan(heat_maps, depth)
 
 

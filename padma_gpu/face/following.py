@@ -5,18 +5,22 @@ detection, so its landmarks depend on earlier stretches only through which face 
 stretches can be computed side by side.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 from padma_gpu.face.regions import Face, Region
-from padma_gpu.face.requests import Request, Script
+from padma_gpu.face.requests import DETECTORS, Request, Script
 
 STRETCH = 32
 """Frames in a stretch."""
+SAME = 0.5
+"""The distance within which two regions, a moment apart, are one face."""
+_NEARBY = 1.0  # within which a face counts as having returned to its place
+_JUMP = 0.1  # and from which a move between two frames may have been to someone else
 _PRESENT = 0.5  # the confidence from which a crop holds a face
 _CENSUS = 256  # frames between looks for small faces while the person is in view
 _SEARCH = 16  # and while they are not
-_SAME = 0.5  # the distance within which two regions, a moment apart, are one face
-_NEARBY = 1.0  # and within which a face counts as having returned to its place
+_TILED_FROM = 960  # pixels; in a smaller picture, a face that needs tiles is too small to measure
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,42 @@ class Memory:
     crowd: int = 0
     """The most other people seen at once."""
 
+    def recognise(self, seen: list[Region], within: float) -> Region | None:
+        """The face at the person's last place, unless it is the one at someone else's."""
+        if self.last is None or not seen:
+            return None
+        nearest = ((other, min(seen, key=other.distance)) for other in self.others)
+        theirs = {region for other, region in nearest if other.distance(region) < SAME}
+        for region in sorted((r for r in seen if r not in theirs), key=self.last.distance):
+            if self.last.distance(region) < min(within, self.strangeness(region)):
+                return region
+        return None
+
+    def strangeness(self, region: Region) -> float:
+        return min(map(region.distance, self.others), default=math.inf)
+
+    def choose(self, seen: list[Region], rule: str, width: int) -> Region | None:
+        """The face to take up when the person has been lost, or has not yet been seen."""
+        if not seen:
+            return None
+        if self.last is not None:
+            # Away from the person's place, a face is theirs only if nobody else could be it.
+            newcomer = max(seen, key=lambda region: (self.strangeness(region), region.side))
+            return self.recognise(seen, _NEARBY) or (newcomer if len(seen) > self.crowd else None)
+        if rule == "largest":
+            return max(seen, key=lambda region: region.side)
+        sign = 1 if rule == "right" else -1
+        outer = max(seen, key=lambda region: sign * region.x)
+        on_its_side = sign * (outer.x - width / 2) > 0 and self.strangeness(outer) > SAME
+        return outer if len(seen) > 1 or on_its_side else None
+
+    def noting(self, others: list[Region], keep: bool) -> "Memory":
+        """With `others`; with `keep`, also the latest places of people who are out of view."""
+        old = self.others if keep else ()
+        gone = [region for region in old if all(region.distance(o) > _NEARBY for o in others)]
+        crowd = max(self.crowd, len(others))
+        return replace(self, others=(*others, *gone)[:crowd], crowd=crowd)
+
 
 @dataclass
 class Follower:
@@ -46,18 +86,44 @@ class Follower:
     def run(self) -> Script[tuple[list[Face | None], Memory]]:
         faces: list[Face | None] = []
         for frame in range(self.length):
-            face = None
-            if frame and self.memory.in_view:
-                assert self.memory.last
-                face = yield from self._look(frame, self.memory.last)
-            if face is None:
-                face = yield from self._find(frame)
-                if face is not None:
-                    yield from self._look_back(faces, face)
+            last, face = self.memory.last, None
+            if last and self.memory.in_view:
+                face = yield from self._keep_up(frame, last)
+            elif face := (yield from self._take_up(frame, (yield from self._search(frame)))):
+                yield from self._look_back(faces, face)
             faces.append(face)
-            last = face.region if face else self.memory.last
-            self.memory = Memory(last, face is not None, self.memory.others, self.memory.crowd)
+            others, crowd = self.memory.others, self.memory.crowd
+            self.memory = Memory(face.region if face else last, face is not None, others, crowd)
         return faces, self.memory
+
+    def _keep_up(self, frame: int, last: Region) -> Script[Face | None]:
+        """The face of a person who was at `last` a frame ago."""
+        face = None
+        if frame == 0:
+            seen = yield from self._search(frame)
+            if chosen := self.memory.recognise(seen, _JUMP):
+                face = yield from self._look(frame, chosen)
+            others = [region for region in seen if region.distance(last) > SAME]
+            self.memory = self.memory.noting(others, keep=False)
+        # The detectors miss poses that the mesh can still follow.
+        face = face or (yield from self._look(frame, last))
+        if face and face.region.distance(last) < _JUMP:
+            return face
+        # Whoever was beside the person a frame ago is someone else.
+        before: list[Region] = []
+        for detector in DETECTORS:
+            before = yield from self._survey(frame - 1, detector, self._whole(), before)
+        beside = [region for region in before if region.distance(last) > SAME / 2]
+        self.memory = self.memory.noting(beside, keep=True)
+        if face and self.memory.strangeness(face.region) > SAME:
+            return face
+        return (yield from self._take_up(frame, (yield from self._search(frame))))
+
+    def _take_up(self, frame: int, seen: list[Region]) -> Script[Face | None]:
+        chosen = self.memory.choose(seen, self.rule, self.size[0])
+        face = (yield from self._look(frame, chosen)) if chosen else None
+        self.memory = self.memory.noting([r for r in seen if r != chosen], keep=face is None)
+        return face
 
     def _look(self, frame: int, region: Region) -> Script[Face | None]:
         face: Face = yield Request("mesh", frame, region)
@@ -69,93 +135,59 @@ class Follower:
         for frame in reversed(range(len(faces))):
             if face is None or faces[frame] is not None:
                 return
-            face = yield from self._look(frame, face.region)
-            if face and any(face.region.distance(o) < _SAME for o in self.memory.others):
+            later, face = face.region, (yield from self._look(frame, face.region))
+            if face and self.memory.crowd and face.region.distance(later) > _JUMP:
                 return
             faces[frame] = face
 
-    def _survey(self, frame: int, detector: str, known: list[Region]) -> Script[list[Region]]:
-        """`known`, and the further faces that `detector` proposes and the mesh confirms."""
-        width, height = self.size
-        seen = list(known)
-        for region in (
-            yield Request(detector, frame, Region(width / 2, height / 2, max(self.size)))
-        ):
-            if all(region.distance(other) > _SAME for other in seen):
-                face = yield from self._look(frame, region)
-                if face is None or any(face.region.distance(other) <= _SAME for other in seen):
-                    continue
-                if detector == "near" or (yield from self._bears_a_closer_look(frame, face.region)):
-                    seen.append(face.region)
+    def _search(self, frame: int) -> Script[list[Region]]:
+        """The faces in a frame: near ones always, and small ones when it is worth the cost."""
+        memory, number = self.memory, self.start + frame
+        seen = yield from self._survey(frame, "near", self._whole(), [])
+        if memory.last and memory.in_view:
+            if number % _CENSUS == 0 or not memory.recognise(seen, SAME):
+                seen = yield from self._survey(frame, "far", self._whole(), seen)
+            nearest = sorted(self._tiles(), key=memory.last.distance)[:1]
+            tiles = [] if memory.recognise(seen, SAME) else nearest
+        else:
+            at_an_end = number == 0 or frame == self.length - 1
+            first_sight = bool(seen) and memory.last is None and not memory.crowd and frame > 0
+            if at_an_end or first_sight or frame % _SEARCH == _SEARCH - 1:
+                seen = yield from self._survey(frame, "far", self._whole(), seen)
+            wanting = at_an_end and not memory.choose(seen, self.rule, self.size[0])
+            tiles = self._tiles() if wanting else []
+        for tile in tiles:
+            seen = yield from self._survey(frame, "far", tile, seen)
         return seen
 
-    def _bears_a_closer_look(self, frame: int, region: Region) -> Script[bool]:
-        """From afar, lettering and patterns can fool both the detector and the mesh."""
-        found = yield Request("near", frame, Region(region.x, region.y, 1.5 * region.side))
-        return any(region.distance(other) < _SAME for other in found)
+    def _survey(
+        self, frame: int, detector: str, window: Region, known: list[Region]
+    ) -> Script[list[Region]]:
+        """`known`, and the further faces that `detector` proposes and the mesh confirms."""
+        seen = list(known)
+        for region in (yield Request(detector, frame, window)):
+            if any(region.distance(other) <= SAME for other in seen):
+                continue
+            face = yield from self._look(frame, region)
+            if face is None or any(face.region.distance(other) <= SAME for other in seen):
+                continue
+            if detector == "far":  # lettering and patterns can fool both it and the mesh
+                x, y, side, _ = face.region
+                closer = yield Request("near", frame, Region(x, y, 1.5 * side))
+                if all(face.region.distance(other) > SAME for other in closer):
+                    continue
+            seen.append(face.region)
+        return seen
 
-    def _find(self, frame: int) -> Script[Face | None]:
-        """Look for the person afresh, and note who else is there."""
-        memory, number = self.memory, self.start + frame
-        seen = yield from self._survey(frame, "near", [])
-        if memory.in_view:
-            small_faces = not seen or number % _CENSUS == 0
-        else:
-            due = number == 0 or frame % _SEARCH == _SEARCH - 1 or frame == self.length - 1
-            small_faces = due or (bool(seen) and memory.last is None and frame > 0)
-        if small_faces:
-            seen = yield from self._survey(frame, "far", seen)
+    def _whole(self) -> Region:
+        return Region(self.size[0] / 2, self.size[1] / 2, max(self.size))
 
-        chosen = self._recognise(seen, _SAME)
-        face = (yield from self._look(frame, chosen)) if chosen else None
-        if face is None and memory.in_view:
-            assert memory.last
-            if frame == 0:  # the detectors miss poses that the mesh can still follow
-                face = yield from self._look(frame, memory.last)
-            if face is None:  # whoever was beside the person a frame ago is someone else
-                before = yield from self._survey(frame - 1, "near", [memory.last])
-                self._note((yield from self._survey(frame - 1, "far", before))[1:], keep=True)
-        if face is None and (chosen := self._choose(seen)):
-            face = yield from self._look(frame, chosen)
-        others = [r for r in seen if r != chosen and not (face and r.distance(face.region) < _SAME)]
-        self._note(others, keep=face is None)
-        return face
-
-    def _recognise(self, seen: list[Region], within: float) -> Region | None:
-        """The face at the person's last place, unless someone else was nearer to it."""
-        last, others = self.memory.last, self.memory.others
-        if last is None:
-            return None
-        for region in sorted(seen, key=last.distance):
-            if last.distance(region) < min([within, *map(region.distance, others)]):
-                return region
-        return None
-
-    def _choose(self, seen: list[Region]) -> Region | None:
-        """The face to take up when the person was not in view a frame ago."""
-        memory = self.memory
-        if not seen:
-            return None
-
-        def strangeness(region: Region) -> float:
-            return min(map(region.distance, memory.others), default=float("inf"))
-
-        if memory.last is not None:
-            # Away from the person's place, a face is theirs only if nobody else could be it.
-            newcomer = max(seen, key=lambda r: (strangeness(r), r.side))
-            return self._recognise(seen, _NEARBY) or (
-                newcomer if len(seen) > memory.crowd else None
-            )
-        if self.rule == "largest":
-            return max(seen, key=lambda region: region.side)
-        sign = 1 if self.rule == "right" else -1
-        outer = max(seen, key=lambda region: sign * region.x)
-        on_its_side = sign * (outer.x - self.size[0] / 2) > 0 and strangeness(outer) > _SAME
-        return outer if len(seen) > 1 or on_its_side else None
-
-    def _note(self, others: list[Region], keep: bool) -> None:
-        """Remember `others`; with `keep`, also the latest places of people who are out of view."""
-        old = self.memory.others if keep else ()
-        gone = [region for region in old if all(region.distance(o) > _NEARBY for o in others)]
-        crowd = max(self.memory.crowd, len(others))
-        self.memory = replace(self.memory, others=(*others, *gone)[:crowd], crowd=crowd)
+    def _tiles(self) -> list[Region]:
+        """Overlapping windows, a third of the picture across, for faces too small to see in it."""
+        side = max(self.size) / 3
+        counts = [math.ceil((length - side) / (0.8 * side)) + 1 for length in self.size]
+        across, down = (
+            [side / 2 + (length - side) * n / max(1, count - 1) for n in range(max(1, count))]
+            for length, count in zip(self.size, counts, strict=True)
+        )
+        return [Region(x, y, side) for y in down for x in across] * (3 * side >= _TILED_FROM)

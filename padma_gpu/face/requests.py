@@ -58,9 +58,6 @@ Script = Generator[Request, Any, T]
 class Engine(Protocol):
     """Runs scripts. An answer depends on its request and frame alone, never on what else runs."""
 
-    recordings: int
-    """How many recordings it takes to keep the engine busy."""
-
     def stage(self, frames: list[Frame]) -> list[Frame]:
         """Put frames where the engine can read them. Raises MemoryError if they do not fit."""
 

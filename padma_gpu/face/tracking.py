@@ -58,10 +58,12 @@ class Tracker:
         self.recording, self.engine, self.share = recording, engine, share
         self.rule, self.landmarker = rule, landmarker
         self.memory = Memory()
+        self.awaited: int | None = None
+        """The number of the frame that the decoder is being waited for, if it is."""
         self._ahead: deque[tuple[_Stretch, Future[Any]]] = deque()
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        source, start = self.recording.frames(), 0
+        source, start = self._decoded(), 0
         before: list[Frame] = []
         while frames := list(itertools.islice(source, STRETCH)):
             while True:
@@ -81,6 +83,14 @@ class Tracker:
                 yield self._settle()
         while self._ahead:
             yield self._settle()
+
+    def _decoded(self) -> Iterator[Frame]:
+        self.awaited = 0
+        for number, frame in enumerate(self.recording.frames(), 1):
+            self.awaited = None
+            yield frame
+            self.awaited = number
+        self.awaited = None
 
     def _follow(self, stretch: _Stretch) -> Future[Any]:
         size = (self.recording.width, self.recording.height)

@@ -13,11 +13,10 @@ from padma_gpu.affect.model import PARAMETERS, Model
 from padma_gpu.errors import InputError
 from padma_gpu.files.arrays import load_arrays, save_arrays
 from padma_gpu.files.sources import digest
-from padma_gpu.options import Learning
+from padma_gpu.options import OF_THE_MACHINE, Learning
 
 FORMAT = 1
 SUFFIX = ".padma"
-_OF_THE_MACHINE = ("device", "workers", "kmeans")  # a model opens where these are not to be had
 POOLED = f"pooled{SUFFIX}"
 _RESERVED = {
     "pooled",
@@ -37,7 +36,7 @@ def save_model(path: Path, model: Model) -> None:
         "format": FORMAT,
         "release": __version__,
         "affects": model.affects,
-        "options": {name: options[name] for name in options if name not in _OF_THE_MACHINE},
+        "options": {name: options[name] for name in options if name not in OF_THE_MACHINE},
         "numbers": {name: value for name, value in fields.items() if name not in arrays},
         "about": model.about,
     }

@@ -1,5 +1,6 @@
 """Reading a table as people save it: CSV, TSV or xlsx, with a title, blank rows and odd case."""
 
+import codecs
 import csv
 import datetime
 import io
@@ -14,7 +15,7 @@ from typing import Any
 from padma_gpu.errors import InputError
 
 MAX_BYTES, MAX_ROWS = 256 << 20, 1_000_000
-_HEADER_WITHIN = 50  # rows
+_HEADER_WITHIN = 10_000  # rows
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:\.\d*)?)")
 _SECONDS = re.compile(r"(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
 
@@ -29,8 +30,9 @@ class Sheet:
     problems: list[str]
 
 
-def read_sheet(path: Path, required: Sequence[str]) -> Sheet:
-    """Read the table whose header has the `required` columns. Cells are stripped text."""
+def read_sheet(path: Path, *layouts: Sequence[str]) -> Sheet:
+    """Read the table whose header has all the columns of one of `layouts`. Cells are text."""
+    required = layouts[0]
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a table may be at most {MAX_BYTES >> 20} MB")
@@ -39,7 +41,7 @@ def read_sheet(path: Path, required: Sequence[str]) -> Sheet:
         for reading in readings:
             lines = enumerate(([_text(cell) for cell in line] for line in reading), 1)
             for _, cells in itertools.islice(lines, _HEADER_WITHIN):
-                if not _missing(required, cells):
+                if not all(_missing(layout, cells) for layout in layouts):
                     return _sheet(path, cells, lines)
                 if len(_missing(required, cells)) < len(_missing(required, closest)):
                     closest = cells
@@ -60,9 +62,12 @@ def _missing(required: Sequence[str], cells: list[str]) -> list[str]:
 
 def _dialects(path: Path) -> Iterator[Iterable[list[str]]]:
     """The file as split by each delimiter. The right one is that which yields the header."""
-    text = path.read_text("utf-8-sig")
+    data = path.read_bytes()  # Observer XT, and Excel's "Unicode text", write UTF-16
+    text = data.decode("utf-16" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig")
     for delimiter in ",;\t|":
-        yield csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        yield csv.reader(
+            io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
+        )
 
 
 def _worksheets(path: Path) -> Iterator[Iterable[Sequence[Any]]]:
@@ -111,13 +116,13 @@ def _sheet(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]
 
 def parse_span(cells: dict[str, str]) -> tuple[float | None, float | None]:
     """A row's start and end in seconds, None where blank. Raises ValueError with the cause."""
-    start, end = (_seconds(name, cells.get(name, "")) for name in ("start", "end"))
+    start, end = (parse_seconds(name, cells.get(name, "")) for name in ("start", "end"))
     if end is not None and end <= (start or 0):
         raise ValueError(f"end ({cells['end']}) is not after start ({cells.get('start') or 0})")
     return start, end
 
 
-def _seconds(name: str, text: str) -> float | None:
+def parse_seconds(name: str, text: str) -> float | None:
     if not text:
         return None
     plain = text.replace(",", ".")

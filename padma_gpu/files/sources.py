@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -30,7 +31,7 @@ VIDEOS |= {
 
 @dataclass(frozen=True)
 class Source:
-    """One face in one recording: a video, a photograph, a folder of frames, or a track."""
+    """One face in a video, a photograph, a folder of frames, a landmark table or a track."""
 
     path: Path
     name: PurePosixPath
@@ -38,6 +39,8 @@ class Source:
     face: str = "largest"
     origin: str = field(default="", compare=False)
     """The table and row that named it, for messages."""
+    fps: float | None = None
+    """Its own rate, for a file that has no times."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -47,6 +50,11 @@ class Source:
     @property
     def is_track(self) -> bool:
         return self.path.suffix.lower() == ".parquet"
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it is to be read as another tool's landmarks."""
+        return self.path.suffix.lower() == ".csv"
 
     def files(self) -> list[Path]:
         """What the recording is read from: one file, or a folder's images in natural order."""
@@ -62,8 +70,8 @@ class Source:
         return [self.path]
 
 
-def find_sources(path: Path, face: str, sequences: bool) -> list[Source]:
-    """A file as a source, or the recordings under a folder.
+def find_sources(path: Path, face: str, sequences: bool, out: Path) -> list[Source]:
+    """A file as a source, or the recordings under a folder and not under `out`.
 
     With `sequences`, the images of one folder are the frames of one recording.
     """
@@ -72,7 +80,7 @@ def find_sources(path: Path, face: str, sequences: bool) -> list[Source]:
     root = PurePosixPath(path.resolve().name or "frames")
     found = [
         Source(each, root if each == path else PurePosixPath(*each.relative_to(path).parts), face)
-        for each in _walk(path, sequences, set())
+        for each in _walk(path, sequences, {out.resolve()} - {path.resolve()})
     ]
     return found or [Source(path, root, face)]
 
@@ -87,8 +95,23 @@ def _walk(folder: Path, sequences: bool, visited: set[Path]) -> Iterator[Path]:
     for path in paths:
         if path.is_dir():
             yield from _walk(path, sequences, visited)
-        elif path.suffix.lower() in (VIDEOS if sequences else VIDEOS | IMAGES):
+        elif path.suffix.lower() in (VIDEOS if sequences else VIDEOS | IMAGES) or _is_foreign(path):
             yield path
+
+
+def _is_foreign(path: Path) -> bool:
+    """Our own exports look like other tools' files, and lie beside their tracks."""
+    return is_landmark_table(path) and not path.with_suffix(".parquet").exists()
+
+
+def is_landmark_table(path: Path) -> bool:
+    """Whether `path` is a CSV file with a header like OpenFace's or py-feat's."""
+    if path.suffix.lower() != ".csv" or not path.is_file():
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        names = set(re.findall(rb"\w+", file.readline(1 << 20)))
+        return b"path" not in names and bool({b"x_67", b"X_67", b"success", b"FaceRectX"} & names)
+    return False
 
 
 def _listing(folder: Path) -> list[Path]:

@@ -1,7 +1,9 @@
 """A folder of tracks: which file belongs to a recording, and whether it is up to date."""
 
+import copy
 import hashlib
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,8 +18,7 @@ class Fingerprint:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.files = source.files()
-        stats = [file.stat() for file in self.files]
+        stats = [file.stat() for file in source.files()]
         self.size = sum(stat.st_size for stat in stats)
         self.place = digest(source.key[0])[:16]
         self.stamp = digest(str([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]))[:16]
@@ -25,10 +26,16 @@ class Fingerprint:
     @cached_property
     def sha256(self) -> str:
         total = hashlib.sha256()
-        for path in self.files:
+        for path in self.source.files():
             with path.open("rb") as file:
                 hashlib.file_digest(file, lambda: total)
         return total.hexdigest()
+
+    def absolute(self) -> "Fingerprint":
+        """The same, for a process in another working folder."""
+        moved = copy.copy(self)
+        moved.source = replace(self.source, path=self.source.path.absolute())
+        return moved
 
     def describe(self) -> dict[str, Any]:
         """For a track's metadata. The path is only a digest, so that tracks can be shared."""

@@ -5,6 +5,7 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -30,6 +31,8 @@ class Row:
     end: float | None = None
     group: str = ""
     truth: Path | None = None
+    tier: str = ""
+    """Which of the truth file's tiers or subjects is meant."""
     extra: dict[str, str] = field(default_factory=dict)
     """The cells that pass through to the results, by their headings."""
 
@@ -64,13 +67,19 @@ def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Stud
             affects = {spelling[a.casefold()] for a in split_affects(cells.get("affect", ""))}
             row = Row(
                 cells["path"],
-                _source(path.parent, cells["path"], whose, f"{path}, row {number}"),
+                Source(
+                    *_place(path.parent, cells["path"]),
+                    whose,
+                    f"{path}, row {number}",
+                    _rate(cells),
+                ),
                 number,
                 unicodedata.normalize("NFC", cells.get("subject", "")),
                 tuple(sorted(affects, key=str.casefold)),
                 *parse_span(cells),
                 group=cells.get("group", ""),
                 truth=_resolve(path.parent, cells["truth"]) if cells.get("truth") else None,
+                tier=cells.get("tier", ""),
                 extra={sheet.titles[name]: cells[name] for name in cells if name not in _OWN},
             )
             rows.append(row)
@@ -104,12 +113,22 @@ def _resolve(folder: Path, text: str) -> Path:
     return typed if os.path.exists(typed) else folder / text.replace("\\", "/")  # noqa: PTH110
 
 
-def _source(folder: Path, text: str, face: str, origin: str) -> Source:
+def _rate(cells: dict[str, str]) -> float | None:
+    if not cells.get("fps"):
+        return None
+    with suppress(ValueError):
+        if 0 < (rate := float(cells["fps"].replace(",", "."))) < math.inf:
+            return rate
+    raise ValueError(f"fps {cells['fps']!r} is not a number above 0")
+
+
+def _place(folder: Path, text: str) -> tuple[Path, PurePosixPath]:
+    """A recording's path, and its name: the path within the table's folder, if it lies there."""
     path = _resolve(folder, text)
     whole, base = (Path(os.path.abspath(each)) for each in (path, folder))  # noqa: PTH100
     inside = whole.is_relative_to(base) and whole != base
     name = PurePosixPath(*whole.relative_to(base).parts) if inside else PurePosixPath(whole.name)
-    return Source(path, name, face, origin)
+    return path, name
 
 
 def overlapping(rows: Iterable[Row]) -> Iterator[tuple[Row, Row]]:
@@ -148,20 +167,3 @@ def _without_leaks(path: Path, rows: list[Row], problems: list[str]) -> list[Row
 
 def _together(a: Row, b: Row) -> bool:
     return bool(a.group) and (a.group, a.subject) == (b.group, b.subject)
-
-
-def read_truth(path: Path) -> list[tuple[float, float, tuple[str, ...]]]:
-    """A file of `start, end, affect` rows, in seconds of the recording."""
-    sheet = read_sheet(path, ("start", "end", "affect"))
-    intervals, problems = [], list(sheet.problems)
-    for number, cells in sheet.rows:
-        try:
-            start, end = parse_span(cells)
-            if start is None or end is None:
-                raise ValueError("start or end is blank")
-            intervals.append((start, end, tuple(split_affects(cells["affect"]))))
-        except ValueError as error:
-            problems.append(f"{path}, row {number}: {error}")
-    if problems:
-        raise InputError("\n".join(problems))
-    return intervals

@@ -1,7 +1,7 @@
 """Tracks: one row for each decoded frame, stored as Parquet."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +29,7 @@ _SCHEMA = pa.schema(
         for name in ("confidence", *LANDMARK_NAMES, *POSE_NAMES, *FEATURE_NAMES)
     ]
 )
+BYTES_PER_FRAME = sum(column.type.bit_width for column in _SCHEMA) // 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,7 +99,18 @@ class Track:
 
     @classmethod
     def load(cls, path: str | Path) -> "Track":
-        columns, metadata = _read(Path(path), _SCHEMA.names)
+        return cls._of(*_read(Path(path), _SCHEMA.names))
+
+    @classmethod
+    def blocks(cls, path: Path) -> Iterator["Track"]:
+        """The track in parts, for files that need not be in memory at once."""
+        with _opened(path) as (file, metadata):
+            for group in range(file.num_row_groups):
+                table = file.read_row_group(group)
+                yield cls._of({name: table[name].to_numpy() for name in _SCHEMA.names}, metadata)
+
+    @classmethod
+    def _of(cls, columns: dict[str, np.ndarray], metadata: dict[str, Any]) -> "Track":
         landmarks = _matrix(columns, LANDMARK_NAMES).reshape(-1, 3, 68).transpose(0, 2, 1)
         measurements = landmarks, _matrix(columns, POSE_NAMES), _matrix(columns, FEATURE_NAMES)
         return cls(
@@ -117,9 +129,17 @@ def span(time: np.ndarray, start: float | None, end: float | None) -> slice:
     return slice(*np.searchsorted(time, bounds).tolist())
 
 
-def read_features(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A track's frame numbers, times and features alone: a tenth of the file."""
-    columns, _ = _read(path, ["frame", "time", *FEATURE_NAMES])
+def read_features(
+    path: Path, expected: dict[str, Any]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A track's frame numbers, times and features alone: a tenth of the file.
+
+    It must still be of the recording and settings that the `expected` metadata name.
+    """
+    columns, metadata = _read(path, ["frame", "time", *FEATURE_NAMES])
+    identities = [(m.get("source", {}).get("sha256"), m["settings"]) for m in (metadata, expected)]
+    if identities[0] != identities[1]:
+        raise InputError(f"{path}: another run has replaced this track; use another --tracks")
     return columns["frame"], columns["time"], _matrix(columns, FEATURE_NAMES)
 
 
@@ -174,11 +194,13 @@ class TrackWriter:
 
 
 @contextmanager
-def track_writer(path: Path, metadata: dict[str, Any]) -> Iterator[TrackWriter]:
+def track_writer(
+    path: Path, metadata: dict[str, Any], final: Callable[[], Path] | None = None
+) -> Iterator[TrackWriter]:
     """Write a track in parts. `metadata` is stored as it stands when the block ends."""
     options = {"compression": None, "use_dictionary": False, "write_statistics": False}
     with (
-        atomic(path) as scratch,
+        atomic(path, final) as scratch,
         scratch.open("wb") as raw,
         pq.ParquetWriter(
             raw, _SCHEMA, store_schema=False, write_page_checksum=True, **options

@@ -18,7 +18,7 @@ from padma_gpu.files.sources import distinct
 from padma_gpu.files.study import Row, overlapping, read_study
 from padma_gpu.files.tables import prepare_output
 from padma_gpu.files.track import read_features, span
-from padma_gpu.options import Extraction
+from padma_gpu.options import Extraction, Shard
 from padma_gpu.pipeline.extraction import gather_tracks
 from padma_gpu.pipeline.outcome import Outcome, Progress, Result
 
@@ -45,9 +45,9 @@ def cut_rows(
         if outcome.track is None:
             continue
         try:
-            frames, times, features = read_features(outcome.track)
+            frames, times, features = read_features(outcome.track, outcome.metadata)
         except InputError as error:
-            result.fail(f"{error}; delete it to have it made again")
+            result.fail(str(error))
             continue
         length = float(times[-1] + np.nan_to_num(1 / frame_rate(times))) if len(times) else 0.0
         cuts = []
@@ -72,7 +72,7 @@ def as_segments(cuts: list[Cut], device: str) -> Segments:
 
 
 def landmarker_of(outcome: Outcome) -> str | None:
-    return outcome.metadata["settings"].get("landmarker")
+    return outcome.metadata.get("landmarker")
 
 
 @dataclass(frozen=True)
@@ -120,23 +120,29 @@ def load_corpus(
     options: Extraction,
     progress: Progress,
     result: Result,
+    shard: Shard | None = None,
 ) -> Corpus:
     """Read a study, extract what has no track yet, and cut out the segments."""
-    device, out = choose_device(options.device), Path(out)
+    out = Path(out)
+    if options.scheduler is None:
+        choose_device(options.device)
     table = read_study(Path(study), options.face)
     if not any(row.affects for row in table.rows):
         raise InputError(f"{study}: no row has an affect")
     truths = [row.truth for row in table.rows if row.truth]
     prepare_output(out, ["inputs.csv", *outputs], [table.path, *truths])
     result.fail(*table.problems)
-    sources = distinct(row.source for row in table.rows)
+    everyone = list(dict.fromkeys(row.subject for row in table.rows))
+    chosen = set(shard.of(everyone) if shard else everyone)
+    wanted = {row.source.key for row in table.rows if row.subject in chosen}
+    sources = [s for s in distinct(row.source for row in table.rows) if s.key in wanted]
     outcomes = gather_tracks(
-        sources, Path(tracks or out / "tracks"), out, options, progress, result
+        sources, Path(tracks or out / "tracks"), out, options, progress, result, shard
     )
     cuts: list[Cut] = []
     contents: dict[tuple[str, str], list[Row]] = defaultdict(list)
     landmarkers = set()
-    for outcome, own in cut_rows(table.rows, outcomes, result):
+    for outcome, own in cut_rows((r for r in table.rows if r.subject in chosen), outcomes, result):
         known = outcome.metadata
         content = known.get("source", {}).get("sha256", outcome.source.key[0])
         contents[content, known["settings"].get("face")] += [
@@ -145,14 +151,16 @@ def load_corpus(
         landmarkers.add(landmarker_of(outcome))
         cuts += own
     if not cuts:
-        raise InputError("\n".join(result.errors))
+        raise InputError("\n".join(result.errors) or f"{study}: this shard has nobody to fit")
     if len(landmarkers - {None}) > 1:
-        raise InputError(f"{study}: its tracks come from different landmarkers, which do not mix")
+        raise InputError(
+            f"{study}: landmarks from {' and '.join(sorted(filter(None, landmarkers)))} do not mix"
+        )
     cuts.sort(key=lambda cut: cut.row.number)
     rows = [cut.row for cut in cuts]
     shared = [pair for each in contents.values() for pair in overlapping(each)]
     groups, families = _ties(rows, shared, result)
-    data = Labelled.of(as_segments(cuts, device.first), [row.affects for row in rows], groups)
+    data = Labelled.of(as_segments(cuts, "cpu"), [row.affects for row in rows], groups)
     subjects = np.array([row.subject for row in rows], object)
     times = [cut.times for cut in cuts]
     return Corpus(table.rows, rows, times, data, subjects, families, max(landmarkers, key=bool))

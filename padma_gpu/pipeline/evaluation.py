@@ -16,8 +16,10 @@ from padma_gpu.options import Learning, check_choice, check_count, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
 from padma_gpu.pipeline.drift import DriftBaseline, drift_warning
 from padma_gpu.pipeline.fitting import Fitted, fit_corpus
+from padma_gpu.pipeline.learner import device_kind
 from padma_gpu.pipeline.outcome import Progress, Result, silent
-from padma_gpu.pipeline.tally import FrameTruth, Tally, levels, tidy
+from padma_gpu.pipeline.tally import Tally, levels, tidy
+from padma_gpu.pipeline.truth import FrameTruth
 from padma_gpu.report.page import write_report
 
 _OUTPUTS = ("segments.csv", "metrics.json", "metrics.csv", "confusion.csv")
@@ -145,7 +147,9 @@ def _evaluate(
     baseline = DriftBaseline(corpus, folds) if protocol.name == "dependent" else None
     tallies, figures = {}, {}
     for name, settings in methods.items():
-        tallies[name] = Tally(corpus, truth).run(folds, settings, progress, f"Evaluating {name}")
+        tallies[name] = Tally(corpus, truth).run(
+            folds, settings, out, progress, f"Evaluating {name}"
+        )
         figures[name] = tallies[name].figures(protocol.units(corpus), learning.seed)
         figures[name]["drift_baseline"] = baseline and baseline.compare(tallies[name])
         if baseline and (warning := drift_warning(name, figures[name])):
@@ -163,7 +167,7 @@ def _evaluate(
         "methods": figures,
         "warnings": result.warnings,
         "settings": {**asdict(extraction), **asdict(methods[first]), "release": __version__}
-        | {"device": corpus.data.segments.features.device.type, "landmarker": corpus.landmarker},
+        | {"device": device_kind(learning), "landmarker": corpus.landmarker},
     }
     result.segments = _segment_rows(corpus, tallies, folds)
     _write(out, result)

@@ -15,7 +15,8 @@ from padma_gpu.options import check_choice, check_count, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
 from padma_gpu.pipeline.evaluation import Protocol, as_methods
 from padma_gpu.pipeline.outcome import Progress, Result, silent
-from padma_gpu.pipeline.tally import FrameTruth, Tally, tidy
+from padma_gpu.pipeline.tally import Tally, tidy
+from padma_gpu.pipeline.truth import FrameTruth
 
 PAPER_CLUSTERS = (100, 400, 500, 750, 1000)
 
@@ -57,7 +58,7 @@ def compare_clusters(
     for variant in variants:
         kind = "adaptive" if variant.merge else "fixed"
         tally = Tally(corpus, truth).run(
-            splits, variant, progress, f"{kind} K = {variant.n_clusters}"
+            splits, variant, Path(out), progress, f"{kind} K = {variant.n_clusters}"
         )
         labels = round(float(np.mean([model["labels"] for model in tally.models])), 1)
         keys = {"clustering": kind, "k": variant.n_clusters, "labels": labels}
@@ -109,7 +110,9 @@ def learning_curve(
         if sizes and not folds:
             result.fail(f"size {size} leaves nothing to test, or one affect to train on")
         for name, settings in methods.items() if folds else ():
-            tally = Tally(corpus, truth).run(folds, settings, progress, f"{name}, {size} {over}")
+            tally = Tally(corpus, truth).run(
+                folds, settings, Path(out), progress, f"{name}, {size} {over}"
+            )
             spent = round(float(np.mean([minutes[fold.train].sum() for fold in folds])), 3)
             keys = {"method": name, "size": size, "minutes": spent, "windows": len(folds)}
             result.points.append((keys, tally.figures(scheme.units(corpus), learning.seed)))

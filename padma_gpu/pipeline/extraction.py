@@ -1,52 +1,42 @@
-"""Extraction of many recordings: reusing tracks, and spreading the rest over the machine."""
+"""Finding or making the tracks of a run's inputs."""
 
-import heapq
-import tempfile
+import csv
 from collections.abc import Iterable, Sequence
-from concurrent.futures import BrokenExecutor, wait
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import numpy as np
-
-from padma_gpu.compute.devices import Device, choose_device, cores
-from padma_gpu.compute.executors import local_executor
+from padma_gpu.compute.devices import choose_device, cores
 from padma_gpu.errors import InputError
-from padma_gpu.face.programs import load_program
-from padma_gpu.face.weights import SOURCES, have_weights, load_weights
-from padma_gpu.files.sources import TABLES, Source, distinct, find_sources
+from padma_gpu.files.exports import FORMATS, export
+from padma_gpu.files.sources import TABLES, Source, distinct, find_sources, is_landmark_table
 from padma_gpu.files.store import Fingerprint, locate
 from padma_gpu.files.study import Row, read_study
 from padma_gpu.files.tables import prepare_output, write_rows
 from padma_gpu.files.track import Track, read_metadata
-from padma_gpu.options import Extraction
-from padma_gpu.pipeline.board import Board
+from padma_gpu.options import Extraction, Shard, check_choice
+from padma_gpu.pipeline.dispatch import extract_jobs
+from padma_gpu.pipeline.extractor import Extractor, Watch
+from padma_gpu.pipeline.jobs import Job, Seat, settings_of
 from padma_gpu.pipeline.outcome import Outcome, Progress, Result, silent
-from padma_gpu.pipeline.worker import Extractor, Job, Seat, extract_batch, settings_of
-
-_THREADS = 4  # to a process: with more, they queue for the GIL
-_PROCESS_BYTES = (
-    8 << 20
-)  # of video, below which another process takes longer to start than it saves
 
 
 def extract(path: str | Path, **options: Any) -> Track:
-    """The track of one video, photograph or, with `fps`, folder of frames.
+    """The track of a video, a photograph, an OpenFace or py-feat file, or a folder of frames.
 
-    `options` are the fields of `Extraction`. Nothing is written; see `extract_all`.
+    `options` are the fields of `Extraction`. It runs in this process and writes nothing; for many
+    recordings, see `extract_all`.
     """
     settings = Extraction(**options)
     source = Source(Path(path), PurePosixPath(Path(path).name), settings.face)
     if source.is_track:
         return Track.load(path)
-    device = choose_device(settings.device)
-    seat = Seat(device.first, settings.workers or cores())
+    seat = Seat(choose_device(settings.device).first, settings.workers or cores())
     metadata: dict[str, Any] = {}
     try:
         fingerprint = Fingerprint(source)
         with closing(Extractor(settings, seat)) as extractor:
-            return Track.join(list(extractor.blocks(fingerprint, metadata)), metadata)
+            return Track.join(list(extractor.blocks(fingerprint, metadata, Watch())), metadata)
     except OSError as error:
         raise InputError(Outcome.of_error(source, error).error) from error
 
@@ -55,20 +45,31 @@ def extract_all(
     inputs: str | Path | Iterable[str | Path],
     out: str | Path,
     *,
+    format: str = "parquet",
+    shard: str | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Result:
-    """Write tracks to `out` for videos, images, folders or study tables, and `out/inputs.csv`.
+    """Write tracks to `out` for recordings, folders or study tables, and `out/inputs.csv`.
 
-    Tracks that are up to date are kept. An input that fails is listed in the result's `errors`.
+    Tracks that are up to date are kept. With `format` "csv" or "openface", each is also written
+    as text. With `shard` "I/N", every N-th recording is done. Failures are in `errors`.
     """
-    settings, result = Extraction(**options), Result()
-    paths = as_paths(inputs)
-    rows = list_rows(paths, settings, result)
-    prepare_output(Path(out), ["inputs.csv"], paths)
-    gather_tracks(
-        distinct(row.source for row in rows), Path(out), Path(out), settings, progress, result
-    )
+    check_choice("format", format, ("parquet", *FORMATS))
+    settings, part, result = Extraction(**options), Shard.parse(shard), Result()
+    out, paths = Path(out), as_paths(inputs)
+    sources = part.of(distinct(row.source for row in list_rows(paths, out, settings, result)))
+    prepare_output(out, ["inputs.csv"], paths)
+    outcomes = gather_tracks(sources, out, out, settings, progress, result, part)
+    for n, outcome in enumerate(outcomes if format in FORMATS else (), 1):
+        if outcome.track:
+            own = out / f"{outcome.source.name}.csv"
+            target = own if outcome.source.is_track else outcome.track.with_suffix(".csv")
+            try:
+                export(outcome.track, target, format)
+            except InputError as error:
+                result.fail(str(error))
+        progress("Writing CSV", n / len(outcomes), 0)
     return result
 
 
@@ -76,17 +77,17 @@ def as_paths(inputs: str | Path | Iterable[str | Path]) -> list[Path]:
     return [Path(each) for each in ([inputs] if isinstance(inputs, str | Path) else inputs)]
 
 
-def list_rows(paths: list[Path], options: Extraction, result: Result) -> list[Row]:
-    """The rows of the tables among `paths`, and a row for each other recording."""
+def list_rows(paths: list[Path], out: Path, options: Extraction, result: Result) -> list[Row]:
+    """The rows of the study tables among `paths`, and a row for each other recording."""
     rows: list[Row] = []
     for path in paths:
         try:
-            if path.suffix.lower() in TABLES:
+            if path.suffix.lower() in TABLES and not is_landmark_table(path):
                 study = read_study(path, options.face, labelled=False)
                 rows += study.rows
                 result.fail(*study.problems)
             else:
-                sources = find_sources(path, options.face, options.fps is not None)
+                sources = find_sources(path, options.face, options.fps is not None, out)
                 rows += [Row(str(source.path), source) for source in sources]
         except InputError as error:
             result.fail(str(error))
@@ -102,104 +103,49 @@ def gather_tracks(
     options: Extraction,
     progress: Progress,
     result: Result,
+    shard: Shard | None = None,
 ) -> list[Outcome]:
     """Find or make each source's track in `folder`; tell `result` and `out/inputs.csv` of it."""
-    device = choose_device(options.device)
-    if device.overlooked:
+    if options.scheduler is None and (device := choose_device(options.device)).overlooked:
         result.warnings.append(f"This machine's GPU was not used: {device.reason}")
-    outcomes: dict[Source, Outcome] = {}
+    outcomes: dict[int, Outcome] = {}
     jobs: list[Job] = []
-    for source in sources:
+    for n, source in enumerate(sources):
         try:
             if source.is_track:
-                target, metadata = source.path, read_metadata(source.path)
-                outcomes[source] = Outcome(source, target, metadata, reused=True)
+                outcomes[n] = Outcome(source, source.path, read_metadata(source.path), reused=True)
                 continue
             fingerprint = Fingerprint(source)
             target, found = locate(folder, fingerprint, settings_of(source, options))
             if found is None:
-                jobs.append(Job(len(jobs), fingerprint, target))
+                jobs.append(Job(n, fingerprint, folder))
             else:
-                outcomes[source] = Outcome(source, target, found, reused=True)
+                outcomes[n] = Outcome(source, target, found, reused=True)
         except (InputError, OSError) as error:
-            outcomes[source] = Outcome.of_error(source, error)
-    for outcome in outcomes.values():
+            outcomes[n] = Outcome.of_error(source, error)
+    for outcome in outcomes.values():  # what is known before the long wait is said before it
         result.note(outcome)
     if jobs:
-        _prepare_networks(device, progress)
-        outcomes |= {outcome.source: outcome for outcome in _run(jobs, options, device, progress)}
+        prepare_output(folder, [], [])
+        outcomes |= extract_jobs(jobs, options, progress)
     for job in jobs:
-        result.note(outcomes[job.fingerprint.source])
-    result.inputs = ordered = [outcomes[source] for source in sources]
-    write_rows(out / "inputs.csv", [outcome.row() for outcome in ordered])
-    if all(outcome.error for outcome in ordered):
+        result.note(outcomes[job.number])
+    result.inputs = [outcomes[n] for n in range(len(sources))]
+    _write_status(out, result.inputs, shard or Shard())
+    if sources and all(outcome.error for outcome in result.inputs):
         raise InputError("\n".join(result.errors))
-    return ordered
+    return result.inputs
 
 
-def _prepare_networks(device: Device, progress: Progress) -> None:
-    """Done here, once, so that workers do not each fetch and convert."""
-    if not have_weights():
-        progress("Fetching the face networks", 0, 0)
-        for name in SOURCES:
-            load_weights(name)
-    for name in () if device.gpus else SOURCES:
-        load_program(name)
-
-
-def _run(jobs: list[Job], options: Extraction, device: Device, progress: Progress) -> list[Outcome]:
-    batches, processes = plan(jobs, options, device)
-    sizes = np.array([job.fingerprint.size for job in jobs], np.float64)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        board = Board(Path(scratch, "board"), len(jobs))
-        with local_executor(processes) as executor:
-            try:
-                futures = [
-                    executor.submit(extract_batch, batch, options, seat, board)
-                    for batch, seat in batches
-                ]
-                while True:
-                    share = float(np.average(board.shares, weights=sizes + 1))
-                    progress("Extracting", share, int(board.frames.sum()))
-                    if not wait(futures, timeout=0.1).not_done:
-                        break
-                progress("Extracting", 1, int(board.frames.sum()))
-            finally:
-                board.cancel()
-    outcomes = []
-    for future, (batch, _) in zip(futures, batches, strict=True):
-        try:
-            outcomes += future.result()
-        except BrokenExecutor:
-            cause = "a worker process died; run again to go on from the finished tracks"
-            sources = [job.fingerprint.source for job in batch]
-            outcomes += [Outcome(source, error=f"{source.path}: {cause}") for source in sources]
-    return outcomes
-
-
-def plan(
-    jobs: list[Job], options: Extraction, device: Device
-) -> tuple[list[tuple[list[Job], Seat]], int]:
-    """Share the jobs out as batches of about equal bytes, and say how many processes to use."""
-    workers = options.workers or cores()
-    total = sum(job.fingerprint.size for job in jobs)
-    processes = max(-(-workers // _THREADS), device.gpus)
-    if options.landmarker == "fan":  # the network is all of the work, and has threads of its own
-        processes = max(1, device.gpus)
-    processes = min(processes, len(jobs), 1 + total // _PROCESS_BYTES)
-    # On a CPU, small batches even out what bytes do not predict. A GPU's engine is dear to start.
-    count = processes if device.gpus or processes == 1 else min(len(jobs), 4 * processes)
-    loads: list[tuple[int, int, list[Job]]] = [(0, n, []) for n in range(count)]
-    for job in sorted(jobs, key=lambda job: -job.fingerprint.size):
-        size, n, batch = loads[0]
-        batch.append(job)
-        heapq.heapreplace(loads, (size + job.fingerprint.size + 1, n, batch))
-    batches = []
-    for n, (size, _, batch) in enumerate(sorted(loads, reverse=True)):
-        threads = max(1, workers // processes, workers * size // (total + len(jobs)))
-        if device.gpus:
-            seat = Seat(f"cuda:{n % device.gpus}", threads, -(-processes // device.gpus))
-        else:
-            seat = Seat("cpu", threads)
-        batches.append((batch, seat))
-    return batches, processes
+def _write_status(out: Path, outcomes: list[Outcome], shard: Shard) -> None:
+    """A shard keeps its own rows, and joins them with those of the shards that have finished."""
+    rows: list[Any] = [outcome.row() for outcome in outcomes]
+    if shard.count > 1:
+        write_rows(out / f".shards/{shard.index}-of-{shard.count}.csv", rows)
+        parts = sorted(out.glob(f".shards/*-of-{shard.count}.csv"))
+        rows = [
+            row
+            for part in parts
+            for row in csv.DictReader(part.read_text("utf-8").splitlines(True))
+        ]
+    write_rows(out / "inputs.csv", rows)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from padma_gpu.affect.model import fit_models
-from padma_gpu.files.model import POOLED, model_names, save_model
-from padma_gpu.options import Learning, split_options
+from padma_gpu.errors import InputError
+from padma_gpu.files.model import POOLED, model_names
+from padma_gpu.options import Learning, Shard, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
+from padma_gpu.pipeline.learner import Learner
 from padma_gpu.pipeline.outcome import Progress, Result, silent
 
 
@@ -24,16 +25,20 @@ def fit(
     out: str | Path,
     *,
     pooled: bool = False,
+    shard: str | None = None,
     tracks: str | Path | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Fitted:
     """Write `out/<subject>.padma` for each person, or one `out/pooled.padma` for new people.
 
-    `options` are the fields of `Extraction` and `Learning`.
+    With `shard` "I/N", every N-th person is fitted. `options` are the fields
+    of `Extraction` and `Learning`.
     """
     (extraction, learning), result = split_options(options), Fitted()
-    corpus = load_corpus(study, out, tracks, [], extraction, progress, result)
+    if pooled and shard:
+        raise InputError("a pooled model is one fit, and cannot be split into shards")
+    corpus = load_corpus(study, out, tracks, [], extraction, progress, result, Shard.parse(shard))
     fit_corpus(corpus, Path(out), learning, pooled, progress, result)
     return result
 
@@ -49,12 +54,8 @@ def fit_corpus(
     else:
         data, subsets = corpus.data, corpus.learnable(result)
         names = model_names(row.subject for row in corpus.table)
-    progress("Fitting", 0, 0)
-    for subject, model in zip(
-        subsets, fit_models(data, list(subsets.values()), options), strict=True
-    ):
-        model.about.update(subject=subject, landmarker=corpus.landmarker)
-        result.models[subject] = out / names[subject]
-        save_model(result.models[subject], model)
-        progress("Fitting", len(result.models) / len(subsets), 0)
+    paths = {subject: out / names[subject] for subject in subsets}
+    about = [{"subject": subject, "landmarker": corpus.landmarker} for subject in subsets]
+    Learner(data, options, progress).fit(list(subsets.values()), list(paths.values()), about)
+    result.models.update(paths)
     result.written += result.models.values()

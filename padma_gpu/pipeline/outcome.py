@@ -1,16 +1,24 @@
 """What became of each input, and how a run tells of its progress."""
 
+import errno
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from padma_gpu.errors import PadmaError
+from padma_gpu.errors import InputError, PadmaError
 from padma_gpu.files.sources import Source
 
 Progress = Callable[[str, float, int], None]
 """Is called with the stage's name, the share of it that is done, and its frames so far (or 0)."""
+
+
+_OF_ONE_FILE = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EINVAL)
+
+
+def _errno(error: BaseException | None) -> int | None:
+    return getattr(error, "errno", None)
 
 
 def silent(stage: str, share: float, frames: int) -> None:
@@ -24,11 +32,14 @@ class Outcome:
     metadata: dict[str, Any] = field(default_factory=dict)
     error: str = ""
     reused: bool = False
+    fatal: PadmaError | None = None
+    """The error, if it is one that every other input would meet too, such as a full disk."""
 
     @classmethod
     def of_error(cls, source: Source, error: Exception) -> "Outcome":
         if isinstance(error, PadmaError):
-            return cls(source, error=str(error))
+            own = isinstance(error, InputError) or _errno(error.__cause__) in _OF_ONE_FILE
+            return cls(source, error=str(error), fatal=None if own else error)
         cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
         return cls(source, error=f"{source.path}: {cause}")
 
@@ -90,6 +101,8 @@ class Result:
             self.warnings.append(f"{source.path}: no face was found{side} in its {frames} frames")
         elif faces < 0.8 * frames:
             self.warnings.append(f"{source.path}: no face in {frames - faces} of {frames} frames")
+        if known.get("doubt"):
+            self.warnings.append(f"{source.path}: {known['doubt']}")
         if known["others"] and source.face == "largest":
             self.warnings.append(
                 f"{source.path}: {known['others']} other face(s) seen; the largest at the start "

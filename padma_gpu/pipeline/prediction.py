@@ -49,11 +49,11 @@ def predict(
     """
     out, paths, result = Path(out), as_paths(inputs), Prediction()
     settings = Extraction(**options)
-    device = choose_device(settings.device).first
-    table = list_rows(paths, settings, result)
+    device = choose_device("auto" if settings.scheduler else settings.device).first
+    table = list_rows(paths, out, settings, result)
     models = _match(Path(model), table, result)
-    landmarker = next(iter(models.values()))[1].about.get("landmarker") or settings.landmarker
-    settings = Extraction(**{"landmarker": landmarker, **options})
+    if any(each.about.get("landmarker") == "fan" for _, each in models.values()):
+        settings = Extraction(**{"landmarker": "fan", **options})
     prepare_output(out, ["inputs.csv", "segments.csv", "episodes.csv"], paths)
     rows = [row for row in table if row.subject in models]
     sources = distinct(row.source for row in rows)

@@ -1,54 +1,18 @@
 """Gathering what the folds predicted, and turning it into figures."""
 
 from collections import defaultdict
-from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from padma_gpu.affect import metrics
-from padma_gpu.affect.folds import Fold, Tested, cross_validate, members
-from padma_gpu.affect.segments import best
-from padma_gpu.errors import InputError
-from padma_gpu.files.study import read_truth, spellings
-from padma_gpu.files.track import span
+from padma_gpu.affect.folds import Fold, Tested, members
 from padma_gpu.options import Learning
 from padma_gpu.pipeline.corpus import Corpus
-from padma_gpu.pipeline.outcome import Progress, Result
-
-
-class FrameTruth:
-    """The affects of single frames, from the files that a study's `truth` column names."""
-
-    def __init__(self, corpus: Corpus, result: Result) -> None:
-        @cache
-        def read(path: Any) -> list[tuple[float, float, tuple[str, ...]]]:
-            try:
-                return read_truth(path)
-            except InputError as error:
-                result.fail(str(error))
-                return []
-
-        self._times = corpus.times
-        self._intervals = [read(row.truth) if row.truth else [] for row in corpus.rows]
-        named = spellings(
-            a for intervals in self._intervals for *_, label in intervals for a in label
-        )
-        own = {affect.casefold(): affect for affect in corpus.data.affects}
-        self.affects = [*own.values(), *(named[key] for key in sorted(named) if key not in own)]
-        """The study's affects, and then those that only frames have."""
-        self._columns = {affect.casefold(): n for n, affect in enumerate(self.affects)}
-
-    def of(self, row: int) -> np.ndarray | None:
-        """(frames, affects) booleans, all false where nothing is known."""
-        if not self._intervals[row]:
-            return None
-        truth = np.zeros((len(self._times[row]), len(self.affects)), bool)
-        for start, end, label in self._intervals[row]:
-            truth[
-                span(self._times[row], start, end), [self._columns[a.casefold()] for a in label]
-            ] = True
-        return truth
+from padma_gpu.pipeline.learner import Learner
+from padma_gpu.pipeline.outcome import Progress
+from padma_gpu.pipeline.truth import FrameTruth
 
 
 class Tally:
@@ -64,29 +28,25 @@ class Tally:
         self.models: list[dict[str, Any]] = []
         """How each fold's model was made."""
 
-    def run(self, folds: list[Fold], options: Learning, progress: Progress, stage: str) -> "Tally":
-        progress(stage, 0, 0)
-        untested = {id(fold): fold for fold in folds}
-        for tested in cross_validate(self.corpus.data, folds, options):
-            del untested[id(tested.fold)]
-            self._add(tested)
-            progress(stage, len(self.models) / len(folds), 0)
-        for fold in untested.values():
-            for row in fold.test.tolist():
-                self._add_row(row, -1, np.nan, np.full(len(self.corpus.times[row]), -1))
-        progress(stage, 1, 0)
+    def run(
+        self, folds: list[Fold], options: Learning, out: Path, progress: Progress, stage: str
+    ) -> "Tally":
+        results = Learner(self.corpus.data, options, progress).test(folds, out / ".folds", stage)
+        for fold, tested in zip(folds, results, strict=True):
+            self._add(fold, tested)
         return self
 
-    def _add(self, tested: Tested) -> None:
-        fold, model, scores = tested
-        self.models.append(model.describe())
-        columns = np.array([*map(self.corpus.data.affects.index, model.affects), -1])
-        pair = scores.segments[:, :2].cpu().numpy()
-        margins = (pair[:, 1] - pair[:, 0]) / np.abs(pair).sum(1).clip(1e-30)
-        edges = np.cumsum([len(self.corpus.times[row]) for row in fold.test])[:-1]
-        frames = np.split(columns[best(scores.frames)], edges)
+    def _add(self, fold: Fold, tested: Tested | None) -> None:
+        edges = np.cumsum([len(self.corpus.times[row]) for row in fold.test])
+        if tested is None:
+            nothing = np.full(len(fold.test), -1)
+            tested = Tested(nothing, nothing * np.nan, np.full(edges[-1], -1), [], {})
+        else:
+            self.models.append(tested.about)
+        columns = np.array([*map(self.corpus.data.affects.index, tested.affects), -1])
+        frames = np.split(columns[tested.frames], edges[:-1])
         for row in zip(
-            fold.test.tolist(), columns[best(scores.segments)], margins, frames, strict=True
+            fold.test.tolist(), columns[tested.segments], tested.margins, frames, strict=True
         ):
             self._add_row(*row)
 

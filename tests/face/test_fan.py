@@ -82,7 +82,7 @@ def test_it_feeds_the_same_track_format(tmp_path, pictures):
         Image.fromarray(picture).save(tmp_path / f"{n}.png")
     track = pg.extract(tmp_path, fps=30, landmarker="fan")
     assert track.found.tolist() == [True, False] and np.isfinite(track.features[0]).all()
-    assert track.metadata["settings"]["landmarker"] == "fan"
+    assert track.metadata["landmarker"] == "fan"
     assert (track.landmarks[0, :, :2] % 1 == 0).all()
 
 

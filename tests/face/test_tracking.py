@@ -76,6 +76,33 @@ def test_a_small_face_is_followed_back_to_where_it_came_in(heads, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("speed", [6, 20])
+def test_someone_who_walks_in_front_is_not_followed_away(heads, tmp_path, speed):
+    own, passing = heads[0], heads[0][10:190, 30:150][:, ::-1]
+    places = range(-200, 760, speed)
+    frames = [scene(WIDE, (own, 270, 30), (passing, left, 45)) for left in places]
+    track = pg.extract(encode(tmp_path / "a.mp4", frames))
+    clear = np.abs(np.array(places) - 300) > 140
+    assert track.found[clear].all() and np.ptp(track["x_30"][clear]) < 5
+    assert track.metadata["others"] == 1
+
+
+@pytest.mark.parametrize(
+    ("size", "width", "corner"), [((3840, 2160), 170, (2900, 300)), ((1920, 1080), 95, (610, 800))]
+)
+def test_a_small_face_in_a_wide_shot(heads, tmp_path, size, width, corner):
+    frame = scene(size, (resized(heads[0], width, width * 10 // 9), *corner))
+    track = pg.extract(encode(tmp_path / "a.mp4", [frame] * 35))
+    assert track.found.all() and corner[0] < track["x_30"].mean() < corner[0] + width
+
+
+@pytest.mark.parametrize("corner", [(-45, 30), (585, 30), (200, -55), (200, 100)])
+def test_a_face_at_the_edge(heads, tmp_path, corner):
+    assert pg.extract(
+        encode(tmp_path / "a.mp4", [scene(WIDE, (heads[0], *corner))] * 3)
+    ).found.all()
+
+
 @pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_workers_and_batch_size_change_nothing(eventful, where):
     first, *others = (

@@ -46,10 +46,10 @@ def test_a_held_out_segment_cannot_change_its_folds_model(tmp_path, monkeypatch,
     fit_models, files = folds.fit_models, []
 
     def spy(data, subsets, options, flags):
-        for model in fit_models(data, subsets, options, flags):
+        for model in (models := fit_models(data, subsets, options, flags)):
             save_model(tmp_path / "model", model)
             files[-1].append((tmp_path / "model").read_bytes())
-            yield model
+        return models
 
     monkeypatch.setattr(folds, "fit_models", spy)
     rows = feature_rows(tmp_path, each=2)
@@ -62,6 +62,7 @@ def test_a_held_out_segment_cannot_change_its_folds_model(tmp_path, monkeypatch,
             )
             rows[0]["affect"] = "aghast"
         files.append([])
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
         evaluate(tmp_path, rows, method=method, protocol=protocol)
     assert files[0][0] == files[1][0]
     assert files[0][1] != files[1][1]  # where it trains, it does count

@@ -2,7 +2,6 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path, PurePosixPath
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +9,7 @@ import pytest
 import padma_gpu as pg
 from padma_gpu.compute.devices import Device
 from padma_gpu.files.sources import Source, distinct
-from padma_gpu.options import Extraction
-from padma_gpu.pipeline import extraction, worker
+from padma_gpu.pipeline import extractor, jobs
 from tests.support.studies import read_table
 from tests.support.videos import encode
 
@@ -83,12 +81,12 @@ def test_tracks_are_reused_until_the_video_or_a_setting_changes(tmp_path, clip, 
 
 def test_processes_and_row_groups_change_nothing(tmp_path, synthetic, monkeypatch):
     videos = sorted(synthetic.parent.glob("videos/*"))[:4]
-    monkeypatch.setattr(extraction, "_PROCESS_BYTES", 1)
-    monkeypatch.setattr(extraction, "_THREADS", 1)
+    monkeypatch.setattr(jobs, "_PROCESS_BYTES", 1)
+    monkeypatch.setattr(jobs, "_THREADS", 1)
     seen = []
     pg.extract_all(videos, tmp_path, workers=2, progress=lambda *state: seen.append(state))
     assert seen[-1] == ("Extracting", 1, 4 * 72)
-    monkeypatch.setattr(worker, "_ROW_GROUP", 1)
+    monkeypatch.setattr(extractor, "_ROW_GROUP", 1)
     for video in videos:
         apart, here = (
             pg.Track.load(tmp_path / f"{video.name}.parquet"),
@@ -98,15 +96,13 @@ def test_processes_and_row_groups_change_nothing(tmp_path, synthetic, monkeypatc
 
 
 def test_every_gpu_gets_work_and_a_long_video_gets_the_cores():
-    def plan(sizes, device):
-        jobs = [SimpleNamespace(fingerprint=SimpleNamespace(size=size << 20)) for size in sizes]
-        return extraction.plan(jobs, Extraction(workers=16), device)
-
-    batches, processes = plan([50] * 40, Device("cuda", gpus=2))
-    assert processes == 4 and [seat.device for _, seat in batches] == ["cuda:0", "cuda:1"] * 2
-    assert [len(batch) for batch, _ in batches] == [10] * 4
-    batches, _ = plan([9000, 1, 1], Device("cpu"))
-    assert batches[0][1].threads >= 15
+    seats = jobs.plan_seats([50 << 20] * 40, 16, Device("cuda", gpus=2), "mesh")
+    assert [(seat.device, seat.threads) for seat in seats] == [("cuda:0", 4), ("cuda:1", 4)] * 2
+    assert jobs.plan_seats([9000 << 20, 9, 9], 16, Device("cpu"), "mesh")[0].threads >= 15
+    assert (
+        sum(seat.threads for seat in jobs.plan_seats([1 << 20] * 99, 10, Device("cpu"), "mesh"))
+        == 10
+    )
 
 
 def test_an_interrupted_run_leaves_no_part_of_a_track(tmp_path, synthetic):
@@ -122,7 +118,8 @@ def test_an_interrupted_run_leaves_no_part_of_a_track(tmp_path, synthetic):
 
 def test_the_cpu_path_imports_neither_torch_nor_pandas(tmp_path, clip, plain):
     script = "import sys, padma_gpu as pg; "
-    script += "pg.extract_all(*sys.argv[1:], device='cpu'); print(*sys.modules)"
+    script += "pg.extract(sys.argv[1], device='cpu').save(sys.argv[2] + '/a.parquet'); "
+    script += "print(*sys.modules)"
     loaded = subprocess.check_output(
         [sys.executable, "-c", script, clip, tmp_path], text=True
     ).split()
@@ -134,7 +131,7 @@ def test_the_cpu_path_imports_neither_torch_nor_pandas(tmp_path, clip, plain):
 
 @pytest.mark.gpu
 def test_a_study_on_the_gpu_equals_the_cpus(tmp_path, synthetic, monkeypatch):
-    monkeypatch.setattr(extraction, "_PROCESS_BYTES", 1)
+    monkeypatch.setattr(jobs, "_PROCESS_BYTES", 1)
     gpu, cpu = (pg.run(synthetic, tmp_path / where, device=where) for where in ("cuda", "cpu"))
     assert not gpu.errors and gpu.metrics["accuracy"] >= cpu.metrics["accuracy"] - 0.1
     for a, b in zip(gpu.inputs, cpu.inputs, strict=True):

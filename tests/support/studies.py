@@ -19,7 +19,7 @@ def save_track(path, features, fps=30, landmarker="mesh"):
     count = len(features)
     confidence = np.where(np.isnan(features[:, 0]), np.nan, 1).astype(np.float32)
     arrays = np.zeros((count, 68, 3), np.float32), np.zeros((count, 3), np.float32)
-    metadata = {"settings": {"landmarker": landmarker}}
+    metadata = {"landmarker": landmarker}
     frames = np.arange(count)
     pg.Track(frames, frames / fps, confidence, *arrays, np.float32(features), metadata).save(path)
     return path.name

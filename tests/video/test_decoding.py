@@ -1,5 +1,7 @@
 """Awkward files, each made here from one clip, give that clip's landmarks."""
 
+import os
+import struct
 import wave
 from fractions import Fraction
 
@@ -101,6 +103,49 @@ def test_resolution_changes_mid_stream(tmp_path, pictures, plain):
     track = pg.extract(tmp_path / "both.ts")
     assert error(track.landmarks, plain.landmarks).max() < 0.03
     assert (np.diff(track.time) > 0).all()
+
+
+@pytest.mark.parametrize("count", [0, 7, 4000])
+def test_a_header_with_the_wrong_frame_count(tmp_path, pictures, plain, count):
+    path = encode(tmp_path / "a.avi", pictures)
+    content = bytearray(path.read_bytes())
+    for chunk, offset in ((b"avih", 24), (b"strh", 40)):
+        struct.pack_into("<I", content, content.index(chunk) + offset, count)
+    path.write_bytes(content)
+    track = pg.extract(path)
+    assert len(track) == 40 and error(track.landmarks, plain.landmarks).mean() < 0.012
+
+
+def test_metadata_and_names_that_are_not_utf_8(tmp_path, clip, plain, padma):
+    path = tmp_path / os.fsdecode(b"caf\xe9 %d?.mp4")
+    path.write_bytes(clip.read_bytes().replace(b"Synthetic", b"Synth\xe9tic"))
+    assert_like(pg.extract(path)[:40], plain)
+    padma("extract", path, "-o", tmp_path / "out")
+
+
+def test_true_interlacing(tmp_path, pictures, plain):
+    """Each frame's odd lines are from half a frame later."""
+    woven = np.array(pictures)
+    woven[:-1, 1::2] = woven[:-1, 1::2] // 2 + woven[1:, 1::2] // 2
+    assert_like(pg.extract(encode(tmp_path / "a.ts", woven, **RECIPES["interlaced.mp4"])), plain)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts"])
+def test_damage_in_the_middle_costs_only_the_frames_there(tmp_path, pictures, name):
+    path = encode(tmp_path / name, pictures * 2, options={"crf": "14", "g": "10"})
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 6000] = bytes(6000)
+    path.write_bytes(content)
+    for workers in (1, 2):
+        track = pg.extract(path, workers=workers)
+        assert track.metadata["partial"] and len(track) >= 65
+        assert track.time[-1] == pytest.approx(79 / 30, abs=1e-3)
+
+
+def test_pictures_past_the_limit_are_refused(tmp_path):
+    Image.new("1", (17000, 20)).save(tmp_path / "a.png")
+    with pytest.raises(InputError, match="16 to 16384 pixels"):
+        pg.extract(tmp_path / "a.png")
 
 
 def test_clock_bridges_missing_stamps_and_resets():

@@ -1,0 +1,68 @@
+"""Tracks as CSV: plain, or in OpenFace's layout."""
+
+from pathlib import Path
+
+import numpy as np
+
+from padma_gpu.errors import InputError
+from padma_gpu.features.alignment import RIGID, TEMPLATE
+from padma_gpu.files.atomic import atomic
+from padma_gpu.files.track import Track
+
+FORMATS = ("csv", "openface")
+OPENFACE_COLUMNS = [
+    *("frame", "face_id", "timestamp", "confidence", "success"),
+    *(f"pose_{kind}{axis}" for kind in "TR" for axis in "xyz"),
+    *(f"{axis}_{n}" for axis in "xyXYZ" for n in range(68)),
+]
+_EYE_SPAN = 90.0  # millimetres between the eyes' outer corners, on OpenFace's mean face
+
+
+def export(track: Path, target: Path, format: str) -> None:
+    """Write the track at `target`. A file there is replaced only if it is an earlier export."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    if target.exists():
+        with target.open("rb") as file:
+            header = file.readline(1 << 16).decode(errors="replace").strip().split(",")
+        if header != OPENFACE_COLUMNS and header[:4] != ["frame", "time", "found", "confidence"]:
+            raise InputError(f"{target}: this file is in the way of an export, and was left alone")
+    with atomic(target) as scratch, scratch.open("wb") as out:
+        for block in Track.blocks(track):
+            columns = _openface(block) if format == "openface" else block.columns()
+            if not out.tell():
+                out.write((",".join(columns) + "\n").encode())
+            arrays = [pa.array(values, from_pandas=True) for values in columns.values()]
+            pyarrow.csv.write_csv(
+                pa.table(arrays, list(columns)), out, pyarrow.csv.WriteOptions(include_header=False)
+            )
+
+
+def _openface(track: Track) -> dict[str, np.ndarray]:
+    """As in OpenFace, millimetres assume a face of mean size and a guessed lens."""
+    points = track.landmarks.astype(np.float64)
+    width, height = (track.metadata.get(name) or np.nan for name in ("width", "height"))
+    focal = (500 * width / 640 + 500 * height / 480) / 2
+    spreads = (np.sqrt(each[..., RIGID, :].var(-2).sum(-1)) for each in (points, TEMPLATE))
+    per_pixel = _EYE_SPAN / (next(spreads) / next(spreads))[:, None]
+    depth = (focal + points[..., 2] - points[:, [36, 45], 2].mean(1, keepdims=True)) * per_pixel
+    solid = np.dstack(
+        [(points[..., :2] - (width / 2, height / 2)) * depth[..., None] / focal, depth]
+    )
+    axes = [*points.transpose(2, 1, 0)[:2], *solid.transpose(2, 1, 0)]
+    measured = np.vstack(
+        [solid.mean(1).T.round(1), np.radians(track.pose.T).round(4), np.vstack(axes).round(2)]
+    )
+    first = (
+        track.frame + 1,
+        track.frame * 0,
+        track.time.round(3),
+        np.nan_to_num(track.confidence).round(2),
+    )
+    values = [
+        *first,
+        track.found.astype(np.int8),
+        *np.where(track.found, measured, 0).astype(np.float32),
+    ]
+    return dict(zip(OPENFACE_COLUMNS, values, strict=True))

@@ -1,0 +1,162 @@
+"""Timed labels: plain tables, and the exports of ELAN, BORIS and Observer XT."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from padma_gpu.errors import InputError
+from padma_gpu.files.elan import read_elan
+from padma_gpu.files.sheets import Sheet, parse_seconds, read_sheet
+from padma_gpu.files.track import span
+
+_PLAIN = [("start", "end", "affect"), ("start", "end", "unit")]
+_BORIS_AGGREGATED = ("behavior", "start (s)", "stop (s)")
+_EVENTS = [  # the columns of the time, the behaviour, and the kind of event
+    ("time", "behavior", "behavior type"),
+    ("time", "behavior", "status"),
+    ("time_relative_sf", "behavior", "event_type"),
+]
+_KINDS = {"start": "start", "state start": "start", "stop": "stop", "state stop": "stop"}
+_KINDS |= {"point": "point", "state point": "point"}
+_UNIT = re.compile(r"(?:au)?[ _]?[lr]?0*(\d{1,2})(?:[a-e]\b|\b)", re.IGNORECASE)
+
+
+class Label(NamedTuple):
+    """Something that held from `start` up to `end`, in seconds. They are equal for an instant."""
+
+    start: float
+    end: float
+    text: str
+    tier: str = ""
+    """ELAN's tier, or the subject in BORIS and Observer XT."""
+    observation: str = ""
+    media: str = ""
+    """The name of the video that it was coded on, where the file says."""
+
+
+def read_labels(path: str | Path) -> list[Label]:
+    """Read an `.eaf`, a BORIS or Observer XT export, or rows of `start, end, affect` or `unit`."""
+    path = Path(path)
+    if path.suffix.lower() == ".eaf":
+        return [Label(*annotation) for annotation in read_elan(path)]
+    sheet = read_sheet(path, *_PLAIN, _BORIS_AGGREGATED, *_EVENTS)
+    layout = next(
+        each for each in (*_PLAIN, _BORIS_AGGREGATED, *_EVENTS) if set(each) <= set(sheet.titles)
+    )
+    labels = list(
+        _from_events(sheet, *layout) if layout in _EVENTS else _from_intervals(sheet, layout)
+    )
+    if sheet.problems:
+        raise InputError("\n".join(sheet.problems))
+    return labels
+
+
+def _context(cells: dict[str, str]) -> tuple[str, str, str]:
+    def first(*names: str) -> str:
+        return next((cells[name] for name in names if cells.get(name)), "")
+
+    media = re.split(r"[\\/]", first("media file name", "media file", "media file path"))[-1]
+    return first("subject"), first("observation id", "observation"), media
+
+
+def _time(cells: dict[str, str], name: str) -> float:
+    seconds = parse_seconds(name, cells[name])
+    if seconds is None:
+        raise ValueError(f"{name} is blank")
+    return seconds
+
+
+def _from_intervals(sheet: Sheet, layout: tuple[str, ...]) -> Iterator[Label]:
+    start, end, text = layout if layout in _PLAIN else (*layout[1:], layout[0])
+    for number, cells in sheet.rows:
+        try:
+            label = Label(_time(cells, start), _time(cells, end), cells[text], *_context(cells))
+            if label.end < label.start:
+                raise ValueError(f"{end} ({cells[end]}) is before {start} ({cells[start]})")
+            yield label
+        except ValueError as error:
+            sheet.problems.append(f"{sheet.path}, row {number}: {error}")
+
+
+def _from_events(sheet: Sheet, time: str, text: str, event: str) -> Iterator[Label]:
+    """Pair each start with its stop. Observer XT's start also has the duration."""
+    begun: dict[tuple[str, ...], tuple[int, Label]] = {}
+    for number, cells in sheet.rows:
+        try:
+            kind, now = _KINDS.get(cells[event].casefold()), _time(cells, time)
+            label = Label(now, now, cells[text], *_context(cells))
+            key = (*label[2:5], *(cells[name] for name in cells if name.startswith("modifier")))
+            if kind is None:
+                raise ValueError(f"{event} {cells[event]!r} is not a start, a stop or a point")
+            if kind == "point":
+                yield label
+            elif "duration_sf" in cells:
+                if kind == "start":
+                    yield label._replace(end=round(now + _time(cells, "duration_sf"), 9))
+            elif (kind == "start") == (key in begun):
+                raise ValueError(
+                    f"{label.text} {kind}s " + ("twice" if key in begun else "unstarted")
+                )
+            elif kind == "start":
+                begun[key] = number, label
+            else:
+                yield begun.pop(key)[1]._replace(end=now)
+        except ValueError as error:
+            sheet.problems.append(f"{sheet.path}, row {number}: {error}")
+    for number, label in begun.values():
+        sheet.problems.append(f"{sheet.path}, row {number}: {label.text} never stops")
+
+
+def select_labels(path: Path, labels: list[Label], video: str) -> list[Label]:
+    """Of a file that may cover several observations and videos, the labels of this `video`."""
+    if len({(label.observation, label.media) for label in labels}) <= 1:
+        return labels
+    stem = video.partition(".")[0].casefold()
+
+    def is_ours(label: Label) -> bool:
+        names = label.media, label.observation
+        return video in names or stem in (name.partition(".")[0].casefold() for name in names)
+
+    own = [label for label in labels if is_ours(label)]
+    observations = {label.observation for label in own}
+    if len(observations) != 1:
+        raise InputError(
+            f"{path}: holds {len(observations)} observations of {video}; export just one"
+        )
+    if any(
+        o.observation in observations and not is_ours(o) and o.start < own[0].start for o in labels
+    ):
+        raise InputError(f"{path}: its times for {video} run on from an earlier video's")
+    return own
+
+
+def frames_of(label: Label, time: np.ndarray) -> slice:
+    """The frames that a label covers. An instant covers the frame then on show."""
+    if label.end > label.start:
+        return span(time, label.start, label.end)
+    after = int(np.searchsorted(time, label.start + 1e-6))
+    shown = 0 < after < len(time) or (after > 1 and label.start < 2 * time[-1] - time[-2])
+    return slice(after - 1, after) if shown else slice(0)
+
+
+def unit_codes(
+    labels: Iterable[Label], time: np.ndarray, start: float, end: float
+) -> dict[str, np.ndarray]:
+    """For each action unit among `labels`, its code in frames shown at `time`: 1, 0 or NaN.
+
+    Labels list only presences, so a unit is 0 in the coded span from `start` to `end`, and unknown
+    outside it. "AU12", "au 12", "12B" and "6+12" all name units; other labels are passed over.
+
+    >>> unit_codes([Label(1, 2, "AU06")], np.arange(4.0), 0, 3)
+    {'AU6': array([ 0.,  1.,  0., nan])}
+    """
+    blank = np.full(len(time), np.nan)
+    blank[span(time, start, end)] = 0
+    codes: dict[int, np.ndarray] = {}
+    for label in labels:
+        for unit in filter(None, (_UNIT.match(part.strip()) for part in label.text.split("+"))):
+            codes.setdefault(int(unit[1]), np.zeros(len(time)))[frames_of(label, time)] = 1
+    return {f"AU{unit}": codes[unit] + blank for unit in sorted(codes)}

@@ -1,0 +1,152 @@
+"""Reading the CSV files of OpenFace and py-feat."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from padma_gpu.errors import InputError
+from padma_gpu.files.exports import OPENFACE_COLUMNS
+from padma_gpu.files.sources import IMAGES
+
+_SCALARS = (
+    "frame",
+    "timestamp",
+    "success",
+    "found",
+    "confidence",
+    "FaceScore",
+    "FrameWidth",
+    "FrameHeight",
+)
+_POSE = ["pose_Rx", "pose_Ry", "pose_Rz"]
+
+
+def _block(axes: str) -> list[str]:
+    return [f"{axis}_{n}" for n in range(68) for axis in axes]
+
+
+@dataclass(frozen=True)
+class LandmarkTable:
+    """One row for each face in each frame, in order of frames."""
+
+    tool: str
+    frame: np.ndarray
+    """From 0."""
+    time: np.ndarray | None
+    confidence: np.ndarray
+    """NaN in a row that has no face."""
+    pixels: np.ndarray | None
+    """(rows, 68, 2)."""
+    solid: np.ndarray | None
+    """(rows, 68, 3), in millimetres."""
+    pose: np.ndarray | None
+    """(rows, 3), in degrees."""
+    size: tuple[int, int] | None
+    damage: str
+
+
+def read_landmarks(path: Path) -> LandmarkTable:
+    names, delimiter = _header(path)
+    tool = _tool(path, names)
+    blocks = {axes: _block(axes) for axes in ("xy", "XYZ") if set(_block(axes)) <= set(names)}
+    if not blocks:
+        raise InputError(f"{path}: it has no landmarks; OpenFace writes them with -2Dfp -3Dfp")
+    kinds = dict.fromkeys([*(n for block in blocks.values() for n in block), *_POSE], pa.float32())
+    kinds |= dict.fromkeys(_SCALARS, pa.float64()) | {"input": pa.binary()}
+    kinds = {name: kind for name, kind in kinds.items() if name in names}
+    table, damage = _rows(path, names, delimiter, kinds)
+    if "input" in kinds:
+        inputs = table["input"].unique().to_pylist()
+        if (
+            len(inputs) > 1
+            and Path(inputs[0].decode(errors="replace")).suffix.lower() not in IMAGES
+        ):
+            raise InputError(f"{path}: it covers {len(inputs)} videos; save a file for each")
+
+    def numbers(name: str) -> np.ndarray | None:
+        return table[name].to_numpy() if name in kinds else None
+
+    def matrix(wanted: list[str]) -> np.ndarray:
+        return np.stack([table[name].to_numpy() for name in wanted]).T
+
+    frame = numbers("frame")
+    if frame is None:  # OpenFace's file for one photograph
+        frame = np.zeros(len(table)) if "face" in names else np.arange(len(table))
+    elif "success" in names or "timestamp" in names:
+        frame = frame - (frame.min() > 0)
+    if not (frame >= 0).all() or (frame % 1).any():
+        raise InputError(f"{path}: its frame column is not whole numbers from 0")
+    if (np.diff(frame) < 0).any():
+        table, frame = table.take(np.argsort(frame, kind="stable")), np.sort(frame)
+    points = {axes: matrix(block).reshape(-1, 68, len(axes)) for axes, block in blocks.items()}
+    spans = [np.ptp(each, axis=1) for each in points.values()]  # a failed fit can be all zeros
+    found = np.all([np.isfinite(s).all(1) & (s[:, :2] > 0).all(1) for s in spans], 0)
+    if (success := numbers("success")) is not None:
+        found &= success == 1
+    score = next((numbers(name) for name in ("confidence", "FaceScore") if name in kinds), None)
+    confidence = np.where(found, 1 if score is None else np.nan_to_num(score, nan=1), np.nan)
+    size = matrix(["FrameWidth", "FrameHeight"])[0] if "FrameWidth" in kinds else np.array([np.nan])
+    return LandmarkTable(
+        tool,
+        frame.astype(np.int64),
+        numbers("timestamp"),
+        confidence.astype(np.float32),
+        points.get("xy"),
+        points.get("XYZ"),
+        np.degrees(matrix(_POSE)) if set(_POSE) <= set(kinds) else None,
+        (int(size[0]), int(size[1])) if np.isfinite(size).all() else None,
+        damage,
+    )
+
+
+def _header(path: Path) -> tuple[list[str], str]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        line = file.readline(1 << 20)
+    delimiter = max(",;\t", key=line.count)
+    return [name.strip().strip('"') for name in line.split(delimiter)], delimiter
+
+
+def _tool(path: Path, names: list[str]) -> str:
+    if names == OPENFACE_COLUMNS or "found" in names:
+        raise InputError(f"{path}: this is an export of a track; give the .parquet file beside it")
+    if "FaceRectX" in names or "FaceScore" in names or ("input" in names and "x_0" in names):
+        return "py-feat"
+    if {"success", "timestamp", "confidence", "X_0"} & set(names):
+        return "openface"
+    raise InputError(f"{path}: not a file from OpenFace or py-feat")
+
+
+def _rows(path: Path, names: list[str], delimiter: str, kinds: dict) -> tuple[pa.Table, str]:
+    broken: list[object] = []
+
+    def skip(row: object) -> str:
+        broken.append(row)
+        return "skip"
+
+    try:
+        with path.open("rb") as file:
+            table = pyarrow.csv.read_csv(
+                file,
+                pyarrow.csv.ReadOptions(column_names=names, skip_rows=1, block_size=8 << 20),
+                pyarrow.csv.ParseOptions(delimiter=delimiter, invalid_row_handler=skip),
+                pyarrow.csv.ConvertOptions(
+                    column_types=kinds,
+                    include_columns=list(kinds),
+                    null_values=["", " ", "NA", "-nan(ind)", " -nan(ind)"],
+                    decimal_point="," if _decimal_commas(path, delimiter) else ".",
+                ),
+            )
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{path}: cannot be read: {error}") from error
+    if not len(table):
+        raise InputError(f"{path}: it has no rows")
+    return table, f"{len(broken)} row(s) were cut off" if broken else ""
+
+
+def _decimal_commas(path: Path, delimiter: str) -> bool:
+    with path.open("rb") as file:
+        return delimiter != "," and bool(re.search(rb"\d,\d", file.read(1 << 20)))

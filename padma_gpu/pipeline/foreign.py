@@ -1,0 +1,128 @@
+"""Tracks from the landmarks that OpenFace or py-feat found."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from padma_gpu.errors import InputError
+from padma_gpu.face.following import SAME, Follower, Memory
+from padma_gpu.face.regions import MARGIN, Face, Region
+from padma_gpu.face.requests import Request
+from padma_gpu.features.geometry import measure
+from padma_gpu.features.lifting import lift
+from padma_gpu.files.landmarks import LandmarkTable, read_landmarks
+from padma_gpu.files.track import Track
+
+MAX_FRAMES = 20_000_000
+_BLOCK = 4096
+_FASTEST = 500  # frames a second, past which timestamps are more likely a placeholder
+
+
+def foreign_blocks(
+    path: Path, rule: str, fps: float | None, metadata: dict[str, Any]
+) -> Iterator[Track]:
+    """The track in parts, with a row for each frame that the tool looked at."""
+    table = read_landmarks(path)
+    listed, firsts = np.unique(table.frame, return_index=True)
+    step = int(np.gcd.reduce(np.diff(listed))) or 1  # py-feat can look at every n-th frame
+    if (listed[-1] - listed[0]) // step >= MAX_FRAMES:
+        raise InputError(f"{path}: its frame numbers span more than {MAX_FRAMES:,} frames")
+    frames = np.arange(listed[0], listed[-1] + 1, step)
+    time, doubt = _times(path, table, frames, listed, firsts, fps)
+    rows, others = _one_person(table, frames, rule)
+    for start in range(0, len(frames), _BLOCK):
+        part = slice(start, start + _BLOCK)
+        found = rows[part] >= 0
+        measured = [
+            np.full((len(found), *m.shape[1:]), np.nan, np.float32)
+            for m in _measure(table, rows[:0])
+        ]
+        for whole, values in zip(measured, _measure(table, rows[part][found]), strict=True):
+            whole[found] = values
+        yield Track(frames[part], time[part], *measured)  # type: ignore[arg-type]
+    lifted = table.tool == "openface" and table.solid is None
+    width, height = table.size or (None, None)
+    metadata.update(landmarker=table.tool + "-2d" * lifted, width=width, height=height)
+    metadata.update(others=others, partial=table.damage, doubt=doubt)
+
+
+def _times(
+    path: Path,
+    table: LandmarkTable,
+    frames: np.ndarray,
+    listed: np.ndarray,
+    firsts: np.ndarray,
+    fps: float | None,
+) -> tuple[np.ndarray, str]:
+    stamps = table.time[firsts] if table.time is not None else np.array([np.nan])
+    if np.isfinite(stamps).all() and (np.diff(stamps) > 0).all():
+        rate = (listed[-1] - listed[0]) / (stamps[-1] - stamps[0]) if len(stamps) > 1 else 0
+        if rate <= _FASTEST or fps is None:
+            doubt = f"its timestamps say {rate:.0f} frames a second; --fps overrides them"
+            return np.interp(frames, listed, stamps), doubt if rate > _FASTEST else ""
+    if fps is None and frames.any():
+        raise InputError(
+            f"{path}: it has no usable times, so it needs its video's frame rate (--fps)"
+        )
+    return frames / (fps or 1), ""
+
+
+def _measure(table: LandmarkTable, rows: np.ndarray) -> list[np.ndarray]:
+    """Confidence, landmarks, pose and features of these rows, which have a face."""
+    if table.solid is None:
+        assert table.pixels is not None
+        landmarks = solid = lift(table.pixels[rows])
+    else:
+        landmarks = solid = table.solid[rows]
+        if table.pixels is not None:  # the depth goes into pixels, at the face's own scale
+            pixels = table.pixels[rows]
+            scale = pixels.std(1).sum(1) / solid[..., :2].std(1).sum(1)
+            depth = (solid[..., 2] - solid[..., 2].mean(1, keepdims=True)) * scale[:, None]
+            landmarks = np.dstack([pixels, depth])
+    features, pose = measure(solid)
+    return [
+        table.confidence[rows],
+        landmarks,
+        pose if table.pose is None else table.pose[rows],
+        features,
+    ]
+
+
+def _one_person(table: LandmarkTable, frames: np.ndarray, rule: str) -> tuple[np.ndarray, int]:
+    """Each frame's row or -1, by the rules that follow a person in video, and how many others."""
+    faces = np.flatnonzero(~np.isnan(table.confidence))
+    places = np.searchsorted(frames, table.frame[faces])
+    rows = np.full(len(frames), -1)
+    if np.diff(places).all():
+        rows[places] = faces
+        return rows, 0
+    flat = table.pixels if table.pixels is not None else table.solid
+    assert flat is not None
+    low, high = flat[faces, :, :2].min(1), flat[faces, :, :2].max(1)
+    boxes = np.column_stack([(low + high) / 2, (high - low).max(1) * MARGIN]).tolist()
+    seen: list[dict[Region, Any]] = [{} for _ in frames]
+    for place, box, row in zip(places.tolist(), boxes, faces, strict=True):
+        seen[place][Region(*box)] = row
+    size = table.size or (round(float(low[:, 0].min() + high[:, 0].max())), 1)
+    memory = Memory()
+    for n in range(len(frames)):
+
+        def answer(request: Request, n: int = n) -> Any:
+            present = seen[n + request.frame]
+            if request.network != "mesh":
+                return list(present) if request.network == "near" else []
+            region = min(present, key=request.region.distance, default=request.region)
+            there = region in present and request.region.distance(region) < SAME
+            return Face(float(there), region, present.get(region), (math.nan,) * 4)  # type: ignore[arg-type]
+
+        script, reply = Follower(n, 1, size, rule, memory).run(), None
+        try:
+            while True:
+                reply = answer(script.send(reply))
+        except StopIteration as stop:
+            (face,), memory = stop.value
+        rows[n] = face.landmarks if face else -1
+    return rows, memory.crowd

@@ -1,0 +1,69 @@
+"""A real Dask scheduler and two workers, all on loopback."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import padma_gpu as pg
+from tests.conftest import ROOT
+from tests.pipeline.test_bulk import same_results, wait_for
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(autouse=True)
+def no_routes(monkeypatch):
+    from tests.support.loopback_dask import loopback_only
+
+    monkeypatch.setattr(distributed.utils, "_get_ip", loopback_only)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    def start(role, *arguments):
+        command = [sys.executable, "-m", "tests.support.loopback_dask", role, *arguments]
+        command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command += ["--scheduler-file", file]
+        processes.append(subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL))
+
+    file, processes = tmp_path / "scheduler.json", []
+    try:
+        start("scheduler", "--port", "0")
+        for _ in range(2):
+            start("worker", "--no-nanny", "--nthreads", "1", "--local-directory", tmp_path)
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        with distributed.Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_run_that_loses_a_worker_equals_the_local_one(
+    cluster, synthetic, unbroken, tmp_path, monkeypatch
+):
+    address, workers = cluster
+    monkeypatch.chdir(synthetic.parent)  # the workers are elsewhere
+    monkeypatch.setattr("padma_gpu.pipeline.learner.choose_device", None)  # nothing is learned here
+    monkeypatch.setattr("padma_gpu.pipeline.dispatch.supervise", None)
+    out = tmp_path / "out"
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(pg.run, "study.csv", out, scheduler=address, workers=1)
+        wait_for(lambda: list(out.rglob("*.parquet")) or running.done())
+        workers[0].kill()
+        assert not running.done() or running.result() is None
+        result = running.result(timeout=200)
+    assert not result.errors and same_results(out, unbroken)
+    assert str(result.inputs[0].source.path) == "videos/synthetic-01-01.mp4"
+
+
+def test_a_scheduler_that_does_not_answer(synthetic, tmp_path, padma, monkeypatch):
+    monkeypatch.setattr("padma_gpu.compute.executors._CONNECT", 0.5)
+    arguments = "extract", synthetic, "-o", tmp_path, "--scheduler", "tcp://127.0.0.1:1"
+    assert "no Dask scheduler answers at tcp://127.0.0.1:1" in padma(*arguments, status=2)
