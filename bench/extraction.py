@@ -110,6 +110,59 @@ def decoders():
     )
 
 
+def bulk():
+    """2,000 half-second clips, of which 1% are empty, junk or cut off."""
+    from tests.support.studies import read_table
+    from tests.support.videos import encode, pictures_of
+
+    (folder := fresh("bulk")).mkdir()
+    pictures = pictures_of(videos.sources(True)[0])[20:35]
+    sound = encode(
+        videos.WORK / "sound.mp4", pictures, muxing={"movflags": "faststart"}
+    ).read_bytes()
+    damaged = [
+        (b"", "failed"),
+        (b"junk" * 999, "failed"),
+        (sound[: len(sound) * 3 // 4], "partial"),
+    ]
+    files = [(sound, "ok") if n % 100 else damaged[n // 100 % 3] for n in range(2000)]
+    figures = {}
+    for start, end in ((0, 200), (200, 2000)):
+        for n in range(start, end):
+            (folder / f"{n}.mp4").write_bytes(files[n][0])
+        figures[str(end)] = extract(folder, statuses=(1,))
+    again = command(*PADMA, "extract", folder, "-o", videos.WORK / "tracks", statuses=(1,))
+    statuses = [row["status"] for row in read_table(videos.WORK / "tracks/inputs.csv")]
+    right = sum(got == status for got, (_, status) in zip(statuses, files, strict=True))
+    shutil.rmtree(folder)
+    return figures | {"again": again, "right": right}
+
+
+def other_tools():
+    """An OpenFace file of 50,000 rows and 714 columns."""
+    import pandas as pd
+    import pyarrow.csv
+
+    from padma_gpu.files.landmarks import read_landmarks
+
+    header, *rows = (DATA / "peer-outputs/openface-714.csv").read_text().splitlines()
+    with (path := videos.WORK / "openface.csv").open("w") as file:
+        print(header, file=file)
+        for n, row in zip(range(50_000), itertools.cycle(rows)):
+            print(f"{n + 1}, 0, {n / 30:.3f},{row.split(',', 3)[3]}", file=file)
+    calls = {
+        "padma, reading": lambda: read_landmarks(path),
+        "padma, reading and features": lambda: pg.extract(path),
+        "`pyarrow.csv.read_csv`": lambda: pyarrow.csv.read_csv(path),
+        "`pandas.read_csv`": lambda: pd.read_csv(path),
+    }
+    figures = in_turns(
+        {name: lambda c=call: {"seconds": timed(c)[0]} for name, call in calls.items()}, 3
+    )
+    path.unlink()
+    return figures
+
+
 def fan(device="cpu", frames=6):
     """Both with seeded random weights on the same pictures. face-alignment is given the boxes."""
     import torch
@@ -130,7 +183,8 @@ def fan(device="cpu", frames=6):
     os.environ.update(TORCH_HOME=str(home), PADMA_MODELS=str(folder))
     try:
         from padma_gpu.face.tracking import Tracker
-        from padma_gpu.pipeline.worker import Seat, open_engine
+        from padma_gpu.pipeline.extractor import open_engine
+        from padma_gpu.pipeline.jobs import Seat
         from padma_gpu.video.pyav import PyAVRecording
 
         engine = open_engine(Seat("cuda:0" if device == "cuda" else "cpu", cores()), "fan")

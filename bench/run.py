@@ -23,6 +23,8 @@ BENCHMARKS = [
     extraction.memory,
     extraction.decoders,
     extraction.fan,
+    extraction.bulk,
+    extraction.other_tools,
     learning.kmeans,
     learning.accuracy,
     learning.scaling,
