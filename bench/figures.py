@@ -176,6 +176,7 @@ def gpu(r):
         "one_model": "One model of 817,080 frames, with scores, in 2 s",
         "leave_one_out": "The 275 folds of the paper's size in 30 s",
         "fan": "FAN at 5 times face-alignment's batch call",
+        "hardware_decoding": "Whether NVDEC decodes faster than the cores",
     }
     path = ROOT / "bench/results/gpu.json"
     measured = json.loads(path.read_text()) if path.exists() else {}

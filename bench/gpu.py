@@ -52,6 +52,27 @@ def files_to_tracks(device, scale):
     }
 
 
+def hardware_decoding(device, scale):
+    """NVDEC through PyAV beside one core, to show whether it would be worth using."""
+    import av
+    from av.codec.hwaccel import HWAccel
+
+    (path,) = videos.make("paper", 1, 2972 if scale == 1 else 90, (640, 480), unique=2972)
+    figures = {"passed": True}
+    for name, accelerator in (
+        ("one_core", None),
+        ("nvdec", HWAccel("cuda", allow_software_fallback=False)),
+    ):
+        try:
+            with av.open(path, hwaccel=accelerator) as container:
+                container.streams.video[0].thread_count = 1
+                seconds, count = timed(lambda c=container: sum(1 for _ in c.decode(video=0)))
+            figures[f"{name}_frames_per_second"] = round(count / seconds)
+        except (av.FFmpegError, RuntimeError, NotImplementedError) as problem:
+            figures[name] = f"not measured: {problem}"
+    return figures
+
+
 def one_model(device, scale):
     figures = learning.one_fit(int(817_080 * scale), device)
     return figures | {"passed": figures["fit"] + figures["score"] <= 2}
@@ -86,7 +107,15 @@ def fan(device, scale):
     }
 
 
-PARTS = {tests: 130, files_to_tracks: 170, one_model: 30, leave_one_out: 70, fan: 70}  # seconds
+# Each part, and its limit in seconds.
+PARTS = {
+    tests: 130,
+    files_to_tracks: 170,
+    one_model: 25,
+    leave_one_out: 60,
+    fan: 55,
+    hardware_decoding: 25,
+}
 
 
 def main():

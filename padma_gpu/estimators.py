@@ -20,6 +20,7 @@ from padma_gpu.affect.model import Labelled, Model, fit_models
 from padma_gpu.affect.segments import Scores, Segments, best, frame_rate
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import choose_device, cores
+from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.model import load_model, save_model
@@ -97,6 +98,7 @@ class KMeans(ClusterMixin, BaseEstimator):
             x, torch.tensor(self.cluster_centers_, device=x.device), self.workers or cores()
         )
 
+    @serial_torch()
     def _points(self, X: Any, reset: bool) -> Tensor:
         device = _device(self.device, X)
         if isinstance(X, Tensor):
@@ -241,6 +243,7 @@ class Padma(ClassifierMixin, BaseEstimator):
             raise InputError(problem)
         return batch, self.model_.score(batch, self.workers or cores())
 
+    @serial_torch()
     def _segments(self, segments: Any) -> tuple[Segments, str | None]:
         """The segments as one batch, and the landmarker behind those that are tracks."""
         alone = isinstance(segments, Track | str | Path) or getattr(segments, "ndim", 0) == 2

@@ -13,6 +13,7 @@ from padma_gpu.affect.kmeans.solver import Solver, nearest
 from padma_gpu.affect.merging import merge_clusters
 from padma_gpu.affect.runs import encode
 from padma_gpu.affect.segments import Scale, Scores, Segments, Training
+from padma_gpu.compute.executors import thread_map
 from padma_gpu.options import Learning
 
 
@@ -59,10 +60,8 @@ def fit_amil(
         max(1, min(options.n_clusters, distinct(x, 4 * options.n_clusters) // 4)) for x in sets
     ]
     codebooks = solver.restarts(sets, sizes, options.n_init, options.seed)
-    return [
-        associate(*parts, options, flags)
-        for parts in zip(trainings, scales, codebooks, strict=True)
-    ]
+    parts = zip(trainings, scales, codebooks, strict=True)
+    return thread_map(lambda each: associate(*each, options, flags), parts, solver.threads)
 
 
 def distinct(points: Tensor, enough: int) -> int:

@@ -43,8 +43,17 @@ def chance_lead(
     """
     frames = torch.arange(_SAMPLE, device=bounds.device) * bounds[-1] // _SAMPLE
     covered = cover(found, counts.shape[0], torch.searchsorted(bounds, frames, right=True) - 1)
-    rng, leads = np.random.default_rng(seed), []
-    for _ in range(_SHUFFLES):
-        shuffled = membership[rng.permutation(len(membership)).tolist()]
-        leads.append(lead(covered @ rf_iaf(counts @ shuffled)))
-    return float(torch.cat(leads).quantile(_QUANTILE, interpolation="higher"))
+    # Only the sample's gestures matter, and the single labels, among which is the most frequent.
+    wanted = torch.arange(counts.shape[0], device=bounds.device) <= found[0].max()
+    wanted[covered.indices()[1]] = True
+    (gesture, segment), numbers, size = counts.indices(), wanted.cumsum(0) - 1, int(wanted.sum())
+    kept = wanted[gesture]
+    counts = sparse(
+        numbers[gesture[kept]], segment[kept], (size, len(membership)), counts.values()[kept]
+    )
+    covered = sparse(covered.indices()[0], numbers[covered.indices()[1]], (_SAMPLE, size))
+    rng = np.random.default_rng(seed)
+    shuffled = [membership[rng.permutation(len(membership)).tolist()] for _ in range(_SHUFFLES)]
+    weights = [rf_iaf(part) for part in (counts @ torch.cat(shuffled, 1)).chunk(_SHUFFLES, 1)]
+    scores = (covered @ torch.cat(weights, 1)).reshape(-1, membership.shape[1])
+    return float(lead(scores).quantile(_QUANTILE, interpolation="higher"))

@@ -7,6 +7,7 @@ import numpy as np
 from padma_gpu.affect.model import Labelled, fit_models
 from padma_gpu.affect.segments import best
 from padma_gpu.compute.devices import cores
+from padma_gpu.compute.threads import serial_torch
 from padma_gpu.options import Learning
 
 
@@ -61,6 +62,7 @@ class Tested(NamedTuple):
     """How the model was made."""
 
 
+@serial_torch()
 def cross_validate(data: Labelled, folds: list[Fold], options: Learning) -> list[Tested]:
     results = []
     models = fit_models(data, [fold.train for fold in folds], options, flags=False)

@@ -14,11 +14,14 @@ from padma_gpu.affect.baselines import Baseline, Smil, Vmil
 from padma_gpu.affect.kmeans.solver import Solver, choose_backend
 from padma_gpu.affect.segments import Scores, Segments, Training
 from padma_gpu.compute.devices import cores
+from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
 from padma_gpu.options import Learning
 
 PARAMETERS: dict[str, Any] = {"amil": Amil, "vmil": Vmil, "smil": Smil}
 _FITTERS: dict[str, Any] = {"amil": fit_amil, "vmil": Vmil.fit, "smil": Smil.fit}
+# Of each k-means run. Large frame sets would creep on for hundreds, to gain half a percent.
+_ITERATIONS = 50
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class Model:
         moved: Any = {name: value.to(device) for name, value in fields if torch.is_tensor(value)}
         return dataclasses.replace(self, parameters=dataclasses.replace(self.parameters, **moved))
 
+    @serial_torch()
     def score(self, segments: Segments, threads: int = 1) -> Scores:
         """Scores on the segments' device."""
         return self.to(segments.features.device).parameters.score(segments, threads)
@@ -106,6 +110,7 @@ class Labelled(NamedTuple):
         return "" if len(present) else "no labelled segment with a face"
 
 
+@serial_torch()
 def fit_models(
     data: Labelled, subsets: Sequence[np.ndarray], options: Learning, flags: bool = True
 ) -> list[Model]:
@@ -119,7 +124,7 @@ def fit_models(
     frames = [int(part.segments.face_counts.sum()) for part in parts]
     backend = choose_backend(options.kmeans, frames, data.segments.features.device)
     trainings = [Training(part.segments, part.membership, part.groups) for part in parts]
-    solver = Solver(backend, options.workers or cores())
+    solver = Solver(backend, options.workers or cores(), _ITERATIONS)
     fitted = _FITTERS[options.method](trainings, options, solver, flags)
     ran = backend if options.method == "amil" else "builtin"
     return [

@@ -49,28 +49,20 @@ def demo(
 
 
 @app.command()
+@o.also(o.LEARNING)
 def run(
     study: o.Study,
     out: o.Out,
     method: o.Methods = None,
     folds: o.Folds = None,
-    seed: o.Seed = 0,
-    tracks: o.Tracks = None,
-    landmarker: o.Landmarker = None,
-    decoder: o.Decoder = "pyav",
-    face: o.Face = "largest",
-    fps: o.Fps = None,
-    device: o.Device = "auto",
-    workers: o.Workers = None,
-    batch_size: o.BatchSize = None,
-    scheduler: o.Scheduler = None,
-    kmeans: o.Kmeans = "auto",
+    **options: Any,
 ) -> None:
     """Extract, evaluate, fit a model for each person, and report."""
     perform(pg.run, locals(), summaries.inputs, summaries.evaluation, summaries.files)
 
 
 @app.command()
+@o.also(o.EXTRACTION)
 def extract(
     inputs: o.Inputs,
     out: o.Out,
@@ -79,79 +71,48 @@ def extract(
         typer.Option(metavar="parquet|csv|openface", help="Also write each track in this form."),
     ] = "parquet",
     shard: o.Shard = None,
-    landmarker: o.Landmarker = None,
-    decoder: o.Decoder = "pyav",
-    face: o.Face = "largest",
-    fps: o.Fps = None,
-    device: o.Device = "auto",
-    workers: o.Workers = None,
-    batch_size: o.BatchSize = None,
-    scheduler: o.Scheduler = None,
+    **options: Any,
 ) -> None:
     """Write a track of landmarks, pose and features for each recording."""
     perform(pg.extract_all, locals(), summaries.inputs, lambda result: f"Tracks are in {out}")
 
 
 @app.command()
+@o.also(o.LEARNING)
 def fit(
     study: o.Study,
     out: o.Out,
     pooled: Annotated[bool, typer.Option("--pooled", help="One model, for new people.")] = False,
     method: o.Method = "amil",
     shard: o.Shard = None,
-    seed: o.Seed = 0,
-    tracks: o.Tracks = None,
-    landmarker: o.Landmarker = None,
-    decoder: o.Decoder = "pyav",
-    face: o.Face = "largest",
-    fps: o.Fps = None,
-    device: o.Device = "auto",
-    workers: o.Workers = None,
-    batch_size: o.BatchSize = None,
-    scheduler: o.Scheduler = None,
-    kmeans: o.Kmeans = "auto",
+    **options: Any,
 ) -> None:
     """Fit a model for each person."""
     perform(pg.fit, locals(), summaries.inputs, summaries.files)
 
 
 @app.command()
+@o.also(o.EXTRACTION)
 def predict(
     model: Annotated[Path, typer.Argument(help="A model, or a folder of them matched by subject.")],
     inputs: o.Inputs,
     out: o.Out,
     tracks: o.Tracks = None,
-    landmarker: o.Landmarker = None,
-    decoder: o.Decoder = "pyav",
-    face: o.Face = "largest",
-    fps: o.Fps = None,
-    device: o.Device = "auto",
-    workers: o.Workers = None,
-    batch_size: o.BatchSize = None,
-    scheduler: o.Scheduler = None,
+    **options: Any,
 ) -> None:
     """Label segments and frames with saved models."""
     perform(pg.predict, locals(), summaries.inputs, summaries.prediction, summaries.files)
 
 
 @app.command()
+@o.also(o.LEARNING)
 def evaluate(
     study: o.Study,
     out: o.Out,
     protocol: o.Protocol = "dependent",
     method: o.Methods = None,
     folds: o.Folds = None,
-    seed: o.Seed = 0,
-    tracks: o.Tracks = None,
-    landmarker: o.Landmarker = None,
-    decoder: o.Decoder = "pyav",
-    face: o.Face = "largest",
-    fps: o.Fps = None,
-    device: o.Device = "auto",
-    workers: o.Workers = None,
-    batch_size: o.BatchSize = None,
-    scheduler: o.Scheduler = None,
-    kmeans: o.Kmeans = "auto",
+    **options: Any,
 ) -> None:
     """Cross-validate within people, or across them."""
     perform(pg.evaluate, locals(), summaries.inputs, summaries.evaluation, summaries.files)
@@ -165,6 +126,7 @@ def _numbers(text: str) -> list[int]:
 
 
 @experiment.command()
+@o.also(o.LEARNING)
 def clusters(
     study: o.Study,
     out: o.Out,
@@ -173,23 +135,14 @@ def clusters(
     ] = "100,400,500,750,1000",
     protocol: o.Protocol = "dependent",
     folds: o.Folds = None,
-    seed: o.Seed = 0,
-    tracks: o.Tracks = None,
-    landmarker: o.Landmarker = None,
-    decoder: o.Decoder = "pyav",
-    face: o.Face = "largest",
-    fps: o.Fps = None,
-    device: o.Device = "auto",
-    workers: o.Workers = None,
-    batch_size: o.BatchSize = None,
-    scheduler: o.Scheduler = None,
-    kmeans: o.Kmeans = "auto",
+    **options: Any,
 ) -> None:
     """Compare merged clusters with fixed numbers of them."""
     perform(pg.compare_clusters, locals(), summaries.experiment, summaries.files)
 
 
 @experiment.command()
+@o.also(o.LEARNING)
 def curve(
     study: o.Study,
     out: o.Out,
@@ -202,17 +155,7 @@ def curve(
     ] = None,
     repeats: Annotated[int, typer.Option(help="Training sets of each size.")] = 5,
     method: o.Methods = None,
-    seed: o.Seed = 0,
-    tracks: o.Tracks = None,
-    landmarker: o.Landmarker = None,
-    decoder: o.Decoder = "pyav",
-    face: o.Face = "largest",
-    fps: o.Fps = None,
-    device: o.Device = "auto",
-    workers: o.Workers = None,
-    batch_size: o.BatchSize = None,
-    scheduler: o.Scheduler = None,
-    kmeans: o.Kmeans = "auto",
+    **options: Any,
 ) -> None:
     """Measure accuracy against the amount of training data."""
     perform(pg.learning_curve, locals(), summaries.experiment, summaries.files)

@@ -1,7 +1,9 @@
 """The options that commands share."""
 
+from collections.abc import Callable, Mapping
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -79,3 +81,29 @@ Shard = Annotated[
     str | None,
     Option(metavar="I/N", help="Do one of N parts, as a job array does.", rich_help_panel=_MACHINE),
 ]
+
+EXTRACTION = {
+    "landmarker": (Landmarker, None),
+    "decoder": (Decoder, "pyav"),
+    "face": (Face, "largest"),
+    "fps": (Fps, None),
+    "device": (Device, "auto"),
+    "workers": (Workers, None),
+    "batch_size": (BatchSize, None),
+    "scheduler": (Scheduler, None),
+}
+LEARNING = {"seed": (Seed, 0), "tracks": (Tracks, None), **EXTRACTION, "kmeans": (Kmeans, "auto")}
+
+
+def also(shared: Mapping[str, tuple[Any, Any]]) -> Callable[[Any], Any]:
+    """Give a command these options, which arrive in its `**options`."""
+
+    def extend(command: Any) -> Any:
+        *own, _ = signature(command).parameters.values()
+        for name, (kind, default) in shared.items():
+            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind))
+        command.__signature__ = Signature(own)
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+        return command
+
+    return extend

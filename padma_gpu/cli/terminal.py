@@ -92,7 +92,8 @@ def perform(
     logger.addHandler(display)
     logger.setLevel(logging.INFO)
     try:
-        given = {name: value for name, value in arguments.items() if value is not None}
+        flat = {**arguments, **arguments.get("options", {}), "options": None}
+        given = {name: value for name, value in flat.items() if value is not None}
         result = work(progress=display, **given)
         for warning in result.warnings:
             display.say("warning", warning)

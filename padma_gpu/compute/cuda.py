@@ -1,5 +1,6 @@
 """Moving data to a GPU and replaying work on it. On a CPU the same calls do the plain thing."""
 
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -44,6 +45,7 @@ def replayable(work: Callable[[], T], device: torch.device) -> Callable[[], T]:
     with exact, own_stream(device):
         work()  # compiles kernels and plans convolutions, which a capture does not allow
         stream = torch.cuda.current_stream()
+        gc.collect()  # an old graph that was collected during the capture would spoil it
         with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
             results = work()
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from padma_gpu.compute.devices import choose_device, cores
 from padma_gpu.compute.executors import thread_map
+from padma_gpu.compute.threads import serial_torch
 from padma_gpu.demo.puppet import ACTIONS, LEVELS, Puppet
 from padma_gpu.errors import InputError
 from padma_gpu.files.atomic import atomic
@@ -31,6 +32,7 @@ EXPRESSIONS = {
 _EPISODE, _RAMP = 1.5, 0.2  # seconds that an expression lasts, and takes to come and go
 
 
+@serial_torch()
 def make_synthetic_study(
     folder: str | Path,
     *,

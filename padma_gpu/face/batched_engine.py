@@ -133,8 +133,14 @@ class BatchedEngine:
                 lanes.append(arrival)
             for name, network in self._networks.items():
                 waiting = [lane for lane in lanes if lane.request.network == name]
+                # A detector costs as much half empty, so it waits while the mesh has a full batch.
+                if name in DETECTORS and len(waiting) < network.batch and self._mesh_is_fed(lanes):
+                    continue
                 self._step(network, waiting[: network.batch])
                 lanes = [lane for lane in lanes if not lane.future.done()]
+
+    def _mesh_is_fed(self, lanes: list[_Lane]) -> bool:
+        return sum(lane.request.network == "mesh" for lane in lanes) >= self._networks["mesh"].batch
 
     def _step(self, network: BatchedNetwork, lanes: list[_Lane]) -> None:
         if not lanes:

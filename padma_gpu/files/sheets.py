@@ -17,6 +17,7 @@ from padma_gpu.errors import InputError
 MAX_BYTES, MAX_ROWS = 256 << 20, 1_000_000
 _HEADER_WITHIN = 10_000  # rows
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:\.\d*)?)")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _SECONDS = re.compile(r"(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
 
 
@@ -42,7 +43,8 @@ def read_sheet(path: Path, *layouts: Sequence[str]) -> Sheet:
             lines = enumerate(([_text(cell) for cell in line] for line in reading), 1)
             for _, cells in itertools.islice(lines, _HEADER_WITHIN):
                 if not all(_missing(layout, cells) for layout in layouts):
-                    return _sheet(path, cells, lines)
+                    commas = getattr(getattr(reading, "dialect", None), "delimiter", "") == ","
+                    return _sheet(path, cells, lines, commas)
                 if len(_missing(required, cells)) < len(_missing(required, closest)):
                     closest = cells
     except OSError as error:
@@ -94,7 +96,9 @@ def _text(cell: Any) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _sheet(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]) -> Sheet:
+def _sheet(
+    path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]], commas: bool
+) -> Sheet:
     names = [cell.casefold() for cell in header]
     if twice := sorted({name for name in names if name and names.count(name) > 1}):
         raise InputError(f"{path}: more than one column is named {', '.join(twice)}")
@@ -108,8 +112,13 @@ def _sheet(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]
         if any(cells[len(names) :]) and path.suffix.lower() != ".xlsx":
             cause = "more cells than the header; a cell that holds the delimiter needs quotes"
             sheet.problems.append(f"{path}, row {number}: {cause}")
+            continue
+        row = dict(itertools.zip_longest(names, cells, fillvalue=""))
+        times = [row.get(name, "") for name in ("start", "end")] * commas
+        if unclear := next(filter(_THOUSANDS.fullmatch, times), None):
+            cause = f"{unclear!r} could be thousands or a decimal; write it with no comma"
+            sheet.problems.append(f"{path}, row {number}: {cause}")
         else:
-            row = dict(itertools.zip_longest(names, cells, fillvalue=""))
             sheet.rows.append((number, {name: row[name] for name in titles}))
     return sheet
 

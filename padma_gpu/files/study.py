@@ -93,7 +93,7 @@ def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Stud
 
 
 def split_affects(cell: str) -> list[str]:
-    parts = unicodedata.normalize("NFC", cell).split("+")
+    parts = unicodedata.normalize("NFKC", cell).split("+")
     return [" ".join(part.split()) for part in parts if part.strip()]
 
 

@@ -19,6 +19,7 @@ from padma_gpu.affect.folds import Fold, Tested, cross_validate
 from padma_gpu.affect.model import Labelled, Model, fit_models
 from padma_gpu.compute.devices import choose_device
 from padma_gpu.compute.executors import open_pool, worker_cores
+from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
 from padma_gpu.files.arrays import load_arrays, save_arrays
 from padma_gpu.files.atomic import sweep
@@ -132,6 +133,7 @@ class Learner:
         if batch:
             yield batch
 
+    @serial_torch()
     def _compact(self, folds: list[Fold]) -> tuple[Labelled, list[Fold]]:
         """Only the rows that these folds use, which is all that travels to a worker."""
         rows = np.unique(np.concatenate([part for fold in folds for part in fold]))

@@ -57,6 +57,15 @@ def test_no_face_is_no_prediction(method, device):
     assert not frames["indicative"][10:20].any()
 
 
+def test_the_callers_torch_keeps_its_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    pg.Padma(n_init=1).fit(*study()).predict(study()[0])
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert after == 3
+
+
 def test_degenerate_training_data():
     still = [np.ones((9, 20)), np.ones((9, 20))]
     assert np.ptp(pg.Padma().fit(still, ["a", "b"]).decision_function(still)) == 0

@@ -1,5 +1,4 @@
 import numpy as np
-import openpyxl
 import pytest
 
 import padma_gpu as pg
@@ -44,7 +43,7 @@ def test_observer_xt_in_each_form(tmp_path):
     text = "\n".join(";".join(f'"{cell}"'.replace(".", ",") for cell in row) for row in OBSERVER)
     assert read(tmp_path / "a.txt", text, "utf-16") == EXPECTED
     assert read(tmp_path / "a.csv", "\n".join(",".join(map(str, r)) for r in OBSERVER)) == EXPECTED
-    book = openpyxl.Workbook()
+    book = pytest.importorskip("openpyxl").Workbook()
     for row in OBSERVER:
         book.active.append(row)
     book.save(tmp_path / "a.xlsx")

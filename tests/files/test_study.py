@@ -1,6 +1,5 @@
 import datetime
 
-import openpyxl
 import pytest
 
 from padma_gpu.errors import InputError
@@ -50,7 +49,7 @@ def test_tables_as_people_save_them(tmp_path, form):
 
 
 def test_a_workbook_with_time_cells_and_padded_numbers(tmp_path):
-    book = openpyxl.Workbook()
+    book = pytest.importorskip("openpyxl").Workbook()
     book.active.append(["notes"])
     sheet = book.create_sheet()
     sheet.append(["Path", "Subject", "Affect", "Start", "End"])
@@ -73,6 +72,13 @@ def test_bad_rows_are_reported_together_and_cost_no_other(tmp_path):
         assert any(
             f"study.csv, row {number}: " in text and cause in text for text in study.problems
         )
+
+
+def test_a_comma_that_could_mean_two_things(tmp_path):
+    assert (
+        "thousands or a decimal" in read(tmp_path, CLEAN.replace("3600.5", '"3,600"')).problems[0]
+    )
+    assert read(tmp_path, CLEAN.replace(",", ";").replace("3600.5", "3,600")).rows[2].end == 3.6
 
 
 def test_overlaps_are_allowed_where_they_cannot_leak(tmp_path):

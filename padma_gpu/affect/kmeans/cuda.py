@@ -19,7 +19,8 @@ class _Batch:
         spans = [(starts[problem.points], _size(problem.points)) for problem in problems]
         self.spans = torch.tensor(spans, device=device)
         self.centres = torch.stack([problem.centres for problem in problems])
-        self.origins = self.centres.mean(1)
+        # Not their mean: a GPU sums in an order that depends on the other problems.
+        self.origins = (self.centres.amin(1) + self.centres.amax(1)) / 2
         scales = [1 / problem.points.unit if summed else 0.0 for problem in problems]
         self.scales = torch.tensor(scales, dtype=torch.float32, device=device)
         self.active = torch.ones(len(problems), dtype=torch.bool, device=device)

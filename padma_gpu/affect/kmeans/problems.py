@@ -7,6 +7,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from padma_gpu.compute.threads import serial_torch
+
 
 @dataclass(eq=False)
 class Points:
@@ -23,7 +25,8 @@ class Points:
     @cached_property
     def unit(self) -> float:
         """The power of two in which sums of these points are counted, as small as 62 bits allow."""
-        low, high = self.values.aminmax()
+        with serial_torch():
+            low, high = self.values.aminmax()
         bits = math.frexp(max(-float(low), float(high)) * len(self.values))[1]
         return 2.0 ** max(bits - 62, -120)
 
