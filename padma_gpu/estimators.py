@@ -24,9 +24,10 @@ from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.model import load_model, save_model
-from padma_gpu.files.study import split_affects
+from padma_gpu.files.study import spellings, split_affects
 from padma_gpu.files.track import Track
 from padma_gpu.options import KMEANS, Learning, check_choice, check_count
+from padma_gpu.pipeline.extraction import extract
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -133,7 +134,7 @@ class KMeans(ClusterMixin, BaseEstimator):
 class Padma(ClassifierMixin, BaseEstimator):
     """An affect model learned from one label for each segment.
 
-    A segment is a `Track`, the path of one, a table with the features' columns, or an array
+    A segment is a `Track`, a path to extract, a table with the features' columns, or an array
     (frames, 20) shot at `fps` whose rows are NaN where there is no face. An affect of None or ""
     is left out of training, and "a+b" is both. `random_state` is the seed; the other parameters
     are those of `options.Learning`.
@@ -179,6 +180,10 @@ class Padma(ClassifierMixin, BaseEstimator):
         options = Learning(seed=seed, **settings)
         batch, landmarker = self._segments(segments)
         labels = [_labels(affect) for affect in affects]
+        spelling = spellings(a for label in labels for a in label if isinstance(a, str))
+        labels = [
+            [spelling[a.casefold()] if isinstance(a, str) else a for a in own] for own in labels
+        ]
         if len(labels) != len(batch):
             raise InputError(f"there are {len(batch)} segments but {len(labels)} affects")
         (model,) = fit_models(Labelled.of(batch, labels, groups), [np.arange(len(batch))], options)
@@ -206,7 +211,10 @@ class Padma(ClassifierMixin, BaseEstimator):
     def score(self, X: Iterable[Any], y: Iterable[Any], sample_weight: Any = None) -> float:
         """The share of labelled segments that get one of their affects. No answer is wrong."""
         labels = [_labels(affect) for affect in y]
-        right = [guess in label for guess, label in zip(self.predict(X), labels, strict=True)]
+        right = [
+            str(guess).casefold() in [str(a).casefold() for a in label] and guess is not None
+            for guess, label in zip(self.predict(X), labels, strict=True)
+        ]
         weights = np.array(list(map(bool, labels))) * (
             1 if sample_weight is None else sample_weight
         )
@@ -252,7 +260,7 @@ class Padma(ClassifierMixin, BaseEstimator):
             raise InputError("there are no segments")
         device, parts, rates, landmarkers = _device(self.device, items[0]), [], [], set()
         for n, item in enumerate(items):
-            item, rate = Track.load(item) if isinstance(item, str | Path) else item, self.fps
+            item, rate = extract(item) if isinstance(item, str | Path) else item, self.fps
             if isinstance(item, Track):
                 landmarkers.add(item.metadata.get("landmarker"))
                 rate, item = frame_rate(item.time), item.features

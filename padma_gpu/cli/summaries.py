@@ -32,6 +32,7 @@ def files(result: Any) -> str:
     names = [path.name for path in result.written if path.suffix != ".padma"]
     if models := len(result.written) - len(names):
         names.append(result.written[-1].name if models == 1 else _count(models, "model"))
+    names += ["a .frames.csv for each input"] * ("episodes.csv" in names)
     return f"Wrote {', '.join(names)} in {result.written[0].parent}"
 
 
@@ -45,6 +46,8 @@ def evaluation(result: Any) -> str:
             f"chance {figures['chance']:.1%}"
         )
         if figures["drift_baseline"]:
+            if figures["personal_chance"] > figures["chance"] + 0.005:
+                line += f" ({figures['personal_chance']:.1%} person by person)"
             line += f", drift baseline {figures['drift_baseline']['accuracy']:.1%}"
         if figures["unpredicted"]:
             line += f"; {figures['unpredicted']} with no prediction"
@@ -53,18 +56,24 @@ def evaluation(result: Any) -> str:
             known = frames["accuracy_on_reported_affects"]
             lines.append(
                 f"  frames: accuracy {frames['accuracy']:.1%} on {_count(frames['n'], 'frame')}"
-                + (f"; {known:.1%} where the truth is an affect that was reported" if known else "")
+                + (
+                    f"; {known:.1%} without those, such as neutral, that label no segment"
+                    if known and known != frames["accuracy"]
+                    else ""
+                )
             )
     return "\n".join(lines)
 
 
 def prediction(result: Any) -> str:
-    if len(result.segments) <= _MOST:
-        return table(
-            [[row["path"], str(row["predicted"] or "no prediction")] for row in result.segments]
-        )
-    counts = Counter(row["predicted"] or "no prediction" for row in result.segments)
-    return ", ".join(f"{count} {affect}" for affect, count in counts.most_common())
+    labels = [
+        f"no prediction ({row['reason']})" if row["reason"] else str(row["predicted"])
+        for row in result.segments
+    ]
+    if len(labels) <= _MOST:
+        rows = zip(result.segments, labels, strict=True)
+        return table([[row["path"], row["subject"], label] for row, label in rows])
+    return ", ".join(f"{count} {label}" for label, count in Counter(labels).most_common())
 
 
 def experiment(result: Any) -> str:

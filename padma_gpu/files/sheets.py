@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from padma_gpu.errors import InputError
+from padma_gpu.files.sources import IMAGES, VIDEOS
 
 MAX_BYTES, MAX_ROWS = 256 << 20, 1_000_000
 _HEADER_WITHIN = 10_000  # rows
@@ -34,6 +35,10 @@ class Sheet:
 def read_sheet(path: Path, *layouts: Sequence[str]) -> Sheet:
     """Read the table whose header has all the columns of one of `layouts`. Cells are text."""
     required = layouts[0]
+    if path.is_dir() or path.suffix.lower() in {".xls", ".ods", *VIDEOS, *IMAGES}:
+        raise InputError(
+            f"{path}: a CSV, TSV or xlsx table is wanted here, with {', '.join(required)}"
+        )
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a table may be at most {MAX_BYTES >> 20} MB")
@@ -45,7 +50,7 @@ def read_sheet(path: Path, *layouts: Sequence[str]) -> Sheet:
                 if not all(_missing(layout, cells) for layout in layouts):
                     commas = getattr(getattr(reading, "dialect", None), "delimiter", "") == ","
                     return _sheet(path, cells, lines, commas)
-                if len(_missing(required, cells)) < len(_missing(required, closest)):
+                if _likeness(required, cells) > _likeness(required, closest):
                     closest = cells
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from error
@@ -53,8 +58,12 @@ def read_sheet(path: Path, *layouts: Sequence[str]) -> Sheet:
         raise InputError(f'{path}: not UTF-8 text; save it as "CSV UTF-8" or as xlsx') from error
     except (csv.Error, zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise InputError(f"{path}: not a table that can be read ({error})") from error
-    found = f"; the header has {', '.join(filter(None, closest))}" if closest else ""
+    found = f"; the header has {', '.join(filter(None, closest))[:200]}" if closest else ""
     raise InputError(f"{path}: no column is named {', '.join(_missing(required, closest))}{found}")
+
+
+def _likeness(required: Sequence[str], cells: list[str]) -> tuple[int, int]:
+    return -len(_missing(required, cells)), sum(map(bool, cells))
 
 
 def _missing(required: Sequence[str], cells: list[str]) -> list[str]:

@@ -61,7 +61,9 @@ class Source:
         if self.path.is_dir():
             files = [path for path in _listing(self.path) if path.suffix.lower() in IMAGES]
             if not files:
-                raise InputError(f"{self.path}: the folder holds no images")
+                raise InputError(
+                    f"{self.path}: the folder holds no recording, and is not a folder of frames"
+                )
             return files
         if not self.path.is_file():
             raise InputError(f"{self.path}: no such file")
@@ -71,7 +73,7 @@ class Source:
 
 
 def find_sources(path: Path, face: str, sequences: bool, out: Path) -> list[Source]:
-    """A file as a source, or the recordings under a folder and not under `out`.
+    """A file as a source, or the recordings under a folder (outside `out`), or else its tracks.
 
     With `sequences`, the images of one folder are the frames of one recording.
     """
@@ -82,6 +84,8 @@ def find_sources(path: Path, face: str, sequences: bool, out: Path) -> list[Sour
         Source(each, root if each == path else PurePosixPath(*each.relative_to(path).parts), face)
         for each in _walk(path, sequences, {out.resolve()} - {path.resolve()})
     ]
+    tracks = [] if found else sorted(path.rglob("*.parquet"))
+    found += [Source(each, PurePosixPath(*each.relative_to(path).parts), face) for each in tracks]
     return found or [Source(path, root, face)]
 
 

@@ -87,6 +87,7 @@ def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Stud
             problems.append(f"{path}, row {number}: {error}")
     if labelled:
         rows = _without_leaks(path, rows, problems)
+    problems.sort(key=lambda text: int(text.removeprefix(f"{path}, row ").partition(":")[0]))
     if not rows:
         raise InputError("\n".join(problems) or f"{path}: the table has no rows")
     return Study(path, rows, problems)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import os
 import re
@@ -28,6 +29,18 @@ def prepare_output(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -
     except OSError as error:
         cause = "it is a file, not a folder" if folder.is_file() else error.strerror
         raise OutputError(f"{folder}: cannot be written: {cause}") from error
+
+
+def set_aside(path: Path, heading: str) -> Path | None:
+    """Rename the file at `path` unless its first line matches `heading`. Returns its new name."""
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            if re.match(heading, file.readline(1 << 16)) or not path.stat().st_size:
+                return None
+        names = (path.with_suffix(f".{n}{path.suffix}") for n in itertools.count(1))
+        return path.rename(next(name for name in names if not name.exists()))
+    except OSError:  # there is none, or writing will say what is wrong
+        return None
 
 
 def as_text(value: str) -> str:

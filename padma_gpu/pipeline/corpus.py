@@ -89,6 +89,8 @@ class Corpus:
     families: np.ndarray
     """One number for the people who must be held out together."""
     landmarker: str | None
+    rejected: int
+    """How many more rows the table has, that are not valid."""
 
     def people(self) -> dict[str, np.ndarray]:
         parts = members(np.arange(len(self.rows)), self.subjects)
@@ -133,6 +135,12 @@ def load_corpus(
     prepare_output(out, ["inputs.csv", *outputs], [table.path, *truths])
     result.fail(*table.problems)
     everyone = list(dict.fromkeys(row.subject for row in table.rows))
+    for names in members(np.arange(len(everyone)), np.char.lower(everyone)):
+        if len(names) > 1:
+            listed = " and ".join(everyone[n] for n in names)
+            result.warnings.append(
+                f"subjects {listed} differ only in case, and count as different people"
+            )
     chosen = set(shard.of(everyone) if shard else everyone)
     wanted = {row.source.key for row in table.rows if row.subject in chosen}
     sources = [s for s in distinct(row.source for row in table.rows) if s.key in wanted]
@@ -163,7 +171,16 @@ def load_corpus(
     data = Labelled.of(as_segments(cuts, "cpu"), [row.affects for row in rows], groups)
     subjects = np.array([row.subject for row in rows], object)
     times = [cut.times for cut in cuts]
-    return Corpus(table.rows, rows, times, data, subjects, families, max(landmarkers, key=bool))
+    return Corpus(
+        table.rows,
+        rows,
+        times,
+        data,
+        subjects,
+        families,
+        max(landmarkers, key=bool),
+        len(table.problems),
+    )
 
 
 def _ties(

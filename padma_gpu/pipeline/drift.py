@@ -47,6 +47,8 @@ def drift_warning(method: str, figures: dict[str, Any]) -> str | None:
     baseline = figures["drift_baseline"]
     if baseline["beaten"]:
         return None
+    if figures["accuracy"] <= figures["chance"]:  # there is no success to explain
+        return f"{method} does not beat the drift baseline ({baseline['accuracy']:.1%})"
     margin = " by more than luck would" if figures["accuracy"] > baseline["accuracy"] else ""
     proviso = (
         "If the table is in the order of recording, the" if baseline["order"] == "table" else "The"

@@ -1,5 +1,6 @@
 """Cross-validating a study, and the whole job in one call."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from padma_gpu import __version__
 from padma_gpu.affect.folds import Fold, hold_out, members
 from padma_gpu.errors import InputError
 from padma_gpu.files.study import Row
-from padma_gpu.files.tables import write_json, write_rows
+from padma_gpu.files.tables import write_json
 from padma_gpu.options import Learning, check_choice, check_count, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
 from padma_gpu.pipeline.drift import DriftBaseline, drift_warning
@@ -22,7 +23,7 @@ from padma_gpu.pipeline.tally import Tally, levels, tidy
 from padma_gpu.pipeline.truth import FrameTruth
 from padma_gpu.report.page import write_report
 
-_OUTPUTS = ("segments.csv", "metrics.json", "metrics.csv", "confusion.csv")
+_OUTPUTS = ("report.html", "segments.csv", "metrics.json", "metrics.csv", "confusion.csv")
 
 
 @dataclass
@@ -66,6 +67,7 @@ class Protocol:
                 folds += hold_out(members(known, corpus.data.groups), membership, self.folds, seed)
                 if len(known) < len(rows):
                     folds.append(Fold(known, np.setdiff1d(rows, known)))
+            result.warnings += _lone_affects(corpus)
         blocked = [fold for fold in folds if corpus.data.obstacle(fold.train)]
         if blocked:
             people = ", ".join(dict.fromkeys(corpus.subjects[fold.test[0]] for fold in blocked))
@@ -74,9 +76,18 @@ class Protocol:
                 "affects to train on, so their segments get no prediction"
             )
             if len(blocked) == len(folds):
-                raise InputError(message)
+                raise InputError(f"{message}. Add segments, or use `fit`, which holds none out.")
             result.warnings.append(message)
         return folds
+
+
+def _lone_affects(corpus: Corpus) -> list[str]:
+    counts = Counter((row.subject, affect) for row in corpus.rows for affect in row.affects)
+    lone = [f"{affect} (subject {subject})" for (subject, affect), n in counts.items() if n == 1]
+    listed = ", ".join(lone[:5]) + f" and {len(lone) - 5} more" * (len(lone) > 5)
+    return [f"one segment alone has {listed}, so it cannot be got right; is that a typo?"] * bool(
+        lone
+    )
 
 
 def as_methods(method: str | Sequence[str], options: Learning) -> dict[str, Learning]:
@@ -97,15 +108,14 @@ def evaluate(
     progress: Progress = silent,
     **options: Any,
 ) -> Evaluation:
-    """Cross-validate, and write `segments.csv`, `metrics.json` and the tidy tables to `out`.
+    """Cross-validate, and write `report.html`, `segments.csv`, `metrics.json` and tidy tables.
 
     "dependent" holds out each of a person's segments, and "independent" each person; with `folds`,
     that many sets of them. Several methods share the tracks and the folds, and the first leads the
     results. `options` are the fields of `Extraction` and `Learning`.
     """
-    return _evaluate(
-        study, Path(out), method, Protocol(protocol, folds), tracks, progress, options
-    )[0]
+    scheme = Protocol(protocol, folds)
+    return _evaluate(study, Path(out), method, scheme, tracks, progress, options)[0]
 
 
 def run(
@@ -118,14 +128,10 @@ def run(
     progress: Progress = silent,
     **options: Any,
 ) -> Evaluation:
-    """Extract, evaluate within each person, fit each person's model, and write `report.html`."""
+    """Do all that `evaluate` does within each person, and then fit each person's model."""
     out, protocol = Path(out), Protocol("dependent", folds)
     result, corpus, learning = _evaluate(study, out, method, protocol, tracks, progress, options)
     fit_corpus(corpus, out, learning, False, progress, result)
-    result.written.insert(0, out / "report.html")
-    name = "/".join(Path(study).absolute().parts[-2:])
-    inputs = [outcome.row() for outcome in result.inputs]
-    write_report(out / "report.html", name, result.metrics, inputs, result.errors + result.warnings)
     return result
 
 
@@ -154,8 +160,13 @@ def _evaluate(
         figures[name]["drift_baseline"] = baseline and baseline.compare(tallies[name])
         if baseline and (warning := drift_warning(name, figures[name])):
             result.warnings.append(warning)
-        if figures[name]["interval"][0] <= figures[name]["chance"]:
-            result.warnings.append(f"{name} is not clearly above chance: its interval reaches it")
+        chance = figures[name]["personal_chance" if baseline else "chance"]
+        if figures[name]["interval"][0] <= chance:
+            whose = "each person's" if baseline else "the"
+            result.warnings.append(
+                f"{name} is not clearly above chance: always guessing {whose} commonest affect "
+                f"scores {chance:.1%}"
+            )
     first = next(iter(methods))
     tested = {corpus.rows[row] for row in tallies[first].rows}
     result.metrics = {
@@ -163,7 +174,8 @@ def _evaluate(
         "protocol": protocol.name,
         "folds": len(folds),
         **figures[first],
-        "skipped": sum(bool(row.affects) and row not in tested for row in corpus.table),
+        "skipped": sum(bool(row.affects) and row not in tested for row in corpus.table)
+        + corpus.rejected,
         "methods": figures,
         "warnings": result.warnings,
         "settings": {**asdict(extraction), **asdict(methods[first]), "release": __version__}
@@ -171,13 +183,16 @@ def _evaluate(
     }
     result.segments = _segment_rows(corpus, tallies, folds)
     _write(out, result)
+    name = "/".join(Path(study).absolute().parts[-2:])
+    inputs = [outcome.row() for outcome in result.inputs]
+    write_report(out / "report.html", name, result.metrics, inputs, result.errors + result.warnings)
     return result, corpus, methods[first]
 
 
 def describe(row: Row, results: dict[str, Any]) -> dict[str, Any]:
     """A line of `segments.csv`. The study's own columns follow, renamed where they clash."""
     line = {"path": row.path, "subject": row.subject, "start": row.start, "end": row.end}
-    line |= {"affect": "+".join(row.affects), **results}
+    line |= {"affect": "+".join(row.affects), **results, "row": row.number or None}
     return line | {f"study_{key}" if key in line else key: text for key, text in row.extra.items()}
 
 
@@ -208,10 +223,9 @@ def _write(out: Path, result: Evaluation) -> None:
         for affect, counts in zip(affects, part["confusion"]["counts"], strict=True)
         for predicted, count in zip([*affects, None], counts, strict=True)
     ]
-    write_rows(out / "segments.csv", result.segments)
-    write_rows(
-        out / "metrics.csv", [row for name in methods for row in tidy(methods[name], method=name)]
-    )
-    write_rows(out / "confusion.csv", cells)
+    values = [row for name in methods for row in tidy(methods[name], method=name)]
+    result.write(out / "segments.csv", result.segments, r"path,.*,predicted(_\w+)?,fold,")
+    result.write(out / "metrics.csv", values, "method,level,")
+    result.write(out / "confusion.csv", cells, "method,level,")
     write_json(out / "metrics.json", result.metrics)
     result.written += [out / name for name in _OUTPUTS]

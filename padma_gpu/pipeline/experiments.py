@@ -10,7 +10,7 @@ import numpy as np
 
 from padma_gpu.affect.folds import Fold, by_affect, members, windows
 from padma_gpu.errors import InputError
-from padma_gpu.files.tables import write_json, write_rows
+from padma_gpu.files.tables import write_json
 from padma_gpu.options import check_choice, check_count, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
 from padma_gpu.pipeline.evaluation import Protocol, as_methods
@@ -26,9 +26,10 @@ class Experiment(Result):
     points: list[tuple[dict[str, Any], dict[str, Any]]] = field(default_factory=list)
     """For each condition, what sets it apart, and its figures as in `metrics.json`."""
 
-    def write(self, stem: Path) -> None:
+    def save(self, stem: Path) -> None:
         table, document = stem.with_suffix(".csv"), stem.with_suffix(".json")
-        write_rows(table, [row for keys, figures in self.points for row in tidy(figures, **keys)])
+        rows = [row for keys, figures in self.points for row in tidy(figures, **keys)]
+        self.write(table, rows, ".*,metric,value$")
         write_json(document, [keys | figures for keys, figures in self.points])
         self.written += [table, document]
 
@@ -63,7 +64,7 @@ def compare_clusters(
         labels = round(float(np.mean([model["labels"] for model in tally.models])), 1)
         keys = {"clustering": kind, "k": variant.n_clusters, "labels": labels}
         result.points.append((keys, tally.figures(scheme.units(corpus), learning.seed)))
-    result.write(Path(out, "clusters"))
+    result.save(Path(out, "clusters"))
     return result
 
 
@@ -120,7 +121,7 @@ def learning_curve(
         raise InputError(
             f"{study}: too few {over} for a learning curve; the largest size is {most}"
         )
-    result.write(Path(out, stem))
+    result.save(Path(out, stem))
     return result
 
 

@@ -31,6 +31,10 @@ def extract(path: str | Path, **options: Any) -> Track:
     source = Source(Path(path), PurePosixPath(Path(path).name), settings.face)
     if source.is_track:
         return Track.load(path)
+    if source.path.is_dir() and settings.fps is None:
+        raise InputError(
+            f"{path}: frames need their frame rate (fps=); for videos, use extract_all"
+        )
     seat = Seat(choose_device(settings.device).first, settings.workers or cores())
     metadata: dict[str, Any] = {}
     try:
@@ -131,15 +135,15 @@ def gather_tracks(
     for job in jobs:
         result.note(outcomes[job.number])
     result.inputs = [outcomes[n] for n in range(len(sources))]
-    _write_status(out, result.inputs, shard or Shard())
+    _write_status(out, result, shard or Shard())
     if sources and all(outcome.error for outcome in result.inputs):
         raise InputError("\n".join(result.errors))
     return result.inputs
 
 
-def _write_status(out: Path, outcomes: list[Outcome], shard: Shard) -> None:
+def _write_status(out: Path, result: Result, shard: Shard) -> None:
     """A shard keeps its own rows, and joins them with those of the shards that have finished."""
-    rows: list[Any] = [outcome.row() for outcome in outcomes]
+    rows: list[Any] = [outcome.row() for outcome in result.inputs]
     if shard.count > 1:
         write_rows(out / f".shards/{shard.index}-of-{shard.count}.csv", rows)
         parts = sorted(out.glob(f".shards/*-of-{shard.count}.csv"))
@@ -148,4 +152,4 @@ def _write_status(out: Path, outcomes: list[Outcome], shard: Shard) -> None:
             for part in parts
             for row in csv.DictReader(part.read_text("utf-8").splitlines(True))
         ]
-    write_rows(out / "inputs.csv", rows)
+    result.write(out / "inputs.csv", rows, "path,face,status|\n")

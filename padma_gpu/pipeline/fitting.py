@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.errors import InputError
-from padma_gpu.files.model import POOLED, model_names
+from padma_gpu.files.model import POOLED, SUFFIX, model_names
 from padma_gpu.options import Learning, Shard, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
 from padma_gpu.pipeline.learner import Learner
@@ -58,4 +58,15 @@ def fit_corpus(
     about = [{"subject": subject, "landmarker": corpus.landmarker} for subject in subsets]
     Learner(data, options, progress).fit(list(subsets.values()), list(paths.values()), about)
     result.models.update(paths)
+    left = {path.name for path in out.glob(f"*{SUFFIX}")} - {POOLED, *names.values()}
+    left |= {
+        names[s]
+        for s in corpus.people()
+        if not pooled and s not in paths and (out / names[s]).exists()
+    }
+    if left and not pooled:
+        listed = ", ".join(sorted(left)[:5]) + ", …" * (len(left) > 5)
+        result.warnings.append(
+            f"{out} still holds {listed} from an earlier run, and predict would use it"
+        )
     result.written += result.models.values()

@@ -2,13 +2,14 @@
 
 import errno
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from padma_gpu.errors import InputError, PadmaError
 from padma_gpu.files.sources import Source
+from padma_gpu.files.tables import set_aside, write_rows
 
 Progress = Callable[[str, float, int], None]
 """Is called with the stage's name, the share of it that is done, and its frames so far (or 0)."""
@@ -84,6 +85,14 @@ class Result:
         self.errors += messages
         for message in messages:
             logging.getLogger("padma_gpu").error(message)
+
+    def write(
+        self, path: Path, rows: list[dict[str, Any]], heading: str, columns: Sequence[str] = ()
+    ) -> None:
+        """Write a table. A file there is replaced only if it begins with the pattern `heading`."""
+        if kept := set_aside(path, heading):
+            self.warnings.append(f"{path} held something else, which is now {kept.name}")
+        write_rows(path, rows, columns)
 
     def note(self, outcome: Outcome) -> None:
         """Tell of anything that went wrong with an input, or that deserves a look."""

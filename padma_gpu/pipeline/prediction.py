@@ -15,9 +15,9 @@ from padma_gpu.errors import InputError
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.frames import FrameLabels, write_frames
 from padma_gpu.files.model import POOLED, SUFFIX, load_model, model_names
-from padma_gpu.files.sources import distinct
+from padma_gpu.files.sources import TABLES, VIDEOS, distinct
 from padma_gpu.files.study import Row
-from padma_gpu.files.tables import prepare_output, write_rows
+from padma_gpu.files.tables import prepare_output
 from padma_gpu.options import Extraction
 from padma_gpu.pipeline.corpus import Cut, as_segments, cut_rows, landmarker_of
 from padma_gpu.pipeline.evaluation import describe
@@ -71,9 +71,10 @@ def predict(
                 result.fail(f"{outcome.source.path}: {refusal}")
                 continue
             predicted, frames = _label(cut, fitted, device, settings.workers or cores())
-            summaries[cut.row] = {"predicted": predicted, "model": name} | _summary(
-                cut, frames, affects
-            )
+            summary = _summary(cut, frames, affects)
+            lack = "no known gesture" if summary["face_share"] else "no face"
+            reason = lack if predicted is None else None
+            summaries[cut.row] = {"predicted": predicted, "model": name, "reason": reason} | summary
             episodes += _episodes(cut.row, frames)
             labels.append(frames)
         if labels:
@@ -81,10 +82,10 @@ def predict(
         progress("Predicting", n / len(outcomes), 0)
     if not summaries:
         raise InputError("\n".join(result.errors))
-    blank = dict.fromkeys(next(iter(summaries.values())))
+    blank = dict.fromkeys(next(iter(summaries.values()))) | {"reason": "failed"}
     result.segments = [describe(row, summaries.get(row, blank)) for row in table]
-    write_rows(out / "segments.csv", result.segments)
-    write_rows(out / "episodes.csv", episodes, _EPISODE)
+    result.write(out / "segments.csv", result.segments, "path,.*,predicted,model,")
+    result.write(out / "episodes.csv", episodes, ",".join(_EPISODE), _EPISODE)
     result.written += [out / "segments.csv", out / "episodes.csv"]
     return result
 
@@ -92,6 +93,8 @@ def predict(
 def _match(path: Path, rows: list[Row], result: Result) -> dict[str, tuple[str, Model]]:
     """Each subject's model and its file's name: their own, or else the folder's pooled one."""
     subjects = list(dict.fromkeys(row.subject for row in rows))
+    if path.suffix.lower() in VIDEOS | TABLES:
+        raise InputError(f"{path}: not a model; give the model first, and then the inputs")
     if not path.is_dir():
         return dict.fromkeys(subjects, (path.name, load_model(path)))
     files: dict[str, Model | None] = {}
@@ -145,6 +148,7 @@ def _summary(cut: Cut, labels: FrameLabels, affects: list[Any]) -> dict[str, Any
     return {
         "frames": len(found),
         "face_share": float(found.mean()),
+        "predicted_share": float(known.mean()),
         "indicative_share": float(labels.indicative.mean()),
         **{f"share_{affect}": shares.get(affect) for affect in affects},
         **{f"mean_{name}": mean for name, mean in zip(FEATURE_NAMES, means, strict=True)},

@@ -78,6 +78,7 @@ class Tally:
         }
         totals = {name: truth[own].sum(0) for name, own in people.items()}
         result = _figures(counts, totals, self.corpus.data.affects)
+        result["personal_chance"] = sum(int(own.max()) for own in totals.values()) / len(rows)
         unit = np.unique(units[rows], return_inverse=True)[1]
         right = np.bincount(unit, metrics.is_right(truth, predicted))
         result["interval"] = metrics.interval(right, np.bincount(unit), seed)

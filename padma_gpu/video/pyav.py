@@ -1,6 +1,7 @@
 """Decoding video files with PyAV."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import av
@@ -26,7 +27,11 @@ def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
             str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="ignore"
         )
     except av.FFmpegError as error:
-        raise InputError(f"{path}: not a video that can be read ({error.strerror})") from error
+        cause = f"not a video that can be read ({error.strerror})"
+        with suppress(OSError), path.open("rb") as file:
+            if file.read(8)[4:] == b"ftyp":
+                cause = "an MP4 or MOV that is cut off or damaged: its index cannot be read"
+        raise InputError(f"{path}: {cause}") from error
     cover = av.stream.Disposition.attached_pic
     streams = [stream for stream in container.streams.video if not stream.disposition & cover]
     if container.format.name in _TEXT_FORMATS:

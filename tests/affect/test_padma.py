@@ -87,7 +87,9 @@ def test_clusters_are_capped_at_a_quarter_of_the_distinct_frames():
 def test_blank_and_joined_affects():
     segments, affects = study()
     plain = pg.Padma().fit(segments, affects).decision_function(segments)
-    padded = pg.Padma().fit([*segments, *study(5)[0][:3]], [*affects, None, "", np.nan])
+    padded = pg.Padma().fit(
+        [*segments, *study(5)[0][:3]], [" Calm", *affects[1:], None, "", np.nan]
+    )
     np.testing.assert_array_equal(padded.decision_function(segments), plain)
     joined = pg.Padma().fit(segments, [a.replace("glad", "glad+proud") for a in affects])
     assert joined.classes_.tolist() == ["calm", "glad", "proud", "sad"]

@@ -154,6 +154,38 @@ def test_one_persons_trouble_costs_no_other(tmp_path, padma):
     assert "&lt;script&gt;flat" in page and "<script" not in page and "http" not in page
 
 
+def test_people_with_different_habits_raise_the_chance_to_beat(tmp_path):
+    rows = feature_rows(tmp_path)
+    for n, row in enumerate(rows):
+        row["affect"] = "ab"[(n % 9 < 7) == (row["subject"] == "01")]
+    result = evaluate(tmp_path, rows)
+    assert (result.metrics["chance"], result.metrics["personal_chance"]) == (0.5, 14 / 18)
+    assert "not clearly above chance" in result.warnings[-1]
+
+
+def test_likely_typos_and_old_models_are_pointed_out(tmp_path, padma):
+    rows = feature_rows(tmp_path, subjects=("Ana", "ana", "old"))
+    padma("fit", write_table(tmp_path / "s.csv", rows), "-o", tmp_path / "out")
+    rows[0]["affect"] = "clam"
+    output = padma("run", write_table(tmp_path / "s.csv", rows[:18]), "-o", tmp_path / "out")
+    assert (
+        "clam (subject Ana)" in output and "Ana and ana" in output and "holds old.padma" in output
+    )
+
+
+def test_other_tables_in_the_output_folder_are_kept(tmp_path, padma):
+    table = write_table(tmp_path / "study.csv", feature_rows(tmp_path))
+    (tmp_path / "inputs.csv").write_text("my,list")
+    for _ in range(2):
+        padma("run", table, "-o", tmp_path)
+    evaluated = (tmp_path / "segments.csv").read_bytes()
+    assert "now segments.1.csv" in padma("predict", tmp_path, table, "-o", tmp_path)
+    assert (tmp_path / "segments.1.csv").read_bytes() == evaluated
+    assert [path.read_text() for path in tmp_path.glob("*s.?.csv") if "inputs" in path.name] == [
+        "my,list"
+    ]
+
+
 def test_no_input_is_overwritten(tmp_path):
     table = write_table(tmp_path / "segments.csv", feature_rows(tmp_path))
     before = table.read_bytes()

@@ -71,6 +71,17 @@ def test_new_people_need_the_pooled_model(table, tmp_path, padma):
     )
 
 
+def test_a_folder_of_tracks_and_why_some_get_no_label(table, tmp_path, padma):
+    for name, value in (("far", 99.0), ("nobody", np.nan)):
+        save_track(tmp_path / f"tracks/{name}.parquet", np.full((9, 20), value))
+    pg.Padma(min_support=999).fit([np.zeros((9, 20)), np.ones((9, 20))], "ab").save(tmp_path / "m")
+    output = padma("predict", tmp_path / "m", tmp_path / "tracks", "-o", tmp_path / "out")
+    assert "no prediction (no known gesture)" in output and "no prediction (no face)" in output
+    assert "model first" in padma(
+        "predict", table, tmp_path / "m", "-o", tmp_path / "out", status=2
+    )
+
+
 def test_a_model_refuses_another_landmarkers_tracks(table, tmp_path, padma):
     save_track(tmp_path / "fan.parquet", np.ones((9, 20)), landmarker="fan")
     arguments = tmp_path / "models/01.padma", tmp_path / "fan.parquet", "-o", tmp_path / "out"
