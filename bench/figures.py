@@ -151,11 +151,14 @@ def scaling(r):
         [
             *(f"{int(frames):,}", f"{run['fit']:.2f} s"),
             f"{(run['merge_and_mine'] + run['score']) / run['fit']:.1%}",
-            run["peak_mb"],
+            *(run["labels"], run["peak_mb"]),
         ]
         for frames, run in r["scaling"].items()
     ]
-    return table(["Frames", "Fit", "Merging, mining and scoring, over the fit", "MB"], rows)
+    return table(
+        ["Frames", "Fit", "Merging, mining and scoring, over the fit", "Labels left of 500", "MB"],
+        rows,
+    )
 
 
 def paper_size(r):

@@ -1,50 +1,58 @@
 """Merging clusters between which the face jitters (Huang et al., Table 2)."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from padma_gpu.affect.runs import Runs, count_jitter
+from padma_gpu.compute.arrays import to_numpy
 
 
 def merge_clusters(runs: Runs, centres: Tensor, brief: int, xi: float) -> tuple[Tensor, Runs]:
     """Merge until nothing more does. Returns each cluster's final label (int32), and the runs.
 
-    The runs stay on their device; the choice among a few hundred centres is made on the host.
+    The runs stay on their device. The choice among a few hundred centres is made on the host, in
+    NumPy, whose small operations are quicker: there can be a round for every cluster.
     """
     clusters, device = len(centres), centres.device
-    centres = centres.to("cpu", torch.float64, copy=True)
+    means = to_numpy(centres).astype(np.float64)
     sizes = runs.bounds.new_zeros(clusters).index_add_(0, runs.labels, runs.bounds.diff()).tolist()
-    final = torch.arange(clusters, dtype=torch.int32)
-    while pairs := _pairs(count_jitter(runs, brief, clusters).cpu(), centres, final.unique(), xi):
-        step = torch.arange(clusters, dtype=torch.int32)
+    final, live = np.arange(clusters, dtype=np.int32), np.ones(clusters, bool)
+    while pairs := _pairs(to_numpy(count_jitter(runs, brief, clusters)), means, live, xi):
         for p, q in pairs:
-            centres[p] = (sizes[p] * centres[p] + sizes[q] * centres[q]) / (sizes[p] + sizes[q])
+            means[p] = (sizes[p] * means[p] + sizes[q] * means[q]) / (sizes[p] + sizes[q])
             sizes[p] += sizes[q]
-            step[q] = p
-        final, runs = step[final], runs.relabel(step.to(device))
-    return final.to(device), runs
+            final[final == q], live[q] = p, False
+        runs = runs.relabel(torch.from_numpy(final).to(device))
+    return torch.from_numpy(final).to(device), runs
 
 
-def _pairs(jitter: Tensor, centres: Tensor, live: Tensor, xi: float) -> list[tuple[int, int]]:
+def _pairs(
+    jitter: np.ndarray, means: np.ndarray, live: np.ndarray, xi: float
+) -> list[tuple[int, int]]:
     """This round's merges, as (kept, absorbed)."""
-    at = jitter.nonzero()
-    if not len(at):
+    cells = np.flatnonzero(jitter != 0)
+    if not len(cells) or live.sum() < 3:  # of two clusters, neither is closer than its mean
         return []
-    counts = jitter[at[:, 0], at[:, 1]].double()
-    high = counts > counts.mean() + xi * counts.std(correction=0)
-    candidates = at[high][counts[high].argsort(descending=True, stable=True)]
-    involved, places = candidates.unique(return_inverse=True)
-    apart = torch.cdist(
-        centres[involved], centres[live], compute_mode="donot_use_mm_for_euclid_dist"
-    )
-    others = involved[:, None] != live
-    mean = apart.sum(1) / (len(live) - 1)
-    spread = (((apart - mean[:, None]) * others).square().sum(1) / (len(live) - 1)).sqrt()
-    limits = (mean - spread / 2)[places].amin(1)
-    distances = apart[places[:, 0], torch.searchsorted(live, candidates[:, 1].int())]
+    counts = jitter.ravel()[cells]
+    high = counts > counts.mean() + xi * counts.std()
+    centres = means[live]
+    limits: dict[int, float] = {}
+
+    def limit(n: int) -> float:
+        if n not in limits:
+            gaps = centres - means[n]
+            squares = np.einsum("ij,ij->i", gaps, gaps)  # its own is 0, and adds nothing
+            mean = np.sqrt(squares).sum() / (len(centres) - 1)
+            limits[n] = mean - max(squares.sum() / (len(centres) - 1) - mean**2, 0) ** 0.5 / 2
+        return limits[n]
+
     pairs, taken = [], set()
-    for p, q in candidates[distances < limits].tolist():
-        if p not in taken and q not in taken:
+    for cell in cells[high][np.argsort(-counts[high], kind="stable")].tolist():
+        p, q = divmod(cell, len(means))
+        if p in taken or q in taken:
+            continue
+        if np.sqrt(np.square(means[p] - means[q]).sum()) < min(limit(p), limit(q)):
             pairs.append((p, q))
             taken |= {p, q}
     return pairs
