@@ -3,12 +3,15 @@
 import logging
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import typer
 
-from padma_gpu.errors import PadmaError
+from padma_gpu.errors import OutputError, PadmaError
+from padma_gpu.files.atomic import write_bytes
 
 _MOST = 12  # messages of one kind
 _LOG_EVERY = 15  # seconds between lines of progress, where the output is not a terminal
@@ -19,13 +22,13 @@ class Display(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self._shown: dict[str, set[str]] = {"error": set(), "warning": set()}
+        self._shown: dict[str, dict[str, None]] = {"error": {}, "warning": {}}
         self._stage, self._began, self._logged = "", 0.0, 0.0
         self._bar: Any = None
 
     def say(self, kind: str, message: str) -> None:
         if message not in self._shown[kind]:
-            self._shown[kind].add(message)
+            self._shown[kind][message] = None
             if len(self._shown[kind]) <= _MOST:
                 label = typer.style(f"{kind}:", fg="red" if kind == "error" else "yellow")
                 self.stop()
@@ -77,11 +80,16 @@ class Display(logging.Handler):
             self._bar.stop()
             self._bar = None
 
-    def finish(self) -> None:
+    def finish(self, out: Path | None = None) -> None:
+        """Messages that were too many to show go to a file in `out`."""
         self.stop()
-        for kind, shown in self._shown.items():
-            if len(shown) > _MOST:
-                typer.echo(f"and {len(shown) - _MOST} more {kind}s; see inputs.csv", err=True)
+        hidden = sum(max(0, len(shown) - _MOST) for shown in self._shown.values())
+        if hidden and out:
+            lines = (f"{kind}: {text}\n" for kind, shown in self._shown.items() for text in shown)
+            path = out / "padma-messages.txt"
+            with suppress(OutputError):
+                write_bytes(path, "".join(lines).encode(errors="backslashreplace"))
+                typer.echo(f"and {hidden} more; all are in {path}", err=True)
 
 
 def perform(
@@ -107,7 +115,7 @@ def perform(
         raise typer.Exit(130) from None
     finally:
         logger.removeHandler(display)
-        display.finish()
+        display.finish(arguments["out"])
     for summary in summaries:
         typer.echo(summary(result))
     raise typer.Exit(1 if result.errors else 0)

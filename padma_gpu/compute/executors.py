@@ -1,11 +1,11 @@
 """Where tasks run: here, or on a Dask cluster, behind `concurrent.futures.Executor`."""
 
 import itertools
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
-    CancelledError,
     Executor,
     Future,
     ThreadPoolExecutor,
@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from padma_gpu.compute.devices import cores
-from padma_gpu.errors import SetupError
+from padma_gpu.errors import PadmaError, SetupError
 from padma_gpu.options import require
 
 T = TypeVar("T")
@@ -66,19 +66,23 @@ def open_pool(scheduler: str | None, threads: int = 0) -> Iterator[Pool]:
             yield Pool(executor, lambda: max(1, threads))
         return
     require("cluster")
-    from distributed import Client, KilledWorker
-    from distributed.client import FutureCancelledError
+    from distributed import Client
 
     try:
         client = Client(scheduler, timeout=_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise SetupError(f"no Dask scheduler answers at {scheduler}: {error}") from error
     try:
+        if not client.nthreads():
+            logging.getLogger("padma_gpu").info(f"Waiting for workers to join {scheduler}")
         yield Pool(client.get_executor(pure=False), lambda: 2 + 2 * len(client.nthreads()))
-    except (KilledWorker, FutureCancelledError, CancelledError, ConnectionError) as error:
-        raise SetupError(f"the cluster at {scheduler} failed: {error!r}. Run again.") from error
+    except PadmaError:
+        raise
+    except Exception as error:  # Dask has many ways of saying that its scheduler or a task is gone
+        raise SetupError(f"the cluster at {scheduler} failed: {error!r}") from error
     finally:
-        client.close(timeout=1)
+        with suppress(OSError):
+            client.close(timeout=1)
 
 
 def worker_cores(asked: int | None) -> int:

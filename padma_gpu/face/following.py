@@ -82,6 +82,8 @@ class Follower:
     size: tuple[int, int]
     rule: str
     memory: Memory
+    guessing: bool = False
+    """Whether `memory` is some stretches old, so that the person may have moved far since."""
 
     def run(self) -> Script[tuple[list[Face | None], Memory]]:
         faces: list[Face | None] = []
@@ -98,16 +100,20 @@ class Follower:
 
     def _keep_up(self, frame: int, last: Region) -> Script[Face | None]:
         """The face of a person who was at `last` a frame ago."""
-        face = None
+        face, seen = None, None
         if frame == 0:
             seen = yield from self._search(frame)
-            if chosen := self.memory.recognise(seen, _JUMP):
+            if self.guessing and (face := (yield from self._take_up(frame, seen))):
+                return face
+            within = _JUMP if self.memory.strangeness(last) < _NEARBY else SAME
+            if chosen := self.memory.recognise(seen, within):
                 face = yield from self._look(frame, chosen)
-            others = [region for region in seen if region.distance(last) > SAME]
-            self.memory = self.memory.noting(others, keep=False)
         # The detectors miss poses that the mesh can still follow.
         face = face or (yield from self._look(frame, last))
         if face and face.region.distance(last) < _JUMP:
+            if seen is not None:
+                others = [region for region in seen if region.distance(last) > SAME]
+                self.memory = self.memory.noting(others, keep=False)
             return face
         # Whoever was beside the person a frame ago is someone else.
         before: list[Region] = []

@@ -75,7 +75,7 @@ class Tracker:
                         raise
                 yield self._settle()
             stretch = _Stretch(start, len(frames), staged)
-            self._ahead.append((stretch, self._follow(stretch)))
+            self._ahead.append((stretch, self._follow(stretch, guessing=bool(self._ahead))))
             start, before = start + len(frames), frames[-1:]
             limit = max(1, self.share(self.engine.lookahead(frames)))
             del frames, staged, stretch
@@ -92,9 +92,9 @@ class Tracker:
             self.awaited = number
         self.awaited = None
 
-    def _follow(self, stretch: _Stretch) -> Future[Any]:
+    def _follow(self, stretch: _Stretch, guessing: bool = False) -> Future[Any]:
         size = (self.recording.width, self.recording.height)
-        rules = Follower(stretch.start, stretch.length, size, self.rule, self.memory)
+        rules = Follower(stretch.start, stretch.length, size, self.rule, self.memory, guessing)
         script = stretch.unanswered(rules.run())
         try:
             first = next(script)

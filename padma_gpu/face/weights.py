@@ -87,7 +87,7 @@ def _install() -> dict[str, dict[str, np.ndarray]]:
 
 
 def _download(scratch: Path) -> Path:
-    command = [sys.executable, "-I", "-m", *_DOWNLOAD.split(), "--dest", str(scratch)]
+    command = [sys.executable, "-P", "-m", *_DOWNLOAD.split(), "--dest", str(scratch)]
     command += ["--retries", "1", "--no-input", "--disable-pip-version-check"]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     wheel = next(scratch.glob(_WHEEL), None)

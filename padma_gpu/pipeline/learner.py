@@ -9,12 +9,13 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from padma_gpu import __version__
+from padma_gpu import affect
 from padma_gpu.affect.folds import Fold, Tested, cross_validate
 from padma_gpu.affect.model import Labelled, Model, fit_models
 from padma_gpu.compute.devices import choose_device
@@ -30,6 +31,13 @@ from padma_gpu.pipeline.outcome import Progress
 # The most training frames, and the most models, in one batch.
 _BATCH = {"cpu": (400_000, 12), "auto": (400_000, 12), "cuda": (4_000_000, 64)}
 _ARRAYS = Tested._fields[:3]
+
+
+@cache
+def _code() -> str:
+    """Results are not reused across a change to how they are computed."""
+    sources = sorted(Path(affect.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 def device_kind(options: Learning) -> str:
@@ -97,7 +105,7 @@ class Learner:
         # A result repeats exactly on one kind of device, wherever and by how many cores it is made.
         kind = "cpu" if self._device == "auto" else self._device
         options = asdict(replace(self._options, device=kind, workers=None, scheduler=None))
-        described = [__version__, options, rows, [self._contents[n] for n in fold.test]]
+        described = [_code(), options, rows, [self._contents[n] for n in fold.test]]
         return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
 
     def _compute(

@@ -52,6 +52,12 @@ def test_a_bad_setting_is_one_line(padma, synthetic, tmp_path, monkeypatch, opti
     assert said in line
 
 
+def test_many_messages_stay_short_and_none_is_lost(padma, tmp_path):
+    (tmp_path / "s.csv").write_text("path,subject,affect,start\n" + "a.mp4,1,x,soon\n" * 40)
+    assert len(padma("run", tmp_path / "s.csv", "-o", tmp_path, status=2).splitlines()) == 13
+    assert len((tmp_path / "padma-messages.txt").read_text().splitlines()) == 40
+
+
 def test_an_unwritable_output_is_found_before_the_work(padma, synthetic, tmp_path):
     (tmp_path / "file").touch()
     assert "it is a file" in padma("run", synthetic, "-o", tmp_path / "file", status=2)

@@ -6,6 +6,7 @@ import pytest
 import padma_gpu as pg
 from padma_gpu.face import batched_engine
 from padma_gpu.face.batched_engine import BatchedEngine
+from padma_gpu.face.cpu_engine import CompiledNetwork
 from padma_gpu.face.tracking import Tracker
 from padma_gpu.video.pyav import PyAVRecording
 from tests.support.videos import encode, error, resized, scene
@@ -66,6 +67,21 @@ def test_someone_alone_is_found_again_anywhere_even_for_one_frame(heads, tmp_pat
     track = pg.extract(encode(tmp_path / "a.mp4", frames))
     assert np.flatnonzero(track.found).tolist() == list(places)
     assert np.isnan(track.features[~track.found]).all() and np.isnan(track["x_0"][20])
+
+
+@pytest.mark.parametrize("cut", [31, 32, 33])
+def test_someone_alone_is_kept_across_a_cut(heads, tmp_path, cut):
+    frames = [scene(WIDE, (heads[0], 40 if n < cut else 480, 30)) for n in range(45)]
+    track = pg.extract(encode(tmp_path / "a.mp4", frames))
+    assert track.found.all() and track.metadata["others"] == 0
+
+
+def test_stretches_run_ahead_are_not_run_again(heads, tmp_path, monkeypatch):
+    answer, asked = CompiledNetwork.answer, []
+    monkeypatch.setattr(CompiledNetwork, "answer", lambda *a: asked.append(1) or answer(*a))
+    frames = [scene(WIDE, (heads[0], 200 + n // 2, 30)) for n in range(320)]
+    pg.extract(encode(tmp_path / "a.mp4", frames), workers=2, device="cpu")
+    assert len(asked) < 1.2 * 320
 
 
 def test_a_small_face_is_followed_back_to_where_it_came_in(heads, tmp_path):

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,3 +85,23 @@ def test_text_stays_text_in_a_spreadsheet():
     assert [as_text(text) for text in ("=SUM(1)", "@x", "-1+2", "-1.5", "glad")] == [
         *("'=SUM(1)", "'@x", "'-1+2", "-1.5", "glad")
     ]
+
+
+RELEASED = Path(__file__).with_name("released")
+
+
+def test_released_tracks_open_whole():
+    """The files in `released` hold synthetic data, and must never be written again."""
+    path = RELEASED / "track-1.parquet"
+    track = pg.Track.load(path)
+    pd.testing.assert_frame_equal(track.to_pandas(), pd.read_parquet(path))
+    assert track.found.tolist() == [True, True, False] and track.metadata["landmarker"] == "mesh"
+
+
+@pytest.mark.parametrize("method", ["amil", "vmil", "smil"])
+def test_released_models_score_as_they_did(method):
+    stored = json.loads((RELEASED / "scores-1.json").read_text())
+    model = pg.Padma.load(RELEASED / f"{method}-1.padma")
+    np.testing.assert_allclose(
+        model.decision_function([stored["frames"]]), stored[method], rtol=1e-5
+    )

@@ -38,7 +38,7 @@ def cluster(tmp_path):
         address = json.loads(file.read_text())["address"]
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -48,7 +48,7 @@ def cluster(tmp_path):
 def test_a_run_that_loses_a_worker_equals_the_local_one(
     cluster, synthetic, unbroken, tmp_path, monkeypatch
 ):
-    address, workers = cluster
+    address, (_, *workers) = cluster
     monkeypatch.chdir(synthetic.parent)  # the workers are elsewhere
     monkeypatch.setattr("padma_gpu.pipeline.learner.choose_device", None)  # nothing is learned here
     monkeypatch.setattr("padma_gpu.pipeline.dispatch.supervise", None)
@@ -61,6 +61,16 @@ def test_a_run_that_loses_a_worker_equals_the_local_one(
         result = running.result(timeout=200)
     assert not result.errors and same_results(out, unbroken)
     assert str(result.inputs[0].source.path) == "videos/synthetic-01-01.mp4"
+
+
+def test_a_scheduler_that_dies_is_a_clear_error(cluster, synthetic, tmp_path):
+    address, (scheduler, *_) = cluster
+
+    def kill(stage, share, frames):
+        scheduler.kill()
+
+    with pytest.raises(pg.PadmaError, match=r"the cluster at .* failed"):
+        pg.extract_all(synthetic, tmp_path / "out", scheduler=address, progress=kill)
 
 
 def test_a_scheduler_that_does_not_answer(synthetic, tmp_path, padma, monkeypatch):
