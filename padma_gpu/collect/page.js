@@ -66,6 +66,7 @@ function guarded(step, retry) {
     } catch (error) {
       const actions = { "Try again": retry ?? guarded(step) };
       if (error.kind === "unplayable") actions["Skip this clip"] = skip;
+      if (camera) actions.Stop = stop;
       const general = ["Something went wrong", `${error.message} Please ask the researcher.`];
       notice(...(PROBLEMS[error.kind] ?? general), actions);
     }
@@ -116,7 +117,9 @@ async function preview() {
   if (!state.clip) return finish();
   if (!camera?.active) {
     notice("Turning on the camera", "If the browser asks, please allow this page to use it.");
-    camera = $("preview").srcObject = await openCamera();
+    const opened = await openCamera();
+    closeCamera(); // a double click opens two, and the first would never be turned off
+    camera = $("preview").srcObject = opened;
   }
   show("ready");
 }
@@ -173,7 +176,7 @@ async function save() {
   } catch ({ message }) {
     // The recording is kept, so a server that is mended or restarted can still have it.
     const text = `${message} Please keep this page open, and ask the researcher.`;
-    const actions = { "Try again": save, "Watch the clip again": discard };
+    const actions = { "Try again": save, "Watch the clip again": discard, Stop: stop };
     return notice("Your answer is not saved yet", text, actions);
   }
   recording = null;

@@ -92,7 +92,9 @@ def _paragraphs(path: Path) -> list[str]:
         raise InputError(f"{path}: not plain UTF-8 text") from error
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
-    return re.split(r"\n\s*\n", text.strip())
+    # The page wraps lines by itself. Only a list's items keep the break before them.
+    paragraphs = re.split(r"\n\s*\n", text.strip())
+    return [re.sub(r"\n(?!\s*([-*•]|\d+[.)])\s)", " ", paragraph) for paragraph in paragraphs]
 
 
 def _take_stock(sitting: Sitting, result: Result) -> None:
