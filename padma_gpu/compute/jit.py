@@ -12,7 +12,7 @@ inner = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_
 """Compiles a function that allocates nothing and that only other compiled functions call."""
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that runs without the GIL, and keep its machine code on disk.
 
     numba watches only the function's own file, so the cache's name is made to depend on the
@@ -20,9 +20,14 @@ def compiled(function: Callable[..., Any]) -> Any:
     """
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
     try:
-        return njit(nogil=True, error_model="numpy", cache=True)(function)
+        return njit(nogil=True, error_model="numpy", cache=True, **options)(function)
     except RuntimeError:  # neither the package nor the user's cache folder can be written
-        return njit(nogil=True, error_model="numpy")(function)
+        return njit(nogil=True, error_model="numpy", **options)(function)
+
+
+def reordered(function: Callable[..., Any]) -> Any:
+    """As `compiled`, but sums may be reordered to fill the vector registers."""
+    return compiled(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 @cache

@@ -187,6 +187,20 @@ def least(typing: Any, tile: Any) -> Any:
 
 
 @intrinsic
+def summed(typing: Any, tile: Any) -> Any:
+    """The sum of a tile of one row, whose width is a power of two."""
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        (row,) = _unpack(builder, values[0], tile)
+        for step in (1 << n for n in range(tile.width.bit_length() - 1)):
+            partners = ir.VectorType(_INDEX, tile.width)([n ^ step for n in range(tile.width)])
+            row = builder.fadd(row, builder.shuffle_vector(row, row, partners))
+        return builder.extract_element(row, _INDEX(0))
+
+    return types.float32(tile), generate
+
+
+@intrinsic
 def less_bits(typing: Any, a: Any, b: Any) -> Any:
     """For tiles of one row: a number whose n-th bit says whether a < b in column n."""
     shape = _broadcast(a, b)

@@ -15,8 +15,12 @@ import torch
 from torch import Tensor
 
 from padma_gpu.compute.cuda import host_buffer, own_stream, replayable
+from padma_gpu.compute.executors import InlineExecutor
 from padma_gpu.face.networks import load_network
 from padma_gpu.face.requests import DETECTORS, INPUTS, Request, Script
+from padma_gpu.features.appearance import Texture
+from padma_gpu.features.describing import describe_batch
+from padma_gpu.features.registration import SIZE
 from padma_gpu.video.frames import Frame
 from padma_gpu.video.staging import crop_batch, upload
 
@@ -111,6 +115,22 @@ class BatchedEngine:
                 raise CancelledError
             self._arrivals.put(_Lane(frames, script, first, future))
         return future
+
+    def describe(
+        self, frames: list[Frame], landmarks: np.ndarray, texture: Texture
+    ) -> Future[dict[str, np.ndarray]]:
+        """It runs in the caller's thread and stream, beside the networks."""
+
+        def sift(found: np.ndarray, *given: np.ndarray) -> np.ndarray:
+            planes = np.array([frames[n].planes for n in found])
+            layouts = np.array([frames[n].layout for n in found])
+            with own_stream(self.device):
+                *cut, points, cells = map(self.to_device, (planes, layouts, *given))
+                faces = torch.empty(len(found), SIZE, SIZE, 3, device=self.device)
+                crop_batch(cut[0], cut[1], cut[2], False, 0.0, faces)
+                return describe_batch(faces, points, cells).to("cpu", non_blocking=True).numpy()
+
+        return InlineExecutor().submit(texture.measure, landmarks, sift)
 
     def to_device(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self.device)

@@ -2,7 +2,7 @@
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from padma_gpu.face.instructions import INSTRUCTION
 from padma_gpu.face.programs import load_program
 from padma_gpu.face.requests import DETECTORS, INPUTS, Request, Script
 from padma_gpu.face.runtime import execute
+from padma_gpu.features import sift
+from padma_gpu.features.appearance import Texture
+from padma_gpu.features.registration import BLUR, SIZE
 from padma_gpu.video.crop import crop
 from padma_gpu.video.frames import Frame
 
@@ -82,11 +85,32 @@ class CpuEngine:
     def submit(self, frames: list[Frame], script: Script[Any], first: Request) -> Future[Any]:
         return self._pool.submit(self._run, frames, script, first)
 
+    def describe(
+        self, frames: list[Frame], landmarks: np.ndarray, texture: Texture
+    ) -> Future[dict[str, np.ndarray]]:
+        return self._pool.submit(texture.measure, landmarks, partial(self._sift, frames))
+
     def to_device(self, array: np.ndarray) -> np.ndarray:
         return array
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+
+    def _sift(
+        self,
+        frames: list[Frame],
+        found: np.ndarray,
+        matrices: np.ndarray,
+        points: np.ndarray,
+        cells: np.ndarray,
+    ) -> np.ndarray:
+        if not hasattr(self._local, "sift"):
+            self._local.sift = aligned(SIZE, 3 * SIZE), aligned(sift.SCRATCH)
+        (face, work), out = self._local.sift, np.empty((*points.shape[:2], 128), np.float32)
+        for n, matrix, own, row in zip(found, matrices, points, out, strict=True):
+            crop(np.array(frames[n].planes), frames[n].layout, matrix, False, 0.0, face)
+            sift.describe(face, own, cells, BLUR, work, row)
+        return out
 
     def _run(self, frames: list[Frame], script: Script[Any], request: Request) -> Any:
         networks = vars(self._local)

@@ -8,6 +8,7 @@ import numpy as np
 
 from padma_gpu.face.detections import regions
 from padma_gpu.face.regions import Face, Region
+from padma_gpu.features.appearance import Texture
 from padma_gpu.video.frames import Frame
 
 
@@ -66,6 +67,11 @@ class Engine(Protocol):
 
     def submit(self, frames: list[Frame], script: Script[Any], first: Request) -> Future[Any]:
         """Run to its end a script that has yielded `first`."""
+
+    def describe(
+        self, frames: list[Frame], landmarks: np.ndarray, texture: Texture
+    ) -> Future[dict[str, np.ndarray]]:
+        """`texture.measure` of the faces that have these landmarks."""
 
     def to_device(self, array: np.ndarray) -> Any:
         """The array, where the engine computes."""

@@ -12,13 +12,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from padma_gpu.face.following import STRETCH, Follower, Memory
 from padma_gpu.face.regions import Face, fan_region
 from padma_gpu.face.requests import Engine, Request, Script
+from padma_gpu.features.appearance import Texture
 from padma_gpu.video.frames import Frame, Recording
 
 
@@ -41,8 +42,19 @@ class _Stretch:
             return stop.value
 
 
+class Tracked(NamedTuple):
+    """One stretch. Measurements are NaN where there is no face."""
+
+    time: np.ndarray
+    confidence: np.ndarray
+    landmarks: np.ndarray
+    """(frames, 68, 3)."""
+    described: Future[dict[str, np.ndarray]] | None
+    """Its `Texture.measure`, which is worked out while later stretches are tracked."""
+
+
 class Tracker:
-    """Yields each stretch's times (n,), confidences (n,) and landmarks (n, 68, 3), NaN if no face.
+    """Yields each stretch as it is settled.
 
     `share` turns the engine's lookahead, in stretches, into this recording's.
     """
@@ -54,15 +66,16 @@ class Tracker:
         rule: str = "largest",
         landmarker: str = "mesh",
         share: Callable[[int], int] = int,
+        texture: Texture | None = None,
     ) -> None:
         self.recording, self.engine, self.share = recording, engine, share
-        self.rule, self.landmarker = rule, landmarker
+        self.rule, self.landmarker, self.texture = rule, landmarker, texture
         self.memory = Memory()
         self.awaited: int | None = None
         """The number of the frame that the decoder is being waited for, if it is."""
         self._ahead: deque[tuple[_Stretch, Future[Any]]] = deque()
 
-    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def __iter__(self) -> Iterator[Tracked]:
         source, start = self._decoded(), 0
         before: list[Frame] = []
         while frames := list(itertools.islice(source, STRETCH)):
@@ -104,7 +117,7 @@ class Tracker:
             return done
         return self.engine.submit(stretch.frames, script, first)
 
-    def _settle(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _settle(self) -> Tracked:
         stretch, guess = self._ahead.popleft()
         guess.result()
         faces, self.memory = self._follow(stretch).result()
@@ -114,7 +127,11 @@ class Tracker:
         nobody = np.full(68 * 3, np.nan, np.float32)
         landmarks = np.array([face.landmarks if face else nobody for face in faces])
         times = np.array([frame.time for frame in stretch.frames[: stretch.length]])
-        return times, confidence, landmarks.reshape(-1, 68, 3)
+        landmarks = landmarks.reshape(-1, 68, 3)
+        if self.texture is None:
+            return Tracked(times, confidence, landmarks, None)
+        described = self.engine.describe(stretch.frames, landmarks, self.texture)
+        return Tracked(times, confidence, landmarks, described)
 
     def _measure_with_fan(self, frames: list[Frame], faces: list[Face | None]) -> list[Face | None]:
         """The mesh has said where the face is, at a thousandth of FAN's cost."""

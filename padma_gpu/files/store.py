@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from padma_gpu.errors import InputError
+from padma_gpu.files.descriptors import has_descriptors
 from padma_gpu.files.sources import Source, digest, tagged
 from padma_gpu.files.track import read_metadata
+from padma_gpu.options import Extraction
 
 
 class Fingerprint:
@@ -20,7 +22,7 @@ class Fingerprint:
         self.source = source
         stats = [file.stat() for file in source.files()]
         self.size = sum(stat.st_size for stat in stats)
-        self.place = digest(source.key[0])[:16]
+        self.place = _place(source)
         self.stamp = digest(str([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]))[:16]
 
     @cached_property
@@ -49,27 +51,80 @@ class Fingerprint:
         return untouched or stored["sha256"] == self.sha256
 
 
+def settings_of(source: Source, options: Extraction) -> dict[str, Any]:
+    """The settings that can change a track."""
+    timed = source.path.is_dir() or source.is_table
+    settings = {"face": source.face, "fps": (source.fps or options.fps) if timed else None}
+    if source.is_table:
+        return settings
+    return {"landmarker": options.landmarker, "decoder": options.decoder, **settings}
+
+
+def lacking(track: Path, metadata: dict[str, Any], options: Extraction) -> list[str]:
+    """The descriptors that `options` ask for, and that the track does not have."""
+    return [
+        kind
+        for kind in options.described
+        if not has_descriptors(track, kind, metadata)
+        or (kind == "sift" and metadata.get("cell") != options.cell)
+    ]
+
+
+def _stored(folder: Path, source: Source) -> tuple[Path, Path, dict[Path, dict[str, Any]]]:
+    """A recording's plain and spare names, and the metadata of the tracks that could be its own."""
+    name = source.name
+    plain = folder / f"{name}.parquet"
+    spare = folder / f"{tagged(name, source.key[0])}.parquet"
+    # The same video has a shorter name if it was extracted as a file, and not through its study.
+    shorter = [folder / f"{'/'.join(name.parts[n:])}.parquet" for n in range(1, len(name.parts))]
+    found: dict[Path, dict[str, Any]] = {}
+    for path in (plain, spare, *shorter):
+        with suppress(InputError):  # absent or damaged
+            found[path] = {"source": {}} | read_metadata(path)
+    return plain, spare, found
+
+
 def locate(
-    folder: Path, fingerprint: Fingerprint, settings: dict[str, Any]
+    folder: Path, fingerprint: Fingerprint, options: Extraction
 ) -> tuple[Path, dict[str, Any] | None]:
     """The recording's track file, and its metadata if it can be used as it is.
 
     A track is replaced only by another of the same recording. Where the name is taken by some
     other recording's track, the new one is told apart.
     """
-    name = fingerprint.source.name
-    plain = folder / f"{name}.parquet"
-    spare = folder / f"{tagged(name, fingerprint.source.key[0])}.parquet"
-    # The same video has a shorter name if it was extracted as a file, and not through its study.
-    shorter = [folder / f"{'/'.join(name.parts[n:])}.parquet" for n in range(1, len(name.parts))]
-    target = plain
-    for path in (plain, spare, *shorter):
-        with suppress(InputError):  # absent or damaged
-            metadata = read_metadata(path)
-            stored = metadata.get("source", {})
-            same = fingerprint.matches(stored)
-            if same and metadata["settings"] == settings:
-                return path, metadata
-            if path == plain and not same and stored.get("place") != fingerprint.place:
-                target = spare
+    source = fingerprint.source
+    target, spare, found = _stored(folder, source)
+    plain, settings = target, settings_of(source, options)
+    for path, metadata in found.items():
+        same = fingerprint.matches(metadata["source"])
+        whole = source.is_table or not lacking(path, metadata, options)
+        if same and metadata["settings"] == settings and whole:
+            return path, metadata
+        if path == plain and not same and metadata["source"].get("place") != fingerprint.place:
+            target = spare
     return target, None
+
+
+def outliving(
+    folder: Path, source: Source, options: Extraction
+) -> tuple[Path, dict[str, Any]] | None:
+    """The track of a recording that has been deleted, if `folder` has it.
+
+    It must have been made from that very path. Only where the recording's whole folder is absent,
+    as when a table and its tracks have been sent on without the videos, is its name enough.
+    """
+    plain, _, found = _stored(folder, source)
+    own = [path for path in found if found[path]["source"].get("place") == _place(source)]
+    if not own and plain in found and not source.path.parent.exists():
+        own = [plain] * (found[plain]["source"].get("name") == source.path.name)
+    if not own:
+        return None
+    path, metadata = own[0], found[own[0]]
+    settings = settings_of(source, options) | {"fps": metadata["settings"].get("fps")}
+    if metadata["settings"] != settings:
+        raise InputError(f"{source.path}: no such file, and {path} was made with other settings")
+    return path, metadata
+
+
+def _place(source: Source) -> str:
+    return digest(source.key[0])[:16]

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,13 @@ from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.atomic import atomic
+from padma_gpu.files.descriptors import (
+    KINDS,
+    Stored,
+    descriptor_writer,
+    has_descriptors,
+    path_of,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,6 +60,10 @@ class Track:
     features: np.ndarray
     """(frames, 20) in the order of `FEATURE_NAMES`."""
     metadata: dict[str, Any] = field(default_factory=dict)
+    appearance: np.ndarray | None = None
+    """Bytes for each frame that describe the face's texture for the fused method, if kept."""
+    sift: np.ndarray | None = None
+    """(frames, 8192) bytes: 512 times the SIFT descriptors of 64 points, if kept."""
 
     @property
     def found(self) -> np.ndarray:
@@ -67,10 +79,10 @@ class Track:
     def __getitem__(self, key: str | slice) -> Any:
         if isinstance(key, str):
             return self.columns()[key]
-        return Track(*(array[key] for array in self._arrays()), metadata=self.metadata)  # type: ignore[misc, arg-type]
+        return replace(self, **{name: array[key] for name, array in self._arrays().items()})
 
-    def _arrays(self) -> tuple[np.ndarray, ...]:
-        return self.frame, self.time, self.confidence, self.landmarks, self.pose, self.features
+    def _arrays(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
 
     def between(self, start: float | None, end: float | None) -> "Track":
         """The frames shown from `start` up to, but not at, `end`, in seconds."""
@@ -99,7 +111,12 @@ class Track:
 
     @classmethod
     def load(cls, path: str | Path) -> "Track":
-        return cls._of(*_read(Path(path), _SCHEMA.names))
+        """The track, with those of its descriptors whose files lie beside it."""
+        columns, metadata = _read(path := Path(path), _SCHEMA.names)
+        kinds = [kind for kind in KINDS if has_descriptors(path, kind, metadata)]
+        rows = np.arange(len(columns["frame"]))
+        described: Any = {kind: Stored.open(path, kind, metadata)[rows] for kind in kinds}
+        return replace(cls._of(columns, metadata), **described)
 
     @classmethod
     def blocks(cls, path: Path) -> Iterator["Track"]:
@@ -119,8 +136,9 @@ class Track:
 
     @classmethod
     def join(cls, parts: list["Track"], metadata: dict[str, Any]) -> "Track":
-        arrays = zip(*(part._arrays() for part in parts), strict=True)
-        return cls(*map(np.concatenate, arrays), metadata=metadata)  # type: ignore[misc, arg-type]
+        names = parts[0]._arrays()
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(**arrays, metadata=metadata)
 
 
 def span(time: np.ndarray, start: float | None, end: float | None) -> slice:
@@ -129,18 +147,23 @@ def span(time: np.ndarray, start: float | None, end: float | None) -> slice:
     return slice(*np.searchsorted(time, bounds).tolist())
 
 
-def read_features(
-    path: Path, expected: dict[str, Any]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A track's frame numbers, times and features alone: a tenth of the file.
+def read_columns(
+    path: Path, expected: dict[str, Any], *groups: tuple[str, ...]
+) -> list[np.ndarray]:
+    """A track's frame numbers, its times, and a matrix for each group of columns alone.
 
     It must still be of the recording and settings that the `expected` metadata name.
     """
-    columns, metadata = _read(path, ["frame", "time", *FEATURE_NAMES])
+    columns, metadata = _read(path, ["frame", "time", *(name for own in groups for name in own)])
     identities = [(m.get("source", {}).get("sha256"), m["settings"]) for m in (metadata, expected)]
     if identities[0] != identities[1]:
         raise InputError(f"{path}: another run has replaced this track; use another --tracks")
-    return columns["frame"], columns["time"], _matrix(columns, FEATURE_NAMES)
+    return [columns["frame"], columns["time"], *(_matrix(columns, names) for names in groups)]
+
+
+def read_landmarks(path: Path, expected: dict[str, Any]) -> np.ndarray:
+    """(frames, 68, 3); see `read_columns`."""
+    return read_columns(path, expected, LANDMARK_NAMES)[2].reshape(-1, 3, 68).transpose(0, 2, 1)
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
@@ -175,8 +198,10 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
 
 
 class TrackWriter:
-    def __init__(self, parquet: pq.ParquetWriter) -> None:
-        self._parquet = parquet
+    def __init__(
+        self, parquet: pq.ParquetWriter, beside: Callable[[str], Callable[[np.ndarray], None]]
+    ) -> None:
+        self._parquet, self._beside = parquet, beside
 
     def append(self, track: Track) -> None:
         """Add frames as one row group."""
@@ -191,20 +216,39 @@ class TrackWriter:
                 pa.Array.from_buffers(column.type, len(track), [None, pa.py_buffer(data)])
             )
         self._parquet.write_batch(pa.RecordBatch.from_arrays(arrays, schema=_SCHEMA))
+        for kind in KINDS:
+            if (rows := getattr(track, kind)) is not None:
+                self._beside(kind)(rows)
 
 
 @contextmanager
 def track_writer(
     path: Path, metadata: dict[str, Any], final: Callable[[], Path] | None = None
 ) -> Iterator[TrackWriter]:
-    """Write a track in parts. `metadata` is stored as it stands when the block ends."""
+    """Write a track in parts. `metadata` is stored as it stands when the block ends.
+
+    Its descriptors' files take their places first, so a track never speaks of one still to come.
+    """
     options = {"compression": None, "use_dictionary": False, "write_statistics": False}
+    described: dict[str, dict[str, Any]] = {}
+    name = cache(final or (lambda: path))
+
+    @cache
+    def beside(kind: str) -> Callable[[np.ndarray], None]:
+        writer = descriptor_writer(path, kind, described.setdefault(kind, {}), name)
+        return files.enter_context(writer)
+
     with (
-        atomic(path, final) as scratch,
+        atomic(path, name) as scratch,
+        ExitStack() as files,
         scratch.open("wb") as raw,
         pq.ParquetWriter(
             raw, _SCHEMA, store_schema=False, write_page_checksum=True, **options
         ) as file,
     ):
-        yield TrackWriter(file)
+        yield TrackWriter(file, beside)
+        metadata["described"] = described
         file.add_key_value_metadata({_KEY: json.dumps({**metadata, "format": FORMAT})})
+    for kind in set(KINDS) - set(described):  # they were the replaced track's
+        with suppress(OSError):
+            path_of(name(), kind).unlink()

@@ -1,0 +1,109 @@
+"""The files beside a track that describe the face's texture: a row of bytes for each frame.
+
+Each is safetensors with one tensor, written in parts and read without loading it. It holds its
+checksum, and so does its track, which ties the two together.
+"""
+
+import json
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from padma_gpu.errors import InputError
+from padma_gpu.files.atomic import atomic
+
+KINDS = ("appearance", "sift")
+_HEADER = 512  # bytes, set aside until the number of rows is known
+
+
+def path_of(track: Path, kind: str) -> Path:
+    return track.with_suffix(f".{kind}.safetensors")
+
+
+def _header(kind: str, described: dict[str, Any]) -> bytes:
+    rows, columns = described["shape"]
+    tensor = {"dtype": "U8", "shape": [rows, columns], "data_offsets": [0, rows * columns]}
+    text = json.dumps({"__metadata__": {"crc32": str(described["crc32"])}, kind: tensor})
+    return (_HEADER - 8).to_bytes(8, "little") + text.encode().ljust(_HEADER - 8)
+
+
+@contextmanager
+def descriptor_writer(
+    track: Path, kind: str, described: dict[str, Any], final: Callable[[], Path]
+) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yield a function that appends rows. `described` is filled with what the track must keep."""
+    described.update(shape=[0, 0], crc32=0)
+
+    def append(rows: np.ndarray) -> None:
+        rows = np.ascontiguousarray(rows, np.uint8)
+        file.write(rows.data)
+        shape = [described["shape"][0] + len(rows), rows.shape[1]]
+        described.update(shape=shape, crc32=zlib.crc32(rows.data, described["crc32"]))
+
+    with (
+        atomic(path_of(track, kind), lambda: path_of(final(), kind)) as scratch,
+        scratch.open("wb") as file,
+    ):
+        file.seek(_HEADER)
+        yield append
+        file.seek(0)
+        file.write(_header(kind, described))
+
+
+def has_descriptors(track: Path, kind: str, metadata: dict[str, Any]) -> bool:
+    """Whether the file that the track's `metadata` speak of is there, at its full length."""
+    described = metadata.get("described", {}).get(kind)
+    try:
+        with path_of(track, kind).open("rb") as file:
+            ours = described and file.read(_HEADER) == _header(kind, described)
+            return bool(ours) and file.seek(0, 2) == _HEADER + np.prod(described["shape"]).item()
+    except OSError:
+        return False
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Rows of bytes that stay on the disk until they are wanted. Zeros stand for no face."""
+
+    path: Path
+    header: bytes
+    shape: tuple[int, int]
+    start: int = 0
+    """The frame that counts as row 0."""
+
+    @classmethod
+    def open(cls, track: Path, kind: str, metadata: dict[str, Any]) -> "Stored":
+        """Check the whole file against its track."""
+        path = path_of(track, kind)
+        if not has_descriptors(track, kind, metadata):
+            raise InputError(f"{path}: missing, or not this track's; extract the recording again")
+        described = metadata["described"][kind]
+        with path.open("rb") as file:
+            checksum, _ = 0, file.seek(_HEADER)
+            while block := file.read(1 << 20):
+                checksum = zlib.crc32(block, checksum)
+        if checksum != described["crc32"]:
+            raise InputError(f"{path}: damaged; delete it, and it will be extracted again")
+        return cls(path.absolute(), _header(kind, described), tuple(described["shape"]))
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        try:
+            with self.path.open("rb") as file:
+                if file.read(_HEADER) != self.header:
+                    raise InputError(f"{self.path}: another run has replaced it; run this again")
+                if not len(rows):
+                    return np.zeros((0, self.shape[1]), np.uint8)
+                return np.asarray(np.memmap(file, "u1", "r", _HEADER, self.shape))[
+                    rows + self.start
+                ]
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be read: {error.strerror}") from error
+
+    def identity(self) -> bytes:
+        """The same for the same contents, wherever they lie."""
+        return self.header + str(self.start).encode()
