@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from padma_gpu.collect.server import collect_study as collect_study
     from padma_gpu.demo.study import make_synthetic_study as make_synthetic_study
     from padma_gpu.errors import PadmaError as PadmaError
     from padma_gpu.estimators import KMeans as KMeans
     from padma_gpu.estimators import Padma as Padma
+    from padma_gpu.features.describing import sift as sift
     from padma_gpu.features.geometry import FEATURE_NAMES as FEATURE_NAMES
     from padma_gpu.features.geometry import measure as measure
     from padma_gpu.files.labels import read_labels as read_labels
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from padma_gpu.pipeline.extraction import extract_all as extract_all
     from padma_gpu.pipeline.fitting import fit as fit
     from padma_gpu.pipeline.importing import import_dataset as import_dataset
+    from padma_gpu.pipeline.overlay import overlay as overlay
     from padma_gpu.pipeline.prediction import predict as predict
 
 _HOMES = {
@@ -35,6 +38,7 @@ _HOMES = {
     "Padma": "estimators",
     "PadmaError": "errors",
     "Track": "files.track",
+    "collect_study": "collect.server",
     "compare_clusters": "pipeline.experiments",
     "doctor": "pipeline.doctor",
     "evaluate": "pipeline.evaluation",
@@ -45,9 +49,11 @@ _HOMES = {
     "learning_curve": "pipeline.experiments",
     "make_synthetic_study": "demo.study",
     "measure": "features.geometry",
+    "overlay": "pipeline.overlay",
     "predict": "pipeline.prediction",
     "read_labels": "files.labels",
     "run": "pipeline.evaluation",
+    "sift": "features.describing",
     "unit_codes": "files.labels",
 }
 __all__ = list(_HOMES)

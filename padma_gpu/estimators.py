@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,14 +11,15 @@ import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from torch import Tensor
 
 from padma_gpu.affect.kmeans.cpu import plus_plus
 from padma_gpu.affect.kmeans.problems import Points, Problem
 from padma_gpu.affect.kmeans.solver import MAX_FEATURES, Solver, choose_backend, nearest
-from padma_gpu.affect.model import Labelled, Model, fit_models
-from padma_gpu.affect.segments import Scores, Segments, best, frame_rate
+from padma_gpu.affect.model import Labelled, Model, fit_models, joined
+from padma_gpu.affect.segments import Extra, Scores, Segments, best, frame_rate
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import choose_device, cores
 from padma_gpu.compute.threads import serial_torch
@@ -137,7 +139,8 @@ class Padma(ClassifierMixin, BaseEstimator):
     A segment is a `Track`, a path to extract, a table with the features' columns, or an array
     (frames, 20) shot at `fps` whose rows are NaN where there is no face. An affect of None or ""
     is left out of training, and "a+b" is both. `random_state` is the seed; the other parameters
-    are those of `options.Learning`.
+    are those of `options.Learning`. The method "fused" is the most accurate; it uses the pose and
+    appearance of tracks, and the geometry alone of tables and arrays.
 
     Segments that share frames, or that lie side by side in time, flatter any cross-validation.
 
@@ -172,7 +175,7 @@ class Padma(ClassifierMixin, BaseEstimator):
         self.device, self.workers = device, workers
 
     def fit(self, segments: Iterable[Any], affects: Iterable[Any], groups: Any = None) -> "Padma":
-        """`groups` names the segments that stay together when a baseline tunes its SVM."""
+        """`groups` names the segments that stay together when a method tunes itself."""
         settings = {name: _plain(value) for name, value in self.get_params().items()}
         del settings["fps"], settings["random_state"]
         seed = _plain(self.random_state)
@@ -188,24 +191,45 @@ class Padma(ClassifierMixin, BaseEstimator):
             raise InputError(f"there are {len(batch)} segments but {len(labels)} affects")
         (model,) = fit_models(Labelled.of(batch, labels, groups), [np.arange(len(batch))], options)
         model.about["landmarker"] = landmarker
+        if self.method == "fused" and batch.extras and not model.textured:
+            warnings.warn("some tracks have no appearance, so geometry alone is used", stacklevel=2)
         return self._adopt(model)
 
     def decision_function(self, segments: Iterable[Any]) -> np.ndarray:
         """(segments, affects) scores in the order of `classes_`; NaN with nothing to go on."""
         return to_numpy(self._scores(segments)[1].segments)
 
+    @available_if(lambda self: self.method == "fused")
+    def predict_proba(self, segments: Iterable[Any]) -> np.ndarray:
+        """The fused method's `decision_function`, whose rows sum to 1."""
+        return self.decision_function(segments)
+
     def predict(self, segments: Iterable[Any]) -> np.ndarray:
-        """Each segment's affect, or None where it has no face or no known gesture."""
-        return self._names(self._scores(segments)[1].segments)
+        """Each segment's affect, or None where it has no face or no known gesture.
+
+        A fused model that learned from mixed feelings may give "a+b".
+        """
+        scores = self._scores(segments)[1]
+        choices = self.model_.choices(scores)
+        if all(len(own) < 2 for own in choices):
+            return self._names(scores.segments)
+        return np.array(list(map(joined, choices)), object)
+
+    def predict_several(self, segments: Iterable[Any]) -> list[list[Any]]:
+        """Each segment's affects, the likeliest first. Only fused finds more than one."""
+        return self.model_.choices(self._scores(segments)[1], several=True)
 
     def predict_frames(self, segments: Iterable[Any]) -> list["pd.DataFrame"]:
-        """For each segment, its frames' `predicted`, `indicative` and `score_<affect>`."""
+        """For each segment, its frames' `predicted`, `indicative` and `score_<affect>`, and from
+        the fused method their `intensity`."""
         import pandas as pd
 
         batch, scores = self._scores(segments)
         table = pd.DataFrame(to_numpy(scores.frames), columns=[f"score_{a}" for a in self.classes_])
         table.insert(0, "indicative", to_numpy(scores.indicative))
         table.insert(0, "predicted", self._names(scores.frames))
+        if scores.intensity is not None:
+            table["intensity"] = to_numpy(scores.intensity)
         return [table.iloc[batch.span(n)].reset_index(drop=True) for n in range(len(batch))]
 
     def score(self, X: Iterable[Any], y: Iterable[Any], sample_weight: Any = None) -> float:
@@ -213,7 +237,7 @@ class Padma(ClassifierMixin, BaseEstimator):
         labels = [_labels(affect) for affect in y]
         right = [
             str(guess).casefold() in [str(a).casefold() for a in label] and guess is not None
-            for guess, label in zip(self.predict(X), labels, strict=True)
+            for guess, label in zip(self._names(self._scores(X)[1].segments), labels, strict=True)
         ]
         weights = np.array(list(map(bool, labels))) * (
             1 if sample_weight is None else sample_weight
@@ -233,7 +257,7 @@ class Padma(ClassifierMixin, BaseEstimator):
         return cls(random_state=settings.pop("seed"), **settings)._adopt(model)
 
     def _adopt(self, model: Model) -> "Padma":
-        self.model_, self.n_features_in_ = model, len(model.parameters.low)
+        self.model_, self.n_features_in_ = model, model.parameters.features
         alike = len(set(map(type, model.affects))) == 1
         self.classes_ = np.array(model.affects, None if alike else object)
         return self
@@ -247,7 +271,7 @@ class Padma(ClassifierMixin, BaseEstimator):
     def _scores(self, segments: Iterable[Any]) -> tuple[Segments, Scores]:
         check_is_fitted(self)
         batch, landmarker = self._segments(segments)
-        if problem := self.model_.refusal(batch.features.shape[1], landmarker):
+        if problem := self.model_.refusal(batch, landmarker):
             raise InputError(problem)
         return batch, self.model_.score(batch, self.workers or cores())
 
@@ -259,10 +283,14 @@ class Padma(ClassifierMixin, BaseEstimator):
         if not items:
             raise InputError("there are no segments")
         device, parts, rates, landmarkers = _device(self.device, items[0]), [], [], set()
+        extras = []
         for n, item in enumerate(items):
-            item, rate = extract(item) if isinstance(item, str | Path) else item, self.fps
+            if isinstance(item, str | Path):
+                item = extract(item, appearance=self.method == "fused")
+            rate = self.fps
             if isinstance(item, Track):
                 landmarkers.add(item.metadata.get("landmarker"))
+                extras.append(Extra(item.pose, item.appearance))
                 rate, item = frame_rate(item.time), item.features
             elif set(FEATURE_NAMES) <= set(getattr(item, "columns", ())):
                 rate = frame_rate(item["time"].to_numpy()) if "time" in item else rate
@@ -281,7 +309,8 @@ class Padma(ClassifierMixin, BaseEstimator):
                 )
         if len(landmarkers - {None}) > 1:
             raise InputError("the tracks come from different landmarkers, which do not mix")
-        return Segments.join(parts, rates), next(iter(landmarkers - {None}), None)
+        whole = extras if len(extras) == len(parts) else []
+        return Segments.join(parts, rates, whole), next(iter(landmarkers - {None}), None)
 
 
 def _plain(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from importlib.util import find_spec
 from numbers import Integral
@@ -45,6 +46,11 @@ def check_count(setting: str, value: Any, least: int = 1, most: float = math.inf
         raise InputError(f"{setting} must be a whole number {limits}, not {value!r}")
 
 
+def check_cell(cell: float) -> None:
+    if not 2 <= cell <= 32:
+        raise InputError(f"cell must be from 2 to 32 pixels, not {cell}")
+
+
 @dataclass(frozen=True)
 class Extraction:
     """How recordings become tracks."""
@@ -62,8 +68,20 @@ class Extraction:
     """The rate of files that have no times. With it, a folder's images are one recording."""
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers then do the work."""
+    appearance: bool = True
+    """Whether the texture that the fused method needs is kept beside each track."""
+    sift: bool = False
+    """Whether the SIFT that action-unit detectors need is kept too."""
+    cell: float = 9.0
+    """The side of SIFT's cells, in pixels of the registered face."""
+
+    @property
+    def described(self) -> tuple[str, ...]:
+        """The kinds of descriptor to keep. Appearance is a part of SIFT, so it comes with that."""
+        return ("appearance",) * (self.appearance or self.sift) + ("sift",) * self.sift
 
     def __post_init__(self) -> None:
+        check_cell(self.cell)
         check_choice("landmarker", self.landmarker, ("mesh", "fan"))
         check_choice("decoder", self.decoder, ("pyav", "decord"))
         check_choice("face", self.face, FACES)
@@ -74,7 +92,7 @@ class Extraction:
             raise InputError(f"fps must be above 0, not {self.fps}")
 
 
-METHODS = ("amil", "vmil", "smil")
+METHODS = ("fused", "amil", "vmil", "smil")
 KMEANS = ("auto", "builtin", "cuml", "sklearn")
 
 
@@ -138,10 +156,24 @@ class Shard:
         return items[self.index :: self.count]
 
 
-def split_options(options: dict[str, Any]) -> tuple[Extraction, Learning]:
-    """Sort keyword arguments into the two kinds of settings."""
+def split_options(
+    options: dict[str, Any], method: str | Sequence[str] | None = None
+) -> tuple[Extraction, dict[str, Learning]]:
+    """Sort keyword arguments into the two kinds of settings, with a `Learning` for each method.
+
+    Commas may separate methods. Appearance is extracted if one of them needs it.
+    """
     names = [{field.name for field in fields(kind)} for kind in (Extraction, Learning)]
     if unknown := set(options) - names[0] - names[1]:
         raise TypeError(f"unknown option: {', '.join(sorted(unknown))}")
     extraction, learning = ({key: options[key] for key in own & set(options)} for own in names)
-    return Extraction(**extraction), Learning(**learning)
+    given = [method] if isinstance(method, str) else method or [_default_method(learning)]
+    methods = [name.strip() for each in given for name in each.split(",")]
+    extraction.setdefault("appearance", "fused" in methods)
+    return Extraction(**extraction), {name: Learning(name, **learning) for name in methods}
+
+
+def _default_method(learning: dict[str, Any]) -> str:
+    """Fused, unless a setting is given that only AMIL has."""
+    own = set(learning) - {"seed", "device", "workers", "scheduler"}
+    return "amil" if any(learning[name] != "auto" for name in own) else "fused"

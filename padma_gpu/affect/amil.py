@@ -34,6 +34,10 @@ class Amil:
     threshold: float
     """The lead above which a frame is indicative."""
 
+    @property
+    def features(self) -> int:
+        return len(self.low)
+
     def score(self, segments: Segments, threads: int = 1) -> Scores:
         """Equations 5 to 7."""
         faces = segments.faces
@@ -50,9 +54,7 @@ class Amil:
         return Scores.spread(segments, by_segment, by_run[run_of], indicative[run_of])
 
 
-def fit_amil(
-    trainings: list[Training], options: Learning, solver: Solver, flags: bool
-) -> list[Amil]:
+def fit_amil(trainings: list[Training], options: Learning, solver: Solver) -> list[Amil]:
     """Fit a model to each, with their k-means runs batched. See `fit_models`."""
     scales = [Scale.fit(training.segments.faces.features) for training in trainings]
     sets = [scale(t.segments.faces.features) for scale, t in zip(scales, trainings, strict=True)]
@@ -61,7 +63,7 @@ def fit_amil(
     ]
     codebooks = solver.restarts(sets, sizes, options.n_init, options.seed)
     parts = zip(trainings, scales, codebooks, strict=True)
-    return thread_map(lambda each: associate(*each, options, flags), parts, solver.threads)
+    return thread_map(lambda each: associate(*each, options), parts, solver.threads)
 
 
 def distinct(points: Tensor, enough: int) -> int:
@@ -81,9 +83,7 @@ def jitter_frames(rates: np.ndarray) -> int:
     return max(2, round(round(float(np.median(known)), 2) / 10)) if len(known) else 2
 
 
-def associate(
-    training: Training, scale: Scale, codebook: Solution, options: Learning, flags: bool
-) -> Amil:
+def associate(training: Training, scale: Scale, codebook: Solution, options: Learning) -> Amil:
     """Everything after k-means: merging, mining, and weighing the gestures."""
     segments, centres = training.segments, codebook.centres.clone()
     runs = encode(codebook.labels, segments.faces.pieces)
@@ -96,7 +96,5 @@ def associate(
     counts = association.occurrences(found, segment_of_run, len(keys), len(segments))
     membership = torch.as_tensor(training.membership, dtype=torch.float64, device=centres.device)
     weights = association.rf_iaf(counts @ membership)
-    threshold = math.inf
-    if flags:
-        threshold = association.chance_lead(counts, membership, found, runs.bounds, options.seed)
+    threshold = association.chance_lead(counts, membership, found, runs.bounds, options.seed)
     return Amil(*scale, centres, merged, keys, weights, options.max_gesture, threshold)

@@ -31,6 +31,10 @@ class Baseline:
     cost: float
     seed: int
 
+    @property
+    def features(self) -> int:
+        return len(self.low)
+
     @staticmethod
     def summarise(parts: list[Tensor], seed: int) -> list[Tensor]:
         """The bag of vectors that stands for each segment's standardised frames."""
@@ -48,7 +52,7 @@ class Baseline:
         return Scores.spread(segments, by_segment.to(scaled.device), svm.votes(scaled), none)
 
     @classmethod
-    def fit(cls, trainings: list[Training], options: Learning, solver: Solver, flags: bool) -> list:
+    def fit(cls, trainings: list[Training], options: Learning, solver: Solver) -> list:
         return thread_map(lambda each: cls._fit(each, options.seed), trainings, solver.threads)
 
     @classmethod

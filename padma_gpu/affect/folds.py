@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from padma_gpu.affect.model import Labelled, fit_models
+from padma_gpu.affect.model import Labelled, Model, fit_models
 from padma_gpu.affect.segments import best
+from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import cores
+from padma_gpu.compute.executors import thread_map
 from padma_gpu.compute.threads import serial_torch
 from padma_gpu.options import Learning
 
@@ -57,21 +59,46 @@ class Tested(NamedTuple):
     margins: np.ndarray
     """Of the second affect's score over the first's, from -1 to 1."""
     frames: np.ndarray
+    indicative: np.ndarray
+    idle: np.ndarray
+    strength: np.ndarray
+    """These three are for each frame; see `Scores`."""
+    scores: np.ndarray
+    """(segments, affects)."""
+    choices: list[list[Any]]
+    """See `Model.choices`."""
     affects: list[Any]
     about: dict[str, Any]
     """How the model was made."""
 
+    @classmethod
+    def blank(cls, segments: int, frames: int) -> "Tested":
+        """For a fold that allows no model."""
+        none, no = np.full(segments, -1), np.zeros(frames, bool)
+        by_frame = np.full(frames, -1), no, no, np.zeros(frames)
+        return cls(none, none * np.nan, *by_frame, np.zeros((segments, 0)), [[]] * segments, [], {})
+
 
 @serial_torch()
 def cross_validate(data: Labelled, folds: list[Fold], options: Learning) -> list[Tested]:
-    results = []
-    models = fit_models(data, [fold.train for fold in folds], options, flags=False)
-    for fold, model in zip(folds, models, strict=True):
-        scores = model.score(data.segments.select(fold.test), options.workers or cores())
-        pair = scores.segments[:, :2].cpu().numpy()
-        margins = (pair[:, 1] - pair[:, 0]) / np.abs(pair).sum(1).clip(1e-30)
-        frames = best(scores.frames).astype(np.int16)
-        results.append(
-            Tested(best(scores.segments), margins, frames, model.affects, model.describe())
+    threads = options.workers or cores()
+
+    def test(fold: Fold, model: Model) -> Tested:
+        scores = model.score(data.segments.select(fold.test), max(1, threads // len(folds)))
+        values = to_numpy(scores.segments)
+        margins = (values[:, 1] - values[:, 0]) / np.abs(values[:, :2]).sum(1).clip(1e-30)
+        return Tested(
+            best(scores.segments),
+            margins,
+            best(scores.frames).astype(np.int16),
+            to_numpy(scores.indicative),
+            to_numpy(scores.resting()),
+            to_numpy(scores.strength().float()),
+            values,
+            model.choices(scores),
+            model.affects,
+            model.describe(),
         )
-    return results
+
+    models = fit_models(data, [fold.train for fold in folds], options)
+    return thread_map(lambda pair: test(*pair), zip(folds, models, strict=True), threads)

@@ -11,43 +11,76 @@ import torch
 
 from padma_gpu.affect.amil import Amil, fit_amil
 from padma_gpu.affect.baselines import Baseline, Smil, Vmil
+from padma_gpu.affect.fused.fitting import fit_fused
+from padma_gpu.affect.fused.model import Fused
 from padma_gpu.affect.kmeans.solver import Solver, choose_backend
-from padma_gpu.affect.segments import Scores, Segments, Training
+from padma_gpu.affect.segments import Scores, Segments, Training, best
 from padma_gpu.compute.devices import cores
 from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
 from padma_gpu.options import Learning
 
-PARAMETERS: dict[str, Any] = {"amil": Amil, "vmil": Vmil, "smil": Smil}
-_FITTERS: dict[str, Any] = {"amil": fit_amil, "vmil": Vmil.fit, "smil": Smil.fit}
+PARAMETERS: dict[str, Any] = {"fused": Fused, "amil": Amil, "vmil": Vmil, "smil": Smil}
+_FITTERS: dict[str, Any] = {
+    "fused": fit_fused,
+    "amil": fit_amil,
+    "vmil": Vmil.fit,
+    "smil": Smil.fit,
+}
 # Of each k-means run. Large frame sets would creep on for hundreds, to gain half a percent.
 _ITERATIONS = 50
 
 
 @dataclass(frozen=True)
 class Model:
-    parameters: Amil | Baseline
+    parameters: Fused | Amil | Baseline
     affects: list[Any]
     """What the scores' columns stand for."""
     options: Learning
     about: dict[str, Any]
-    """How it was made: `kmeans`, `segments`, `frames`, and `subject` and `landmarker` if known."""
+    """How it was made: `kmeans`, `segments`, `frames`, each feature's `usual` value and `spread`,
+    and `subject` and `landmarker` if known."""
+
+    @property
+    def textured(self) -> bool:
+        """Whether it needs the appearance that is kept beside a track."""
+        return isinstance(self.parameters, Fused) and self.parameters.textured
 
     def describe(self) -> dict[str, Any]:
-        """`about`, and for AMIL how many expression labels and gestures it has."""
+        """`about`; for AMIL its labels and gestures, and for fused whether it found them sparse."""
+        if isinstance(self.parameters, Fused):
+            return self.about | {"sparse": self.parameters.sparse}
         if not isinstance(self.parameters, Amil):
             return self.about
         labels, gestures = len(self.parameters.merged.unique()), len(self.parameters.keys)
         return self.about | {"labels": labels, "gestures": gestures}
 
-    def refusal(self, features: int, landmarker: str | None) -> str:
-        """Why the model cannot be applied to such segments, if it cannot."""
-        own = self.about.get("landmarker")
+    def refusal(self, segments: Segments, landmarker: str | None) -> str:
+        """Why the model cannot be applied to these segments, if it cannot."""
+        own, features = self.about.get("landmarker"), segments.features.shape[1]
         if own and landmarker and own != landmarker:
             return f"the model was fitted on landmarks from {own}, and these are from {landmarker}"
-        if features != len(self.parameters.low):
-            return f"the model takes {len(self.parameters.low)} features, not {features}"
+        if features != self.parameters.features:
+            return f"the model takes {self.parameters.features} features, not {features}"
+        if isinstance(self.parameters, Fused) and self.parameters.posed and not segments.extras:
+            return "the model was fitted on tracks, and needs more than their features"
+        if self.textured and any(extra.appearance is None for extra in segments.extras):
+            return "the model needs the face's appearance, which this track lacks; give its video"
         return ""
+
+    def choices(self, scores: Scores, several: bool = False) -> list[list[Any]]:
+        """Each segment's affects, the likeliest first. There is one at most, unless `several` are
+        asked for or the model learned from mixed feelings."""
+        firsts, ranked = best(scores.segments), (-scores.segments).argsort(1).tolist()
+        wanted = several or getattr(self.parameters, "mixed", False)
+        present = scores.several.tolist() if wanted and scores.several is not None else None
+        return [
+            [self.affects[first]]
+            + [self.affects[a] for a in ranked[n] if present and present[n][a] and a != first]
+            if first >= 0
+            else []
+            for n, first in enumerate(firsts)
+        ]
 
     def to(self, device: Any) -> "Model":
         fields = vars(self.parameters).items()
@@ -58,6 +91,11 @@ class Model:
     def score(self, segments: Segments, threads: int = 1) -> Scores:
         """Scores on the segments' device."""
         return self.to(segments.features.device).parameters.score(segments, threads)
+
+
+def joined(affects: list[Any]) -> Any:
+    """Several affects as a study table has them; one as it is; none as None."""
+    return "+".join(map(str, affects)) if affects[1:] else next(iter(affects), None)
 
 
 class Labelled(NamedTuple):
@@ -111,28 +149,32 @@ class Labelled(NamedTuple):
 
 
 @serial_torch()
-def fit_models(
-    data: Labelled, subsets: Sequence[np.ndarray], options: Learning, flags: bool = True
-) -> list[Model]:
-    """A model for each subset of rows, which depends on those rows alone. They are fitted together.
-
-    Without `flags`, no frame will be called indicative, which saves setting the threshold.
-    """
+def fit_models(data: Labelled, subsets: Sequence[np.ndarray], options: Learning) -> list[Model]:
+    """A model for each subset of rows, which depends on those rows alone; fitted together."""
     if obstacle := next(filter(None, map(data.obstacle, subsets)), ""):
         raise InputError(f"the training data have {obstacle}")
     parts = [data.select(data.usable(rows)) for rows in subsets]
     frames = [int(part.segments.face_counts.sum()) for part in parts]
     backend = choose_backend(options.kmeans, frames, data.segments.features.device)
-    trainings = [Training(part.segments, part.membership, part.groups) for part in parts]
+    trainings = [
+        Training(part.segments, part.membership, part.groups, part.affects) for part in parts
+    ]
     solver = Solver(backend, options.workers or cores(), _ITERATIONS)
-    fitted = _FITTERS[options.method](trainings, options, solver, flags)
+    fitted = _FITTERS[options.method](trainings, options, solver)
     ran = backend if options.method == "amil" else "builtin"
     return [
         Model(
             parameters,
             part.affects,
             options,
-            {"kmeans": ran, "segments": len(part.segments), "frames": count},
+            {"kmeans": ran, "segments": len(part.segments), "frames": count} | _usual(part),
         )
         for parameters, part, count in zip(fitted, parts, frames, strict=True)
     ]
+
+
+def _usual(part: Labelled) -> dict[str, list[float]]:
+    """What a gesture is described against, from an even sample of the frames."""
+    features = part.segments.faces.features
+    sample = features[:: max(1, len(features) // 2000)].cpu().numpy()
+    return {"usual": np.median(sample, 0).tolist(), "spread": sample.std(0).tolist()}

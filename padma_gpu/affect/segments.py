@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -22,6 +22,14 @@ class Faces(NamedTuple):
     """int32; it rises at each new segment, and after each frame with no face."""
 
 
+class Extra(NamedTuple):
+    """What a track knows of one segment besides its features."""
+
+    pose: np.ndarray
+    appearance: Any
+    """Gives the bytes of the frames that an array of numbers names; or None."""
+
+
 @dataclass(frozen=True)
 class Segments:
     features: Tensor
@@ -30,11 +38,13 @@ class Segments:
     """Segment n is the frames from `offsets[n]` up to `offsets[n + 1]`."""
     rates: np.ndarray
     """Each segment's frames a second, or NaN."""
+    extras: tuple[Extra, ...] = ()
+    """One for each segment, or none."""
 
     @classmethod
-    def join(cls, parts: Sequence[Tensor], rates: Sequence[float] | np.ndarray) -> "Segments":
+    def join(cls, parts: Sequence[Tensor], rates: Any, extras: Sequence[Extra] = ()) -> "Segments":
         offsets = np.cumsum([0, *map(len, parts)])
-        return cls(torch.cat(list(parts)), offsets, np.asarray(rates, np.float64))
+        return cls(torch.cat(list(parts)), offsets, np.asarray(rates, np.float64), tuple(extras))
 
     def __len__(self) -> int:
         return len(self.rates)
@@ -43,7 +53,9 @@ class Segments:
         return slice(self.offsets[n], self.offsets[n + 1])
 
     def select(self, numbers: Sequence[int] | np.ndarray) -> "Segments":
-        return Segments.join([self.features[self.span(n)] for n in numbers], self.rates[numbers])
+        parts = [self.features[self.span(n)] for n in numbers]
+        extras = [self.extras[n] for n in numbers] if self.extras else []
+        return Segments.join(parts, self.rates[numbers], extras)
 
     @cached_property
     def faces(self) -> Faces:
@@ -91,6 +103,19 @@ class Scores(NamedTuple):
     frames: Tensor
     indicative: Tensor
     """(frames,) whether a frame's best affect leads by more than chance would give."""
+    intensity: Tensor | None = None
+    """(frames,) how strongly it is shown, where the method can tell."""
+    several: Tensor | None = None
+    """(segments, affects) whether each is present, whatever else is."""
+    idle: Tensor | None = None
+    """(frames,) whether the face is at rest, where no affect stands for that."""
+
+    def strength(self) -> Tensor:
+        """(frames,) the intensity, or for want of one the best score."""
+        return self.frames.amax(1) if self.intensity is None else self.intensity
+
+    def resting(self) -> Tensor:
+        return torch.zeros_like(self.indicative) if self.idle is None else self.idle
 
     @classmethod
     def spread(cls, of: Segments, segments: Tensor, faces: Tensor, indicative: Tensor) -> "Scores":
@@ -113,3 +138,4 @@ class Training(NamedTuple):
     """(segments, affects) booleans."""
     groups: np.ndarray
     """Segments with one number stay together when settings are chosen by cross-validation."""
+    affects: list[Any]

@@ -8,6 +8,8 @@ import typer
 import padma_gpu as pg
 from padma_gpu.cli import options as o
 from padma_gpu.cli import summaries
+from padma_gpu.cli.collect import collect
+from padma_gpu.cli.overlay import overlay
 from padma_gpu.cli.terminal import perform
 from padma_gpu.errors import PadmaError
 
@@ -55,6 +57,7 @@ def run(
     out: o.Out,
     method: o.Methods = None,
     folds: o.Folds = None,
+    photos: o.Photos = False,
     **options: Any,
 ) -> None:
     """Extract, evaluate, fit a model for each person, and report."""
@@ -70,6 +73,11 @@ def extract(
         str,
         typer.Option(metavar="parquet|csv|openface", help="Also write each track in this form."),
     ] = "parquet",
+    appearance: Annotated[
+        bool, typer.Option(help="Keep the texture that fused models use.")
+    ] = True,
+    sift: Annotated[bool, typer.Option("--sift", help="Keep SIFT for action units.")] = False,
+    cell: o.Cell = 9.0,
     shard: o.Shard = None,
     **options: Any,
 ) -> None:
@@ -83,7 +91,7 @@ def fit(
     study: o.Study,
     out: o.Out,
     pooled: Annotated[bool, typer.Option("--pooled", help="One model, for new people.")] = False,
-    method: o.Method = "amil",
+    method: o.Method = None,
     shard: o.Shard = None,
     **options: Any,
 ) -> None:
@@ -97,6 +105,9 @@ def predict(
     model: Annotated[Path, typer.Argument(help="A model, or a folder of them matched by subject.")],
     inputs: o.Inputs,
     out: o.Out,
+    several: Annotated[
+        bool, typer.Option("--several", help="Name every affect that a segment shows.")
+    ] = False,
     tracks: o.Tracks = None,
     **options: Any,
 ) -> None:
@@ -112,10 +123,15 @@ def evaluate(
     protocol: o.Protocol = "dependent",
     method: o.Methods = None,
     folds: o.Folds = None,
+    photos: o.Photos = False,
     **options: Any,
 ) -> None:
     """Cross-validate within people, or across them."""
     perform(pg.evaluate, locals(), summaries.inputs, summaries.evaluation, summaries.files)
+
+
+app.command()(overlay)
+app.command()(collect)
 
 
 def _numbers(text: str) -> list[int]:
@@ -154,7 +170,10 @@ def curve(
         Any, typer.Option(parser=_numbers, metavar="N,N,...", help="How many to train on.")
     ] = None,
     repeats: Annotated[int, typer.Option(help="Training sets of each size.")] = 5,
-    method: o.Methods = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(help="How to learn. Repeat it to compare.", show_default="amil"),
+    ] = None,
     **options: Any,
 ) -> None:
     """Measure accuracy against the amount of training data."""

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from padma_gpu.options import METHODS
+
 _MACHINE, _VIDEO = "Machine", "Extraction"
 
 Study = Annotated[Path, Argument(help="A CSV, TSV or xlsx table with path, subject and affect.")]
@@ -18,18 +20,20 @@ Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 Tracks = Annotated[
     Path | None, Option(help="Where tracks are kept and reused.", show_default="OUT/tracks")
 ]
-Method = Annotated[str, Option(metavar="amil|vmil|smil", help="How to learn.")]
+_METHODS = "|".join(METHODS)
+Method = Annotated[str | None, Option(metavar=_METHODS, help="How to learn.", show_default="fused")]
 Methods = Annotated[
     list[str] | None,
-    Option(
-        metavar="amil|vmil|smil", help="How to learn. Repeat it to compare.", show_default="amil"
-    ),
+    Option(metavar=_METHODS, help="How to learn. Repeat it to compare.", show_default="fused"),
 ]
 Protocol = Annotated[
     str, Option(metavar="dependent|independent", help="Hold out a person's segments, or people.")
 ]
 Folds = Annotated[
     int | None, Option(help="Hold out this many sets in turn.", show_default="leave one out")
+]
+Photos = Annotated[
+    bool, Option("--photos", help="Show photographs in the report, which then identifies people.")
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Kmeans = Annotated[
@@ -80,6 +84,11 @@ Scheduler = Annotated[
 Shard = Annotated[
     str | None,
     Option(metavar="I/N", help="Do one of N parts, as a job array does.", rich_help_panel=_MACHINE),
+]
+
+Cell = Annotated[
+    float,
+    Option(help="The side of SIFT's cells, in pixels of a 128×128 face.", rich_help_panel=_VIDEO),
 ]
 
 EXTRACTION = {

@@ -32,7 +32,7 @@ def files(result: Any) -> str:
     names = [path.name for path in result.written if path.suffix != ".padma"]
     if models := len(result.written) - len(names):
         names.append(result.written[-1].name if models == 1 else _count(models, "model"))
-    names += ["a .frames.csv for each input"] * ("episodes.csv" in names)
+    names += ["a .frames.csv and an .eaf for each input"] * ("episodes.csv" in names)
     return f"Wrote {', '.join(names)} in {result.written[0].parent}"
 
 

@@ -1,13 +1,31 @@
 """ELAN's `.eaf` files."""
 
+import os
+import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
 from padma_gpu.errors import InputError
+from padma_gpu.files.atomic import write_bytes
 from padma_gpu.files.sheets import MAX_BYTES
+from padma_gpu.files.sources import VIDEOS
+from padma_gpu.files.tables import rename_aside
+
+_NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+_SEAL = 18  # bytes in the comment that ends our files
+_ROOT = {
+    "AUTHOR": "padma-gpu",
+    "DATE": "1970-01-01T00:00:00Z",  # fixed, so that equal results are equal files
+    "FORMAT": "3.0",
+    "VERSION": "3.0",
+    "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
+    "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv3.0.xsd",
+}
 
 
 def read_elan(path: Path) -> list[tuple[float, float, str, str]]:
@@ -65,3 +83,49 @@ def _slot_times(root: ElementTree.Element) -> dict[str, float]:
         filled = np.interp(range(len(slots)), [n for n, _ in known], [time for _, time in known])
         return dict(zip(slots, filled.tolist(), strict=True))
     return times
+
+
+def write_elan(
+    path: Path, annotations: list[tuple[float, float, str, str]], video: Path
+) -> Path | None:
+    """Write annotations as `read_elan` gives them. Where two on a tier overlap, the first stands.
+
+    A file there that anyone has changed since we wrote it is renamed, and its new name returned.
+    """
+    add, root = ElementTree.SubElement, ElementTree.Element("ANNOTATION_DOCUMENT", _ROOT)
+    header = add(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    if video.suffix.lower() in VIDEOS:
+        kind = "video/mp4" if video.suffix.lower() == ".mp4" else "video/*"
+        link = add(header, "MEDIA_DESCRIPTOR", MEDIA_URL=video.resolve().as_uri(), MIME_TYPE=kind)
+        with suppress(ValueError):  # on another drive
+            relative = Path(os.path.relpath(video.resolve(), path.resolve().parent)).as_posix()
+            link.set("RELATIVE_MEDIA_URL", relative if relative[:3] == "../" else f"./{relative}")
+    order = add(root, "TIME_ORDER")
+    reached: dict[str, int] = {}
+    tiers = {
+        name: add(root, "TIER", LINGUISTIC_TYPE_REF="affect", TIER_ID=name)
+        for name in dict.fromkeys(each[3] for each in annotations) or ["affect"]
+    }
+    for start, end, text, tier in sorted(annotations):
+        # Rounded down, so that each edge stays at or before its frame, and after the one before.
+        first, last = max(int(start * 1000 + 1e-3), reached.get(tier, 0)), int(end * 1000 + 1e-3)
+        if first < last:
+            reached[tier], names = last, {"ANNOTATION_ID": f"a{len(order) // 2 + 1}"}
+            for n, time in enumerate((first, last), 1):
+                names[f"TIME_SLOT_REF{n}"] = slot = f"ts{len(order) + 1}"
+                add(order, "TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(time))
+            own = add(add(tiers[tier], "ANNOTATION"), "ALIGNABLE_ANNOTATION", names)
+            add(own, "ANNOTATION_VALUE").text = text
+    add(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="affect", TIME_ALIGNABLE="true")
+    ElementTree.indent(root)
+    text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
+    data, kept = f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode(), None
+    with suppress(OSError):  # there is none, or writing will say what is wrong
+        if (old := path.read_bytes()) != _sealed(old[:-_SEAL]):
+            kept = rename_aside(path)
+    write_bytes(path, _sealed(data))
+    return kept
+
+
+def _sealed(data: bytes) -> bytes:
+    return data + b"<!-- %08x -->\n" % zlib.crc32(data)

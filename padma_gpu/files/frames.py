@@ -11,6 +11,12 @@ from padma_gpu.files.atomic import atomic
 from padma_gpu.files.tables import as_text
 
 
+def durations(times: np.ndarray) -> np.ndarray:
+    """How long each frame is shown. The last is like the one before; a lone one counts as 1."""
+    steps = np.diff(times)
+    return np.append(steps, steps[-1] if len(steps) else 1.0)
+
+
 class FrameLabels(NamedTuple):
     affects: list[Any]
     frames: np.ndarray
@@ -19,11 +25,7 @@ class FrameLabels(NamedTuple):
     """Places in `affects`, or -1."""
     indicative: np.ndarray
     scores: np.ndarray
-
-    def durations(self) -> np.ndarray:
-        """How long each frame is shown. The last is like the one before; a lone one counts as 1."""
-        steps = np.diff(self.times)
-        return np.append(steps, steps[-1] if len(steps) else 1.0)
+    intensity: np.ndarray | None = None
 
     def table(self) -> pa.Table:
         names = pa.array([as_text(str(affect)) for affect in self.affects])
@@ -35,6 +37,8 @@ class FrameLabels(NamedTuple):
         }
         for affect, scores in zip(self.affects, self.scores.T.astype(np.float32), strict=True):
             columns[f"score_{affect}"] = pa.array(scores, mask=np.isnan(scores))
+        if self.intensity is not None:
+            columns["intensity"] = pa.array(self.intensity.astype("f4"), mask=self.predicted < 0)
         return pa.table(columns)
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from padma_gpu.errors import InputError
 from padma_gpu.files.sources import IMAGES, VIDEOS
+from padma_gpu.files.tables import as_text
 
 MAX_BYTES, MAX_ROWS = 256 << 20, 1_000_000
 _HEADER_WITHIN = 10_000  # rows
@@ -102,7 +103,8 @@ def _text(cell: Any) -> str:
         cell = cell.total_seconds()
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    return "" if cell is None else str(cell).strip()
+    text = "" if cell is None else str(cell).strip()
+    return text[1:] if text[:1] == "'" and as_text(text[1:]) == text else text
 
 
 def _sheet(

@@ -37,10 +37,14 @@ def set_aside(path: Path, heading: str) -> Path | None:
         with path.open(encoding="utf-8", errors="replace") as file:
             if re.match(heading, file.readline(1 << 16)) or not path.stat().st_size:
                 return None
-        names = (path.with_suffix(f".{n}{path.suffix}") for n in itertools.count(1))
-        return path.rename(next(name for name in names if not name.exists()))
+        return rename_aside(path)
     except OSError:  # there is none, or writing will say what is wrong
         return None
+
+
+def rename_aside(path: Path) -> Path:
+    names = (path.with_suffix(f".{n}{path.suffix}") for n in itertools.count(1))
+    return path.rename(next(name for name in names if not name.exists()))
 
 
 def as_text(value: str) -> str:

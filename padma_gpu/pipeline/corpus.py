@@ -1,26 +1,30 @@
 """A study's segments in memory, ready to learn from."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from padma_gpu.affect.folds import members
 from padma_gpu.affect.model import Labelled
-from padma_gpu.affect.segments import Segments, frame_rate
+from padma_gpu.affect.segments import Extra, Segments, frame_rate
 from padma_gpu.compute.devices import choose_device
 from padma_gpu.errors import InputError
+from padma_gpu.features.alignment import POSE_NAMES
+from padma_gpu.features.geometry import FEATURE_NAMES
+from padma_gpu.files.descriptors import Stored, has_descriptors
 from padma_gpu.files.sources import distinct
 from padma_gpu.files.study import Row, overlapping, read_study
 from padma_gpu.files.tables import prepare_output
-from padma_gpu.files.track import read_features, span
+from padma_gpu.files.track import read_columns, span
 from padma_gpu.options import Extraction, Shard
 from padma_gpu.pipeline.extraction import gather_tracks
-from padma_gpu.pipeline.outcome import Outcome, Progress, Result
+from padma_gpu.pipeline.outcome import Outcome, Progress, Result, listed
 
 _OVERRUN = 1.0  # seconds by which an end may have been rounded up past the recording's
 
@@ -32,10 +36,16 @@ class Cut(NamedTuple):
     frames: np.ndarray
     times: np.ndarray
     features: np.ndarray
+    pose: np.ndarray
+    stored: Stored | None
+    """The descriptors that were asked for, if the track has them."""
+    outcome: Outcome
+    part: slice
+    """Where its frames lie in the track."""
 
 
 def cut_rows(
-    rows: Iterable[Row], outcomes: list[Outcome], result: Result
+    rows: Iterable[Row], outcomes: list[Outcome], result: Result, kind: str | None = None
 ) -> Iterator[tuple[Outcome, list[Cut]]]:
     """Each recording that has a track, with those of its rows that lie inside it."""
     by_source = defaultdict(list)
@@ -45,10 +55,14 @@ def cut_rows(
         if outcome.track is None:
             continue
         try:
-            frames, times, features = read_features(outcome.track, outcome.metadata)
+            columns = read_columns(outcome.track, outcome.metadata, FEATURE_NAMES, POSE_NAMES)
+            stored = None
+            if kind and has_descriptors(outcome.track, kind, outcome.metadata):
+                stored = Stored.open(outcome.track, kind, outcome.metadata)
         except InputError as error:
             result.fail(str(error))
             continue
+        times = columns[1]
         length = float(times[-1] + np.nan_to_num(1 / frame_rate(times))) if len(times) else 0.0
         cuts = []
         for row in by_source[outcome.source.key]:
@@ -61,14 +75,17 @@ def cut_rows(
             elif part.start == part.stop:
                 result.fail(f"{where}: the segment holds no frame of {row.path}")
             else:
-                cuts.append(Cut(row, frames[part], times[part], features[part]))
+                own: Any = [column[part] for column in columns]
+                own += [stored and replace(stored, start=part.start), outcome, part]
+                cuts.append(Cut(row, *own))
         yield outcome, cuts
 
 
 def as_segments(cuts: list[Cut], device: str) -> Segments:
     features = torch.from_numpy(np.concatenate([cut.features for cut in cuts])).to(device)
     offsets = np.cumsum([0, *(len(cut.times) for cut in cuts)])
-    return Segments(features, offsets, np.array([frame_rate(cut.times) for cut in cuts]))
+    rates = np.array([frame_rate(cut.times) for cut in cuts])
+    return Segments(features, offsets, rates, tuple(Extra(cut.pose, cut.stored) for cut in cuts))
 
 
 def landmarker_of(outcome: Outcome) -> str | None:
@@ -77,12 +94,11 @@ def landmarker_of(outcome: Outcome) -> str | None:
 
 @dataclass(frozen=True)
 class Corpus:
-    """Row n of `rows` is segment n of `data`."""
+    """Row n of `rows` is cut n, and segment n of `data`."""
 
     table: list[Row]
     """All the study's rows, also those that could not be read."""
-    rows: list[Row]
-    times: list[np.ndarray]
+    cuts: list[Cut]
     data: Labelled
     """Its `groups` join a person's rows that have one `group`, or that share frames."""
     subjects: np.ndarray
@@ -91,6 +107,21 @@ class Corpus:
     landmarker: str | None
     rejected: int
     """How many more rows the table has, that are not valid."""
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [cut.row for cut in self.cuts]
+
+    @cached_property
+    def times(self) -> list[np.ndarray]:
+        return [cut.times for cut in self.cuts]
+
+    def pooled(self) -> "Corpus":
+        """For models of several people: they are held out whole, and all give the same features."""
+        segments = self.data.segments
+        if not all(extra.appearance for extra in segments.extras):
+            segments = replace(segments, extras=tuple(Extra(e.pose, None) for e in segments.extras))
+        return replace(self, data=self.data._replace(segments=segments, groups=self.families))
 
     def people(self) -> dict[str, np.ndarray]:
         parts = members(np.arange(len(self.rows)), self.subjects)
@@ -137,9 +168,9 @@ def load_corpus(
     everyone = list(dict.fromkeys(row.subject for row in table.rows))
     for names in members(np.arange(len(everyone)), np.char.lower(everyone)):
         if len(names) > 1:
-            listed = " and ".join(everyone[n] for n in names)
+            pair = " and ".join(everyone[n] for n in names)
             result.warnings.append(
-                f"subjects {listed} differ only in case, and count as different people"
+                f"subjects {pair} differ only in case, and count as different people"
             )
     chosen = set(shard.of(everyone) if shard else everyone)
     wanted = {row.source.key for row in table.rows if row.subject in chosen}
@@ -147,46 +178,54 @@ def load_corpus(
     outcomes = gather_tracks(
         sources, Path(tracks or out / "tracks"), out, options, progress, result, shard
     )
-    cuts: list[Cut] = []
-    contents: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    landmarkers = set()
-    for outcome, own in cut_rows((r for r in table.rows if r.subject in chosen), outcomes, result):
-        known = outcome.metadata
-        content = known.get("source", {}).get("sha256", outcome.source.key[0])
-        contents[content, known["settings"].get("face")] += [
-            cut.row for cut in own if cut.row.affects
-        ]
-        landmarkers.add(landmarker_of(outcome))
-        cuts += own
+    rows = [row for row in table.rows if row.subject in chosen]
+    kind = "appearance" if options.appearance else None
+    cuts = [cut for _, own in cut_rows(rows, outcomes, result, kind) for cut in own]
     if not cuts:
         raise InputError("\n".join(result.errors) or f"{study}: this shard has nobody to fit")
-    if len(landmarkers - {None}) > 1:
-        raise InputError(
-            f"{study}: landmarks from {' and '.join(sorted(filter(None, landmarkers)))} do not mix"
+    cuts = _alike(sorted(cuts, key=lambda cut: cut.row.number), options.appearance, result)
+    groups, families = ties(cuts, result, labelled=lambda row: bool(row.affects))
+    data = Labelled.of(as_segments(cuts, "cpu"), [cut.row.affects for cut in cuts], groups)
+    subjects = np.array([cut.row.subject for cut in cuts], object)
+    landmarker = one_landmarker(study, cuts)
+    return Corpus(table.rows, cuts, data, subjects, families, landmarker, len(table.problems))
+
+
+def one_landmarker(table: str | Path, cuts: list[Cut]) -> str | None:
+    names = sorted(filter(None, {landmarker_of(cut.outcome) for cut in cuts}))
+    if len(names) > 1:
+        raise InputError(f"{table}: landmarks from {' and '.join(names)} do not mix")
+    return names[0] if names else None
+
+
+def _alike(cuts: list[Cut], wanted: bool, result: Result) -> list[Cut]:
+    """A person has appearance in all their segments, or in none."""
+    bare = [cut for cut in cuts if cut.stored is None]
+    people = {cut.row.subject for cut in bare}
+    if wanted and bare:
+        first = bare[0].outcome
+        cause = "has no pixels" if first.source.is_table else "is a track without appearance"
+        others = len({cut.row.source.key for cut in bare}) - 1
+        result.warnings.append(
+            f"the fused method uses geometry alone for subject {listed(sorted(people))}, and in "
+            f"any shared model: {first.track if first.gone else first.source.path} {cause}"
+            + f", like {others} more"
+            * bool(others)
         )
-    cuts.sort(key=lambda cut: cut.row.number)
-    rows = [cut.row for cut in cuts]
-    shared = [pair for each in contents.values() for pair in overlapping(each)]
-    groups, families = _ties(rows, shared, result)
-    data = Labelled.of(as_segments(cuts, "cpu"), [row.affects for row in rows], groups)
-    subjects = np.array([row.subject for row in rows], object)
-    times = [cut.times for cut in cuts]
-    return Corpus(
-        table.rows,
-        rows,
-        times,
-        data,
-        subjects,
-        families,
-        max(landmarkers, key=bool),
-        len(table.problems),
-    )
+    return [cut._replace(stored=None) if cut.row.subject in people else cut for cut in cuts]
 
 
-def _ties(
-    rows: list[Row], shared: list[tuple[Row, Row]], result: Result
+def ties(
+    cuts: list[Cut], result: Result, labelled: Callable[[Row], bool]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which rows, and which people, may never be on both sides of a fold."""
+    rows = [cut.row for cut in cuts]
+    contents: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for cut in cuts:
+        known = cut.outcome.metadata
+        content = known.get("source", {}).get("sha256", cut.row.source.key[0])
+        contents[content, known["settings"].get("face")] += [cut.row] * labelled(cut.row)
+    shared = [pair for each in contents.values() for pair in overlapping(each)]
     number = {row: n for n, row in enumerate(rows)}
     copies = [(number[a], number[b]) for a, b in shared]
     for a, b in shared:

@@ -11,6 +11,7 @@ from padma_gpu.compute.devices import Device, choose_device
 from padma_gpu.compute.executors import open_pool, worker_cores
 from padma_gpu.face.programs import load_program
 from padma_gpu.face.weights import SOURCES, have_weights, load_weights
+from padma_gpu.features.appearance import WIDTHS
 from padma_gpu.files.track import BYTES_PER_FRAME
 from padma_gpu.options import Extraction
 from padma_gpu.pipeline.jobs import Job, plan_seats
@@ -25,7 +26,7 @@ def extract_jobs(jobs: list[Job], options: Extraction, progress: Progress) -> di
     """Each job's outcome by its number. A fault that would fail them all is raised."""
     jobs = sorted(jobs, key=lambda job: -job.fingerprint.size)
     board = Board()
-    meter = _Meter(jobs, board, progress)
+    meter = _Meter(jobs, board, progress, options)
     if options.scheduler is None:
         _here(jobs, options, board, progress, meter.show)
     else:
@@ -97,7 +98,10 @@ def _prepare_networks(device: Device, landmarker: str, progress: Progress) -> No
 class _Meter:
     """Reports progress by bytes of input, and once, early, what the rest will take."""
 
-    def __init__(self, jobs: list[Job], board: Board, progress: Progress) -> None:
+    def __init__(
+        self, jobs: list[Job], board: Board, progress: Progress, options: Extraction
+    ) -> None:
+        self._frame_bytes = BYTES_PER_FRAME + sum(WIDTHS[kind] for kind in options.described)
         self._board, self._progress, self._folder = board, progress, jobs[0].folder
         self._sizes = {job.number: job.fingerprint.size + 1 for job in jobs}
         self._total = sum(self._sizes.values())
@@ -125,7 +129,7 @@ class _Meter:
         existing = next(
             path for path in self._folder.absolute().joinpath("_").parents if path.exists()
         )
-        needed, free = frames * BYTES_PER_FRAME, shutil.disk_usage(existing).free
+        needed, free = frames * self._frame_bytes, shutil.disk_usage(existing).free
         if seconds > _LONG or needed > free:
             duration = f"{seconds / 60:.0f} min" if seconds > 90 else f"{seconds:.0f} s"
             logging.getLogger("padma_gpu").log(

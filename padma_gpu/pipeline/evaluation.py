@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +10,23 @@ import numpy as np
 
 from padma_gpu import __version__
 from padma_gpu.affect.folds import Fold, hold_out, members
+from padma_gpu.affect.model import joined
 from padma_gpu.errors import InputError
 from padma_gpu.files.study import Row
 from padma_gpu.files.tables import write_json
 from padma_gpu.options import Learning, check_choice, check_count, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
 from padma_gpu.pipeline.drift import DriftBaseline, drift_warning
+from padma_gpu.pipeline.episodes import MOMENT
 from padma_gpu.pipeline.fitting import Fitted, fit_corpus
 from padma_gpu.pipeline.learner import device_kind
-from padma_gpu.pipeline.outcome import Progress, Result, silent
+from padma_gpu.pipeline.outcome import Progress, Result, listed, silent
+from padma_gpu.pipeline.reporting import report_evaluation
 from padma_gpu.pipeline.tally import Tally, levels, tidy
 from padma_gpu.pipeline.truth import FrameTruth
-from padma_gpu.report.page import write_report
 
-_OUTPUTS = ("report.html", "segments.csv", "metrics.json", "metrics.csv", "confusion.csv")
+_TABLES = ("segments", "moments", "metrics", "confusion")
+_OUTPUTS = ("report.html", "metrics.json", *(f"{name}.csv" for name in _TABLES))
 
 
 @dataclass
@@ -32,6 +35,8 @@ class Evaluation(Fitted):
     """What `metrics.json` holds."""
     segments: list[dict[str, Any]] = field(default_factory=list)
     """The rows of `segments.csv`."""
+    moments: list[dict[str, Any]] = field(default_factory=list)
+    """The rows of `moments.csv`."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Protocol:
 
     def grouped(self, corpus: Corpus) -> Corpus:
         """The corpus, with folds inside the training data made as the outer ones are."""
-        return replace(corpus, data=corpus.data._replace(groups=self.units(corpus)))
+        return corpus if self.name == "dependent" else corpus.pooled()
 
     def split(self, corpus: Corpus, seed: int, result: Result) -> list[Fold]:
         """Folds that test every row once. No row without a label is ever trained on."""
@@ -84,26 +89,18 @@ class Protocol:
 def _lone_affects(corpus: Corpus) -> list[str]:
     counts = Counter((row.subject, affect) for row in corpus.rows for affect in row.affects)
     lone = [f"{affect} (subject {subject})" for (subject, affect), n in counts.items() if n == 1]
-    listed = ", ".join(lone[:5]) + f" and {len(lone) - 5} more" * (len(lone) > 5)
-    return [f"one segment alone has {listed}, so it cannot be got right; is that a typo?"] * bool(
-        lone
-    )
-
-
-def as_methods(method: str | Sequence[str], options: Learning) -> dict[str, Learning]:
-    """The options for each of one or several methods, which commas may separate."""
-    given = [method] if isinstance(method, str) else method
-    names = [name.strip() for each in given for name in each.split(",")]
-    return {name: replace(options, method=name) for name in names or [options.method]}
+    message = f"one segment alone has {listed(lone)}, so it cannot be got right; is that a typo?"
+    return [message] * bool(lone)
 
 
 def evaluate(
     study: str | Path,
     out: str | Path,
     *,
-    method: str | Sequence[str] = "amil",
+    method: str | Sequence[str] | None = None,
     protocol: str = "dependent",
     folds: int | None = None,
+    photos: bool = False,
     tracks: str | Path | None = None,
     progress: Progress = silent,
     **options: Any,
@@ -111,26 +108,30 @@ def evaluate(
     """Cross-validate, and write `report.html`, `segments.csv`, `metrics.json` and tidy tables.
 
     "dependent" holds out each of a person's segments, and "independent" each person; with `folds`,
-    that many sets of them. Several methods share the tracks and the folds, and the first leads the
-    results. `options` are the fields of `Extraction` and `Learning`.
+    that many sets of them. The method is "fused" by default. Several share the tracks and the
+    folds, and the first leads the results. With `photos`, the report shows real faces. `options`
+    are the fields of `Extraction` and `Learning`.
     """
     scheme = Protocol(protocol, folds)
-    return _evaluate(study, Path(out), method, scheme, tracks, progress, options)[0]
+    return _evaluate(study, Path(out), method, scheme, photos, tracks, progress, options)[0]
 
 
 def run(
     study: str | Path,
     out: str | Path,
     *,
-    method: str | Sequence[str] = "amil",
+    method: str | Sequence[str] | None = None,
     folds: int | None = None,
+    photos: bool = False,
     tracks: str | Path | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Evaluation:
     """Do all that `evaluate` does within each person, and then fit each person's model."""
     out, protocol = Path(out), Protocol("dependent", folds)
-    result, corpus, learning = _evaluate(study, out, method, protocol, tracks, progress, options)
+    result, corpus, learning = _evaluate(
+        study, out, method, protocol, photos, tracks, progress, options
+    )
     fit_corpus(corpus, out, learning, False, progress, result)
     return result
 
@@ -138,14 +139,15 @@ def run(
 def _evaluate(
     study: str | Path,
     out: Path,
-    method: str | Sequence[str],
+    method: str | Sequence[str] | None,
     protocol: Protocol,
+    photos: bool,
     tracks: str | Path | None,
     progress: Progress,
     options: dict[str, Any],
 ) -> tuple[Evaluation, Corpus, Learning]:
-    (extraction, learning), result = split_options(options), Evaluation()
-    methods = as_methods(method, learning)
+    (extraction, methods), result = split_options(options, method), Evaluation()
+    learning = next(iter(methods.values()))
     corpus = protocol.grouped(
         load_corpus(study, out, tracks, _OUTPUTS, extraction, progress, result)
     )
@@ -182,10 +184,9 @@ def _evaluate(
         | {"device": device_kind(learning), "landmarker": corpus.landmarker},
     }
     result.segments = _segment_rows(corpus, tallies, folds)
+    result.moments = tallies[first].moments()
     _write(out, result)
-    name = "/".join(Path(study).absolute().parts[-2:])
-    inputs = [outcome.row() for outcome in result.inputs]
-    write_report(out / "report.html", name, result.metrics, inputs, result.errors + result.warnings)
+    report_evaluation(out, Path(study), result.metrics, tallies[first], result, photos)
     return result, corpus, methods[first]
 
 
@@ -199,15 +200,16 @@ def describe(row: Row, results: dict[str, Any]) -> dict[str, Any]:
 def _segment_rows(
     corpus: Corpus, tallies: dict[str, Tally], folds: list[Fold]
 ) -> list[dict[str, Any]]:
-    names = [*corpus.data.affects, None]
     columns: dict[str, dict[Row, Any]] = {
-        f"predicted_{method}": {
-            corpus.rows[n]: names[p] for n, p in zip(t.rows, t.predicted, strict=True)
-        }
+        f"predicted_{method}": {corpus.rows[n]: joined(said.choices) for n, said in t.said.items()}
         for method, t in tallies.items()
     }
     columns = {"predicted": next(iter(columns.values())), **(columns if len(columns) > 1 else {})}
     columns["fold"] = {corpus.rows[row]: n for n, fold in enumerate(folds) for row in fold.test}
+    method, tally = next(iter(tallies.items()))
+    for affect in corpus.data.affects if method == "fused" else ():
+        shares = {corpus.rows[n]: said.scores.get(affect) for n, said in tally.said.items()}
+        columns[f"probability_{affect}"] = shares
     return [
         describe(row, {name: own.get(row) for name, own in columns.items()}) for row in corpus.table
     ]
@@ -227,5 +229,6 @@ def _write(out: Path, result: Evaluation) -> None:
     result.write(out / "segments.csv", result.segments, r"path,.*,predicted(_\w+)?,fold,")
     result.write(out / "metrics.csv", values, "method,level,")
     result.write(out / "confusion.csv", cells, "method,level,")
+    result.write(out / "moments.csv", result.moments, ",".join(MOMENT), MOMENT)
     write_json(out / "metrics.json", result.metrics)
     result.written += [out / name for name in _OUTPUTS]

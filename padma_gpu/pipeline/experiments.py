@@ -13,7 +13,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.files.tables import write_json
 from padma_gpu.options import check_choice, check_count, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
-from padma_gpu.pipeline.evaluation import Protocol, as_methods
+from padma_gpu.pipeline.evaluation import Protocol
 from padma_gpu.pipeline.outcome import Progress, Result, silent
 from padma_gpu.pipeline.tally import Tally, tidy
 from padma_gpu.pipeline.truth import FrameTruth
@@ -50,8 +50,9 @@ def compare_clusters(
     Writes `clusters.csv` and `clusters.json`. `labels` is the mean number that the folds ended
     with, after merging and after the cap of a quarter of the distinct frames.
     """
-    (extraction, learning), scheme = split_options(options), Protocol(protocol, folds)
-    check_choice("method", learning.method, ("amil",))
+    check_choice("method", options.pop("method", "amil"), ("amil",))
+    (extraction, methods), scheme = split_options(options, "amil"), Protocol(protocol, folds)
+    learning = methods["amil"]
     variants = [learning, *(replace(learning, n_clusters=k, merge=False) for k in clusters)]
     result, outputs = Experiment(), ["clusters.csv", "clusters.json"]
     corpus = scheme.grouped(load_corpus(study, out, tracks, outputs, extraction, progress, result))
@@ -91,8 +92,8 @@ def learning_curve(
     check_choice("over", over, ("segments", "subjects"))
     for count in (repeats, *(sizes or ())):
         check_count("sizes and repeats", count)
-    (extraction, learning), result = split_options(options), Experiment()
-    methods, stem = as_methods(method, learning), f"curve-{over}"
+    (extraction, methods), result = split_options(options, method), Experiment()
+    learning, stem = next(iter(methods.values())), f"curve-{over}"
     scheme = Protocol("dependent" if over == "segments" else "independent")
     outputs = [f"{stem}.csv", f"{stem}.json"]
     corpus = scheme.grouped(load_corpus(study, out, tracks, outputs, extraction, progress, result))

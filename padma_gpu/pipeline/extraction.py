@@ -10,14 +10,14 @@ from padma_gpu.compute.devices import choose_device, cores
 from padma_gpu.errors import InputError
 from padma_gpu.files.exports import FORMATS, export
 from padma_gpu.files.sources import TABLES, Source, distinct, find_sources, is_landmark_table
-from padma_gpu.files.store import Fingerprint, locate
+from padma_gpu.files.store import Fingerprint, locate, outliving
 from padma_gpu.files.study import Row, read_study
 from padma_gpu.files.tables import prepare_output, write_rows
 from padma_gpu.files.track import Track, read_metadata
 from padma_gpu.options import Extraction, Shard, check_choice
 from padma_gpu.pipeline.dispatch import extract_jobs
 from padma_gpu.pipeline.extractor import Extractor, Watch
-from padma_gpu.pipeline.jobs import Job, Seat, settings_of
+from padma_gpu.pipeline.jobs import Job, Seat
 from padma_gpu.pipeline.outcome import Outcome, Progress, Result, silent
 
 
@@ -119,8 +119,11 @@ def gather_tracks(
             if source.is_track:
                 outcomes[n] = Outcome(source, source.path, read_metadata(source.path), reused=True)
                 continue
+            if not source.path.exists() and (kept := outliving(folder, source, options)):
+                outcomes[n] = Outcome(source, *kept, reused=True, gone=True)
+                continue
             fingerprint = Fingerprint(source)
-            target, found = locate(folder, fingerprint, settings_of(source, options))
+            target, found = locate(folder, fingerprint, options)
             if found is None:
                 jobs.append(Job(n, fingerprint, folder))
             else:
@@ -129,6 +132,10 @@ def gather_tracks(
             outcomes[n] = Outcome.of_error(source, error)
     for outcome in outcomes.values():  # what is known before the long wait is said before it
         result.note(outcome)
+    if gone := [outcome.source.path for outcome in outcomes.values() if outcome.gone]:
+        result.warnings.append(
+            f"{len(gone)} recording(s), such as {gone[0]}, are gone; their tracks were used"
+        )
     if jobs:
         prepare_output(folder, [], [])
         outcomes |= extract_jobs(jobs, options, progress)

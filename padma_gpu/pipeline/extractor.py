@@ -15,12 +15,13 @@ from padma_gpu.errors import InputError
 from padma_gpu.face.following import STRETCH
 from padma_gpu.face.requests import Engine
 from padma_gpu.face.tracking import Tracker
+from padma_gpu.features.appearance import Texture
 from padma_gpu.features.geometry import measure
 from padma_gpu.files.sources import IMAGES, Source
-from padma_gpu.files.store import Fingerprint
+from padma_gpu.files.store import Fingerprint, settings_of
 from padma_gpu.files.track import Track
 from padma_gpu.options import Extraction
-from padma_gpu.pipeline.jobs import Seat, settings_of
+from padma_gpu.pipeline.jobs import Seat
 from padma_gpu.video.frames import Recording
 
 _ROW_GROUP = 128  # stretches
@@ -121,7 +122,10 @@ class Extractor:
         recording = open_recording(
             source, self.options, min(8, max(1, self.seat.threads // self.sharing))
         )
-        watch.tracker = tracker = Tracker(recording, engine, source.face, landmarker, self._share)
+        kinds, cell = self.options.described, self.options.cell
+        texture = Texture(kinds, cell) if kinds else None
+        tracker = Tracker(recording, engine, source.face, landmarker, self._share, texture)
+        watch.tracker = tracker
         stretches = iter(tracker)
         while True:
             start, parts = watch.frames, []
@@ -130,9 +134,13 @@ class Extractor:
                 watch.frames += len(part[0])
             if not parts:
                 break
-            time, confidence, landmarks = map(np.concatenate, zip(*parts, strict=True))
+            *columns, futures = zip(*parts, strict=True)
+            time, confidence, landmarks = map(np.concatenate, columns)
             features, pose = map(to_numpy, measure(engine.to_device(landmarks)))
-            yield Track(np.arange(start, watch.frames), time, confidence, landmarks, pose, features)
+            described = {k: np.concatenate([each.result()[k] for each in futures]) for k in kinds}
+            frames = np.arange(start, watch.frames)
+            yield Track(frames, time, confidence, landmarks, pose, features, {}, **described)
+        metadata.update({"cell": cell} if self.options.sift else {})
         metadata.update(landmarker=landmarker, device=self.seat.device.partition(":")[0])
         metadata.update(width=recording.width, height=recording.height)
         metadata.update(others=tracker.memory.crowd, partial=recording.damage)

@@ -11,7 +11,7 @@ from padma_gpu.files.model import POOLED, SUFFIX, model_names
 from padma_gpu.options import Learning, Shard, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
 from padma_gpu.pipeline.learner import Learner
-from padma_gpu.pipeline.outcome import Progress, Result, silent
+from padma_gpu.pipeline.outcome import Progress, Result, listed, silent
 
 
 @dataclass
@@ -24,6 +24,7 @@ def fit(
     study: str | Path,
     out: str | Path,
     *,
+    method: str | None = None,
     pooled: bool = False,
     shard: str | None = None,
     tracks: str | Path | None = None,
@@ -32,10 +33,13 @@ def fit(
 ) -> Fitted:
     """Write `out/<subject>.padma` for each person, or one `out/pooled.padma` for new people.
 
-    With `shard` "I/N", every N-th person is fitted. `options` are the fields
-    of `Extraction` and `Learning`.
+    With `shard` "I/N", every N-th person is fitted. The method is "fused" by default. `options`
+    are the fields of `Extraction` and `Learning`.
     """
-    (extraction, learning), result = split_options(options), Fitted()
+    (extraction, methods), result = split_options(options, method), Fitted()
+    learning, *others = methods.values()
+    if others:
+        raise InputError("fit takes one method; use evaluate to compare several")
     if pooled and shard:
         raise InputError("a pooled model is one fit, and cannot be split into shards")
     corpus = load_corpus(study, out, tracks, [], extraction, progress, result, Shard.parse(shard))
@@ -49,7 +53,7 @@ def fit_corpus(
     subsets: dict[Any, np.ndarray]
     names: dict[Any, str]
     if pooled:
-        data = corpus.data._replace(groups=corpus.families)
+        data = corpus.pooled().data
         subsets, names = {None: np.arange(len(corpus.rows))}, {None: POOLED}
     else:
         data, subsets = corpus.data, corpus.learnable(result)
@@ -65,8 +69,7 @@ def fit_corpus(
         if not pooled and s not in paths and (out / names[s]).exists()
     }
     if left and not pooled:
-        listed = ", ".join(sorted(left)[:5]) + ", …" * (len(left) > 5)
         result.warnings.append(
-            f"{out} still holds {listed} from an earlier run, and predict would use it"
+            f"{out} still holds {listed(sorted(left))} from an earlier run; predict would use it"
         )
     result.written += result.models.values()

@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from padma_gpu.compute.devices import Device
-from padma_gpu.files.sources import Source
 from padma_gpu.files.store import Fingerprint
-from padma_gpu.options import Extraction
 
 _THREADS = 4  # to a process: with more, they queue for the GIL
 _PROCESS_BYTES = (
@@ -33,15 +30,6 @@ class Seat:
     """How many it reads at once."""
     neighbours: int = 1
     """Processes on the device, this one included."""
-
-
-def settings_of(source: Source, options: Extraction) -> dict[str, Any]:
-    """The settings that can change a track."""
-    timed = source.path.is_dir() or source.is_table
-    settings = {"face": source.face, "fps": (source.fps or options.fps) if timed else None}
-    if source.is_table:
-        return settings
-    return {"landmarker": options.landmarker, "decoder": options.decoder, **settings}
 
 
 def plan_seats(sizes: list[int], workers: int, device: Device, landmarker: str) -> list[Seat]:

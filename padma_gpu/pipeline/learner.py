@@ -18,6 +18,7 @@ import numpy as np
 from padma_gpu import affect
 from padma_gpu.affect.folds import Fold, Tested, cross_validate
 from padma_gpu.affect.model import Labelled, Model, fit_models
+from padma_gpu.affect.segments import Segments
 from padma_gpu.compute.devices import choose_device
 from padma_gpu.compute.executors import open_pool, worker_cores
 from padma_gpu.compute.threads import serial_torch
@@ -30,7 +31,7 @@ from padma_gpu.pipeline.outcome import Progress
 
 # The most training frames, and the most models, in one batch.
 _BATCH = {"cpu": (400_000, 12), "auto": (400_000, 12), "cuda": (4_000_000, 64)}
-_ARRAYS = Tested._fields[:3]
+_ARRAYS = Tested._fields[:7]
 
 
 @cache
@@ -45,15 +46,21 @@ def device_kind(options: Learning) -> str:
     return options.device if options.scheduler else choose_device(options.device).kind
 
 
+def _content(segments: Segments, n: int) -> str:
+    digest = hashlib.sha256(segments.features[segments.span(n)].numpy().tobytes())
+    digest.update(segments.rates[n].tobytes())
+    for pose, appearance in segments.extras[n : n + 1]:
+        digest.update(pose.tobytes() + (appearance.identity() if appearance else b""))
+    return digest.hexdigest()
+
+
 class Learner:
     def __init__(self, data: Labelled, options: Learning, progress: Progress) -> None:
+        if options.method != "fused":
+            data = data._replace(segments=replace(data.segments, extras=()))
         self._data, self._options, self._progress = data, options, progress
         self._device = device_kind(options)
-        features = data.segments.features.numpy()
-        self._contents = [
-            hashlib.sha256(features[data.segments.span(n)].tobytes() + rate.tobytes()).hexdigest()
-            for n, rate in enumerate(data.segments.rates)
-        ]
+        self._contents = [_content(data.segments, n) for n in range(len(data.segments))]
 
     def test(self, folds: list[Fold], folder: Path, stage: str) -> list[Tested | None]:
         """Each fold's result, kept in `folder`. It is None if the training rows allow no model."""

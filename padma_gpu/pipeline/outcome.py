@@ -22,6 +22,11 @@ def _errno(error: BaseException | None) -> int | None:
     return getattr(error, "errno", None)
 
 
+def listed(names: Sequence[str]) -> str:
+    """The first few, for a message."""
+    return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
+
+
 def silent(stage: str, share: float, frames: int) -> None:
     """The `Progress` that shows nothing."""
 
@@ -33,6 +38,8 @@ class Outcome:
     metadata: dict[str, Any] = field(default_factory=dict)
     error: str = ""
     reused: bool = False
+    gone: bool = False
+    """Whether the recording has been deleted, and only its track is left."""
     fatal: PadmaError | None = None
     """The error, if it is one that every other input would meet too, such as a full disk."""
 

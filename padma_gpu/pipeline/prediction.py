@@ -7,30 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from padma_gpu.affect.model import Model
-from padma_gpu.affect.segments import best
-from padma_gpu.compute.arrays import to_numpy
-from padma_gpu.compute.devices import choose_device, cores
+from padma_gpu.affect.model import joined
 from padma_gpu.errors import InputError
 from padma_gpu.features.geometry import FEATURE_NAMES
-from padma_gpu.files.frames import FrameLabels, write_frames
-from padma_gpu.files.model import POOLED, SUFFIX, load_model, model_names
-from padma_gpu.files.sources import TABLES, VIDEOS, distinct
+from padma_gpu.files.elan import write_elan
+from padma_gpu.files.frames import durations, write_frames
 from padma_gpu.files.study import Row
-from padma_gpu.files.tables import prepare_output
-from padma_gpu.options import Extraction
-from padma_gpu.pipeline.corpus import Cut, as_segments, cut_rows, landmarker_of
+from padma_gpu.pipeline.corpus import Cut
+from padma_gpu.pipeline.episodes import EPISODE, MOMENT, episodes, moment_rows
 from padma_gpu.pipeline.evaluation import describe
-from padma_gpu.pipeline.extraction import as_paths, gather_tracks, list_rows
-from padma_gpu.pipeline.outcome import Progress, Result, silent
+from padma_gpu.pipeline.outcome import Outcome, Progress, Result, silent
+from padma_gpu.pipeline.reading import Reader, Reading
 
-_EPISODE = ("path", "subject", "start", "end", "affect", "indicative_share")
+_OUTPUTS = ["segments.csv", "episodes.csv", "moments.csv"]
 
 
 @dataclass
 class Prediction(Result):
     segments: list[dict[str, Any]] = field(default_factory=list)
-    """The rows of `segments.csv`."""
+    episodes: list[dict[str, Any]] = field(default_factory=list)
+    moments: list[dict[str, Any]] = field(default_factory=list)
+    """The rows of the files of these names."""
 
 
 def predict(
@@ -38,113 +35,78 @@ def predict(
     inputs: str | Path | Iterable[str | Path],
     out: str | Path,
     *,
+    several: bool = False,
     tracks: str | Path | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Prediction:
-    """Write `segments.csv`, `episodes.csv` and a `.frames.csv` for each recording to `out`.
+    """Write `segments.csv`, `episodes.csv` and `moments.csv` to `out`, and for each recording a
+    `.frames.csv` and an ELAN file.
 
-    `model` is a file, or a folder of them that a study's subjects are matched to. `options` are the
-    fields of `Extraction`; the landmarker is the model's unless one is given.
+    `model` is a file, or a folder of them that a study's subjects are matched to. With `several`,
+    a fused model names every affect that it finds in a segment. `options` are the fields of
+    `Extraction`; the landmarker is the model's unless one is given.
     """
-    out, paths, result = Path(out), as_paths(inputs), Prediction()
-    settings = Extraction(**options)
-    device = choose_device("auto" if settings.scheduler else settings.device).first
-    table = list_rows(paths, out, settings, result)
-    models = _match(Path(model), table, result)
-    if any(each.about.get("landmarker") == "fan" for _, each in models.values()):
-        settings = Extraction(**{"landmarker": "fan", **options})
-    prepare_output(out, ["inputs.csv", "segments.csv", "episodes.csv"], paths)
-    rows = [row for row in table if row.subject in models]
-    sources = distinct(row.source for row in rows)
-    outcomes = gather_tracks(
-        sources, Path(tracks or out / "tracks"), out, settings, progress, result
-    )
-    affects = list(dict.fromkeys(a for _, each in models.values() for a in each.affects))
+    out, result = Path(out), Prediction()
+    reader = Reader(model, inputs, out, _OUTPUTS, options, result)
+    models = [each for _, each in reader.models.values()]
+    affects = list(dict.fromkeys(a for each in models for a in each.affects))
+    fused = affects if any(each.options.method == "fused" for each in models) else []
     summaries: dict[Row, dict[str, Any]] = {}
-    episodes: list[dict[str, Any]] = []
-    for n, (outcome, cuts) in enumerate(cut_rows(rows, outcomes, result), 1):
-        labels = []
-        for cut in cuts:
-            name, fitted = models[cut.row.subject]
-            if refusal := fitted.refusal(len(FEATURE_NAMES), landmarker_of(outcome)):
-                result.fail(f"{outcome.source.path}: {refusal}")
-                continue
-            predicted, frames = _label(cut, fitted, device, settings.workers or cores())
-            summary = _summary(cut, frames, affects)
+    for outcome, cuts in reader.recordings(tracks, progress, "Predicting"):
+        readings = [(cut, own) for cut in cuts if (own := reader.read(cut, several))]
+        found = []
+        for cut, reading in readings:
+            name, fitted = reader.models[cut.row.subject]
+            summary = _summary(cut, reading, affects, fused)
             lack = "no known gesture" if summary["face_share"] else "no face"
-            reason = lack if predicted is None else None
-            summaries[cut.row] = {"predicted": predicted, "model": name, "reason": reason} | summary
-            episodes += _episodes(cut.row, frames)
-            labels.append(frames)
-        if labels:
-            write_frames(out / f"{outcome.source.name}.frames.csv", labels)
-        progress("Predicting", n / len(outcomes), 0)
+            verdict = {"predicted": joined(reading.choices), "model": name}
+            summaries[cut.row] = verdict | {"reason": None if reading.choices else lack} | summary
+            found += episodes(cut.row, reading.timeline)
+            result.moments += moment_rows(
+                cut.row, reading.timeline, reading.choices, cut.features, fitted.about
+            )
+        if readings:
+            frames = [reading.frames for _, reading in readings]
+            write_frames(out / f"{outcome.source.name}.frames.csv", frames)
+            _write_for_review(out, outcome, found, result)
+        result.episodes += found
     if not summaries:
         raise InputError("\n".join(result.errors))
     blank = dict.fromkeys(next(iter(summaries.values()))) | {"reason": "failed"}
-    result.segments = [describe(row, summaries.get(row, blank)) for row in table]
+    result.segments = [describe(row, summaries.get(row, blank)) for row in reader.rows]
     result.write(out / "segments.csv", result.segments, "path,.*,predicted,model,")
-    result.write(out / "episodes.csv", episodes, ",".join(_EPISODE), _EPISODE)
-    result.written += [out / "segments.csv", out / "episodes.csv"]
+    result.write(out / "episodes.csv", result.episodes, ",".join(EPISODE), EPISODE)
+    result.write(out / "moments.csv", result.moments, ",".join(MOMENT), MOMENT)
+    result.written += [out / name for name in _OUTPUTS]
     return result
 
 
-def _match(path: Path, rows: list[Row], result: Result) -> dict[str, tuple[str, Model]]:
-    """Each subject's model and its file's name: their own, or else the folder's pooled one."""
-    subjects = list(dict.fromkeys(row.subject for row in rows))
-    if path.suffix.lower() in VIDEOS | TABLES:
-        raise InputError(f"{path}: not a model; give the model first, and then the inputs")
-    if not path.is_dir():
-        return dict.fromkeys(subjects, (path.name, load_model(path)))
-    files: dict[str, Model | None] = {}
-    for file in sorted(path.glob(f"*{SUFFIX}")):
-        try:
-            files[file.name] = load_model(file)
-        except InputError as error:
-            files[file.name] = None
-            result.fail(str(error))
-    fitted_for = {model.about.get("subject"): name for name, model in files.items() if model}
-    matched = {}
-    for subject, name in model_names(subjects).items():
-        name = name if name in files else fitted_for.get(subject, POOLED)
-        if not subject and len(files) == 1:
-            (name,) = files
-        if model := files.get(name):
-            matched[subject] = name, model
-            if subject and name == POOLED and len(files) > 1:
-                result.warnings.append(f"subject {subject} has no model, so {POOLED} was used")
-        elif not subject and files:
-            result.fail(f"{path}: name one model's file, or give a study with a subject column")
-        elif name not in files:
-            result.fail(f"{path}: holds no model" + f" for subject {subject}" * bool(subject))
-    if not matched:
-        raise InputError("\n".join(result.errors))
-    return matched
+def _write_for_review(
+    out: Path, outcome: Outcome, found: list[dict[str, Any]], result: Result
+) -> None:
+    path = out / f"{outcome.source.name}.eaf"
+    labels = [(e["start"], e["end"], str(e["affect"]), e["subject"] or "affect") for e in found]
+    if kept := write_elan(path, labels, outcome.source.path):
+        result.warnings.append(f"{path} had been edited, and is now {kept.name}")
 
 
-def _label(cut: Cut, model: Model, device: str, threads: int) -> tuple[Any, FrameLabels]:
-    scores = model.score(as_segments([cut], device), threads)
-    values = best(scores.frames), to_numpy(scores.indicative), to_numpy(scores.frames)
-    predicted = [*model.affects, None][best(scores.segments)[0]]
-    return predicted, FrameLabels(model.affects, cut.frames, cut.times, *values)
-
-
-def _summary(cut: Cut, labels: FrameLabels, affects: list[Any]) -> dict[str, Any]:
+def _summary(cut: Cut, reading: Reading, affects: list[Any], fused: list[Any]) -> dict[str, Any]:
     """An affect's share is of the time that has a prediction. Means are over frames with a face."""
-    found, durations = ~np.isnan(cut.features[:, 0]), labels.durations()
-    known = labels.predicted >= 0
-    spent = np.bincount(labels.predicted[known], durations[known], len(labels.affects))
-    shares = (
-        dict(zip(labels.affects, (spent / spent.sum()).tolist(), strict=True))
-        if known.any()
-        else {}
+    labels, shown = reading.frames, reading.timeline.shown
+    found, lengths, known = (
+        ~np.isnan(cut.features[:, 0]),
+        durations(cut.times),
+        labels.predicted >= 0,
     )
-    means = (
-        cut.features[found].mean(0, np.float64).tolist()
-        if found.any()
-        else [None] * len(FEATURE_NAMES)
-    )
+    shares, means = {}, [None] * len(FEATURE_NAMES)
+    if known.any():
+        spent = np.bincount(shown[shown >= 0], lengths[shown >= 0], len(labels.affects))
+        shares = dict(zip(labels.affects, (spent / lengths[known].sum()).tolist(), strict=True))
+    if found.any():
+        means = cut.features[found].mean(0, np.float64).tolist()
+    scores = dict(zip(labels.affects, reading.scores.tolist(), strict=True))
+    chances = scores if labels.intensity is not None else {}
     return {
         "frames": len(found),
         "face_share": float(found.mean()),
@@ -152,22 +114,5 @@ def _summary(cut: Cut, labels: FrameLabels, affects: list[Any]) -> dict[str, Any
         "indicative_share": float(labels.indicative.mean()),
         **{f"share_{affect}": shares.get(affect) for affect in affects},
         **{f"mean_{name}": mean for name, mean in zip(FEATURE_NAMES, means, strict=True)},
+        **{f"probability_{affect}": chances.get(affect) for affect in fused},
     }
-
-
-def _episodes(row: Row, labels: FrameLabels) -> list[dict[str, Any]]:
-    """The stretches of frames that have one prediction."""
-    starts = np.flatnonzero(np.diff(labels.predicted, prepend=-2))
-    stops = np.append(starts[1:], len(labels.times))
-    edges = np.append(labels.times, labels.times[-1] + labels.durations()[-1])
-    flagged = np.add.reduceat(labels.indicative.astype(int), starts) / (stops - starts)
-    columns = edges[starts], edges[stops], labels.predicted[starts], flagged
-    return [
-        dict(
-            zip(
-                _EPISODE, (row.path, row.subject, start, end, labels.affects[n], share), strict=True
-            )
-        )
-        for start, end, n, share in zip(*(column.tolist() for column in columns), strict=True)
-        if n >= 0
-    ]

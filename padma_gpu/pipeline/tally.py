@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,19 @@ from padma_gpu.affect import metrics
 from padma_gpu.affect.folds import Fold, Tested, members
 from padma_gpu.options import Learning
 from padma_gpu.pipeline.corpus import Corpus
+from padma_gpu.pipeline.episodes import Timeline, moment_rows
 from padma_gpu.pipeline.learner import Learner
 from padma_gpu.pipeline.outcome import Progress
 from padma_gpu.pipeline.truth import FrameTruth
+
+
+class Said(NamedTuple):
+    """What a model said of a segment that it was not trained on."""
+
+    choices: list[Any]
+    scores: dict[Any, float]
+    timeline: Timeline
+    about: dict[str, Any]
 
 
 class Tally:
@@ -25,6 +35,11 @@ class Tally:
         self._margins: list[float] = []
         self._frames: dict[str, Any] = defaultdict(int)
         self._frame_totals: dict[str, Any] = defaultdict(int)
+        self._with_rest: Any = 0
+        names = [affect.casefold() for affect in corpus.data.affects]
+        self._rest = [*names, "neutral"].index("neutral")
+        self.said: dict[int, Said] = {}
+        """By row, from the last fold that tested it."""
         self.models: list[dict[str, Any]] = []
         """How each fold's model was made."""
 
@@ -37,28 +52,48 @@ class Tally:
         return self
 
     def _add(self, fold: Fold, tested: Tested | None) -> None:
-        edges = np.cumsum([len(self.corpus.times[row]) for row in fold.test])
+        edges = np.cumsum([0, *(len(self.corpus.times[row]) for row in fold.test)])
         if tested is None:
-            nothing = np.full(len(fold.test), -1)
-            tested = Tested(nothing, nothing * np.nan, np.full(edges[-1], -1), [], {})
+            tested = Tested.blank(len(fold.test), edges[-1])
         else:
             self.models.append(tested.about)
-        columns = np.array([*map(self.corpus.data.affects.index, tested.affects), -1])
-        frames = np.split(columns[tested.frames], edges[:-1])
-        for row in zip(
-            fold.test.tolist(), columns[tested.segments], tested.margins, frames, strict=True
-        ):
-            self._add_row(*row)
+        affects = self.corpus.data.affects
+        columns = np.array([*map(affects.index, tested.affects), -1], np.int16)
+        for n, row in enumerate(fold.test.tolist()):
+            own = slice(edges[n], edges[n + 1])
+            frames, flags = columns[tested.frames[own]], tested.indicative[own]
+            shown = np.where(tested.idle[own], -1, frames)
+            line = Timeline(self.corpus.times[row], shown, flags, tested.strength[own], affects)
+            scores = dict(zip(tested.affects, tested.scores[n].tolist(), strict=True))
+            self.said[row] = Said(tested.choices[n], scores, line, tested.about)
+            self.rows.append(row)
+            self.predicted.append(int(columns[tested.segments[n]]))
+            self._margins.append(tested.margins[n])
+            if self._truth and (truth := self._truth.of(row)) is not None:
+                self._add_frames(row, truth, frames, flags)
 
-    def _add_row(self, row: int, predicted: int, margin: float, frames: np.ndarray) -> None:
-        self.rows.append(row)
-        self.predicted.append(int(predicted))
-        self._margins.append(margin)
-        truth = self._truth.of(row) if self._truth else None
-        if truth is not None and (known := truth.any(1)).any():
-            subject = self.corpus.subjects[row]
-            self._frames[subject] += metrics.confusion(truth[known], frames[known])
-            self._frame_totals[subject] += truth.sum(0)
+    def _add_frames(
+        self, row: int, truth: np.ndarray, frames: np.ndarray, flags: np.ndarray
+    ) -> None:
+        if not (known := truth.any(1)).any():
+            return
+        truth, frames, subject = truth[known], frames[known], self.corpus.subjects[row]
+        self._frames[subject] += metrics.confusion(truth, frames)
+        self._frame_totals[subject] += truth.sum(0)
+        # Labels that no segment has become one, and a frame that is not flagged answers "at rest".
+        rest = len(self.corpus.data.affects)
+        merged = np.pad(truth[:, :rest], ((0, 0), (0, 1)))
+        merged[:, self._rest] |= ~merged.any(1)
+        self._with_rest += metrics.confusion(merged, np.where(flags[known], frames, self._rest))
+
+    def moments(self) -> list[dict[str, Any]]:
+        """The rows of `moments.csv`."""
+        return [
+            line
+            for row, (choices, _, timeline, about) in sorted(self.said.items())
+            for cut in [self.corpus.cuts[row]]
+            for line in moment_rows(cut.row, timeline, choices, cut.features, about)
+        ]
 
     def scored(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The tested rows that have a label, their predictions, and their margins."""
@@ -87,6 +122,14 @@ class Tally:
             result["accuracy_at_eer"] = metrics.equal_error_accuracy(
                 truth[single, 1], margins[single]
             )
+        if (truth.sum(1) > 1).any():
+            result["exact_match"] = float(
+                np.mean(
+                    [set(self.said[n].choices) == set(self.corpus.rows[n].affects) for n in rows]
+                )
+            )
+        if sparse := [model["sparse"] for model in self.models if "sparse" in model]:
+            result["sparse_share"] = float(np.mean(sparse))
         result["kmeans"] = "+".join(sorted({model["kmeans"] for model in self.models}))
         if self._truth and self._frames:
             frames = result["frames"] = _figures(
@@ -96,6 +139,8 @@ class Tally:
             frames["accuracy_on_reported_affects"] = (
                 float(np.trace(reported) / reported.sum()) if reported.any() else None
             )
+            both = metrics.averages(self._with_rest[None], [*self.corpus.data.affects, ""])
+            frames["balanced_accuracy_with_rest"] = both["balanced_accuracy"]
         return result
 
 

@@ -20,25 +20,24 @@ from typing import Any
 from padma_gpu.files.store import locate
 from padma_gpu.files.track import track_writer
 from padma_gpu.pipeline.extractor import Extractor, Watch
-from padma_gpu.pipeline.jobs import Job, settings_of
+from padma_gpu.pipeline.jobs import Job
 from padma_gpu.pipeline.outcome import Outcome
 from padma_gpu.pipeline.supervisor import BEAT
 
 
 def extract_one(extractor: Extractor, job: Job, watch: Watch) -> Outcome:
     source = job.fingerprint.source
-    settings = settings_of(source, extractor.options)
     metadata: dict[str, Any] = {}
     target: Path
 
     def name() -> Path:
         """Asked again at the end: another run may have taken the name for another recording."""
         nonlocal target
-        target = locate(job.folder, job.fingerprint, settings)[0]
+        target = locate(job.folder, job.fingerprint, extractor.options)[0]
         return target
 
     try:
-        target, found = locate(job.folder, job.fingerprint, settings)
+        target, found = locate(job.folder, job.fingerprint, extractor.options)
         if found is None:
             with track_writer(target, metadata, name) as writer:
                 for block in extractor.blocks(job.fingerprint, metadata, watch):

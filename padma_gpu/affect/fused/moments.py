@@ -1,0 +1,88 @@
+"""Which windows of a training segment show its affect.
+
+The idea is AMIL's: a face that also occurs under other labels tells nothing.
+"""
+
+import numpy as np
+import torch
+from scipy.special import expit, logit
+
+from padma_gpu.affect.fused.windows import Windows
+
+_REFERENCES, _REFERENCE_SEGMENTS = 600, 48
+_FIRST_GUESS = 0.1  # of a segment's windows
+_ROUNDS = 20
+
+
+def novelty(windows: Windows, membership: np.ndarray) -> list[np.ndarray]:
+    """For each segment's windows: the log distance to the nearest face in a typical segment of
+    other affects, less what is usual in its own, so that a change of light is no novelty."""
+    x, counts = windows.vectors, np.array(windows.counts)
+    centre = x.mean(0)
+    squares = torch.stack([(part - centre).square().sum(0) for part in x.split(512)])
+    gains = windows.balance(squares.sum(0) / len(x))
+    gains[windows.edges[0] : windows.edges[1]] = 0  # movement is novel at both ends of a gesture
+    order = np.argsort(membership.argmax(1), kind="stable")
+    count = min(len(order), _REFERENCE_SEGMENTS)
+    chosen, steps = order[np.arange(count) * len(order) // count], np.arange(_REFERENCES // count)
+    rows = (counts.cumsum() - counts)[chosen, None] + steps * counts[chosen, None] // len(steps)
+    references = (x[torch.as_tensor(rows.ravel(), device=x.device)] - centre) * gains
+    sizes, found = references.square().sum(1), []
+    for own, part in zip(membership, x.split(windows.counts), strict=True):
+        others = ~(membership[chosen] & own).any(1)
+        others = others if others.any() else (membership[chosen] != own).any(1)
+        part = (part - centre).mul_(gains)
+        apart = torch.addmm(sizes, part, references.T, alpha=-2).view(len(part), count, -1).amin(2)
+        apart = (apart + part.square().sum(1, keepdim=True)).cpu().numpy()
+        values = np.log(np.median(apart[:, others | ~others.any()], 1).clip(0) + 0.2)
+        found.append(values - np.quantile(values, 0.25))
+    return found
+
+
+def most_novel(novel: list[np.ndarray], membership: np.ndarray) -> np.ndarray:
+    """A first guess at `telling`."""
+    parts = []
+    for values, own in zip(novel, membership, strict=True):
+        ranks = (-values).argsort(kind="stable").argsort()
+        parts.append(np.outer(ranks < max(1, round(_FIRST_GUESS * len(values))), own))
+    return np.concatenate(parts).astype(np.float32)
+
+
+def telling(
+    novel: list[np.ndarray], scores: list[np.ndarray], membership: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """How likely each window is to show each affect, and the share of its time that each is shown.
+
+    A mixture of two Gaussians, background and expression, is fitted to the windows' novelty and
+    held-out `scores`. The scores count for less, or the model would keep only what it knew. They
+    alone say which of a segment's several affects a window shows.
+    """
+    labelled, score = membership.repeat(list(map(len, novel)), 0), np.concatenate(scores)
+    window, affect = labelled.nonzero()
+    clues = np.column_stack([np.concatenate(novel)[window], score[window, affect]]).astype(float)
+    lag = np.where(labelled, score, -np.inf).max(1)[window] - clues[:, 1]
+    shown = most_novel(novel, membership)
+    amounts = shown[window, affect].clip(0.01, 0.99)
+    for _ in range(_ROUNDS):
+        high, low = np.average(clues, 0, amounts), np.average(clues, 0, 1 - amounts)
+        spread = amounts @ (clues - high) ** 2 + (1 - amounts) @ (clues - low) ** 2
+        slopes = (high - low).clip(0) * (1, 0.3) * len(clues) / (spread + 1e-9)
+        shares = (np.bincount(affect, amounts) / np.bincount(affect)).clip(2e-3, 0.9)
+        amounts = expit((clues - (high + low) / 2) @ slopes + logit(shares)[affect])
+        amounts = (amounts * np.exp(-np.square(lag / 0.25))).clip(1e-6, 1 - 1e-6)
+    shown[window, affect] = amounts
+    return shown, shares
+
+
+def sparseness(scores: list[np.ndarray], membership: np.ndarray, trusted: np.ndarray) -> float:
+    """Student's t for: a label lifts a segment's best windows over twice as far as its worst.
+
+    It is well above 0 where an affect comes and goes, and well below where it lasts throughout.
+    """
+    ranked = [np.sort(own, 0) for own in scores]
+    low = np.array([own[: max(1, len(own) // 3)].mean(0) for own in ranked])
+    high = np.array([own[-max(1, len(own) // 16) :].mean(0) for own in ranked])
+    excess = high - 2 * low
+    excess -= (excess * ~membership).sum(0) / (~membership).sum(0).clip(1)
+    lifts = excess[membership & trusted[:, None]]
+    return float(lifts.mean() * np.sqrt(len(lifts) - 1) / (lifts.std() + 1e-9)) if len(lifts) else 0

@@ -1,0 +1,2 @@
+def overlay() -> None:
+    pass
