@@ -72,6 +72,8 @@ class Clock:
         self.step = 1 / rate
         self.origin: float | None = None
         self.now = -self.step
+        self.starts: list[tuple[float, float]] = []
+        """The time and the origin at the first timestamp, and at each reset."""
 
     def tick(self, stamp: float | None) -> float:
         if stamp is None:
@@ -79,6 +81,7 @@ class Clock:
         elif self.origin is None or stamp - self.origin <= self.now:  # the start, or a reset
             self.now += self.step
             self.origin = stamp - self.now
+            self.starts.append((self.now, self.origin))
         else:
             self.now = stamp - self.origin
         return self.now
@@ -90,6 +93,8 @@ class PyAVRecording(Recording):
     def __init__(self, path: Path, threads: int = 1) -> None:
         super().__init__(str(path))
         self.path, self.threads = path, threads
+        self.starts: list[tuple[float, float]] = []
+        """Its `Clock`'s, as far as it has been read. Sound is placed by them."""
 
     def frames(self) -> Iterator[Frame]:
         container, stream = open_video(self.path)
@@ -101,6 +106,7 @@ class PyAVRecording(Recording):
             rate = float(stream.guessed_rate or stream.average_rate or 25)
             self.expected = stream.frames or round((container.duration or 0) / av.time_base * rate)
             clock, unit = Clock(rate), float(stream.time_base or 0)
+            self.starts = clock.starts
             # AVI stores no presentation times: with B-frames, FFmpeg's guesses are out of order.
             by_decode_time = container.format.name == "avi"
             converter, seen, layout = VideoReformatter(), None, None
@@ -116,7 +122,8 @@ class PyAVRecording(Recording):
                     if seen is not None and kind[:2] != seen[:2]:
                         aspect = stream.codec_context.sample_aspect_ratio or aspect
                     seen = kind
-                    layout = self.layout(*kind[:2], _colour(frame), turn, (float(aspect or 1), 1))
+                    colour = standard_colour(frame.colorspace, is_full_range(frame))
+                    layout = self.layout(*kind[:2], colour, turn, (float(aspect or 1), 1))
                 planes: tuple[int, ...] = ()
                 for plane in frame.planes:
                     planes += (plane.buffer_ptr, plane.line_size, plane.width, plane.height)
@@ -163,6 +170,10 @@ def _to_planar(frame: av.VideoFrame, converter: VideoReformatter) -> av.VideoFra
     return converter.reformat(frame, format="yuv420p")
 
 
-def _colour(frame: av.VideoFrame) -> np.ndarray:
-    full_range = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
-    return yuv_colour(*_STANDARDS.get(frame.colorspace, _BT601), full_range)
+def is_full_range(frame: av.VideoFrame) -> bool:
+    return frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
+
+
+def standard_colour(space: int, full_range: bool) -> np.ndarray:
+    """The 3×4 colour matrix of an AVColorSpace."""
+    return yuv_colour(*_STANDARDS.get(space, _BT601), full_range)

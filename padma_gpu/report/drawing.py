@@ -1,0 +1,229 @@
+"""Drawing landmarks, head pose and the affect straight into a video frame's planes."""
+
+import math
+from contextlib import suppress
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageColor, ImageDraw, ImageFont
+
+from padma_gpu.compute.jit import compiled, inner
+from padma_gpu.video.encoding import Look, Planes
+
+AT_REST, UNREAD = -1, -2
+_OPEN = ((0, 17), (17, 22), (22, 27), (27, 31), (31, 36))  # jaw, brows and nose
+_CLOSED = ((36, 42), (42, 48), (48, 60), (60, 68))  # eyes and lips
+_LINES = [pair for a, b in _OPEN + _CLOSED for pair in pairwise(range(a, b))]
+_LINES += [(b - 1, a) for a, b in _CLOSED]
+_NOSE = 30
+_DOTS, _AXES = [(n, n) for n in range(68)], [(_NOSE, 68 + n) for n in range(3)]
+
+# Okabe and Ito's colours, which people with any common colour blindness can tell apart.
+_AFFECTS = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7")
+_ACROSS, _UP, _AHEAD, _DOT = "#d55e00", "#009e73", "#56b4e9", "#f0e442"
+_WHITE, _GREY, _BLACK, _GROUND = "#ffffff", "#999999", "#000000", "#22262c"
+_LONGEST = 32  # characters of an affect's name
+_FAR = 1e5  # pixels, past which a point is not drawn
+
+
+class Affects(NamedTuple):
+    """What a model said of each frame of a recording."""
+
+    names: list[str]
+    shown: np.ndarray
+    """Places in `names`, or `AT_REST`, or `UNREAD` outside every segment."""
+    measures: np.ndarray
+    """(frames, 2) probability and intensity; NaN where the method has none."""
+
+
+@inner
+def _stroke(
+    plane: np.ndarray, scale: float, ends: np.ndarray, radius: float, value: float, opacity: float
+) -> None:
+    """A smooth line with round ends, on a plane that has `scale` pixels to the picture's one."""
+    x, y = (ends[0] + 0.5) * scale - 0.5, (ends[1] + 0.5) * scale - 0.5
+    dx, dy, reach = (ends[2] - ends[0]) * scale, (ends[3] - ends[1]) * scale, radius * scale + 0.5
+    inverse = 1 / max(dx * dx + dy * dy, 1e-9)
+    top, bottom = math.ceil(y + min(dy, 0) - reach), math.ceil(y + max(dy, 0) + reach)
+    for row in range(max(top, 0), min(bottom, plane.shape[0])):
+        a, b = 0.0, dx
+        if abs(dy) > 1:  # only the part of the line that is near this row
+            a = dx * min(max((row - reach - y) / dy, 0), 1)
+            b = dx * min(max((row + reach - y) / dy, 0), 1)
+        left, right = math.ceil(x + min(a, b) - reach), math.ceil(x + max(a, b) + reach)
+        for column in range(max(left, 0), min(right, plane.shape[1])):
+            u, v = column - x, row - y
+            along = min(max((u * dx + v * dy) * inverse, 0), 1)
+            cover = min(max(reach - math.sqrt((u - along * dx) ** 2 + (v - along * dy) ** 2), 0), 1)
+            plane[row, column] += math.floor((value - plane[row, column]) * cover * opacity + 0.5)
+
+
+@compiled
+def _strokes(planes: Planes, ends: np.ndarray, pens: np.ndarray) -> None:
+    """`ends` is (lines, 4); `pens` has each line's radius, opacity, Y, U and V."""
+    for n in range(len(ends)):
+        if np.abs(ends[n]).sum() < _FAR:  # which NaN is not
+            for p in range(3):
+                _stroke(
+                    planes[p], 0.5 if p else 1.0, ends[n], pens[n, 0], pens[n, 2 + p], pens[n, 1]
+                )
+
+
+@compiled
+def _stamp(planes: Planes, mask: np.ndarray, left: int, top: int, ink: np.ndarray) -> None:
+    """Blend `ink` in by a mask of bytes."""
+    for p in range(3):
+        plane, step, value = planes[p], 2 if p else 1, int(ink[p])
+        x, y = max(left, 0) // step, max(top, 0) // step
+        for row in range(min(len(mask) // step, len(plane) - y)):
+            line, covers = plane[y + row, x:], mask[row * step]
+            for n in range(min(len(covers) // step, len(line))):
+                cover = int(covers[n * step])
+                line[n] = (line[n] * (255 - cover) + value * cover + 127) // 255
+
+
+@cache
+def _font_file(text: str) -> str | None:
+    """matplotlib's usual font, or else one of this machine's that has every character."""
+    spec = find_spec("matplotlib")  # found, and not imported, which would take a second
+    assert spec and spec.origin
+    usual = str(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf")
+    if all(character < "\u0180" for character in text):
+        return usual
+    from matplotlib import font_manager, ft2font
+
+    for path in [usual, *sorted(font_manager.findSystemFonts())]:
+        with suppress(OSError, RuntimeError):
+            font = ft2font.FT2Font(path)
+            real = font.scalable and "LastResort" not in font.family_name.replace(" ", "")
+            if real and all(font.get_char_index(ord(character)) for character in text):
+                return path
+    return None
+
+
+def legible(name: str) -> str | None:
+    """`name` as one short line, or None if no font here can show it."""
+    text = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    text = text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+    return text if _font_file(text) else None
+
+
+_font = lru_cache(32)(ImageFont.truetype)
+
+
+@lru_cache(4096)
+def _lettering(text: str, size: int) -> np.ndarray:
+    font = _font(_font_file("" if text.isascii() else text), size)
+    image = Image.new("L", (math.ceil(font.getlength(text)) + 2, round(1.3 * size)))
+    ImageDraw.Draw(image).text((0, size), text, 255, font, "ls")
+    return np.array(image)
+
+
+@lru_cache(64)
+def _shade(width: int, height: int) -> np.ndarray:
+    return np.full((height, width), 170, np.uint8)
+
+
+def head_axes(pose: np.ndarray) -> np.ndarray:
+    """(frames, 3, 2): where the head's own left, up and ahead point in the picture."""
+    (sp, sy, sr), (cp, cy, cr) = np.sin(np.radians(pose.T)), np.cos(np.radians(pose.T))
+    across = cy * cr, cp * sr + sp * sy * cr
+    up = cy * sr, sp * sy * sr - cp * cr
+    return np.array([across, up, (-sy, sp * cy)]).transpose(2, 0, 1)
+
+
+class Painter:
+    """Draws the frames of one track. `points` are (frames, 68, 2), in the video's pixels."""
+
+    def __init__(
+        self, look: Look, points: np.ndarray, pose: np.ndarray, affects: Affects | None
+    ) -> None:
+        self._points, self._pose, self._affects = points, pose, affects
+        self._found = np.isfinite(points).all((1, 2))
+        sizes = np.hypot(*np.ptp(points, axis=1).T) / math.sqrt(2)
+        lengths = sizes[:, None, None] * np.array([[0.3], [0.3], [0.7]], np.float32)
+        self._tips = points[:, _NOSE, None] + head_axes(pose) * lengths
+        unmix = np.linalg.inv(look.colour[:, :3])
+        self._inks = {
+            name: (unmix @ (np.divide(ImageColor.getrgb(name), 255) - look.colour[:, 3])).round()
+            for name in (*_AFFECTS, _WHITE, _GREY, _BLACK, _GROUND)
+        }
+        self.ground = tuple(int(value) for value in self._inks[_GROUND])
+        """Y, U and V of the background that stands in for a picture."""
+        seen = self._found.any()
+        self._size = max(10, round(math.sqrt(look.width * look.height) / 42))
+        self._pairs, self._pens = self._plan(float(np.median(sizes[self._found])) if seen else 0)
+        self._height, self._pad = look.height, 2 * (self._size // 4)
+        self._large = round(1.5 * self._size)
+        # The panels keep to the side of the picture that the face is not on.
+        on_left = seen and np.median(points[self._found, _NOSE, 0]) < 0.4 * look.width
+        self._right = look.width if on_left else None
+
+    def _plan(self, face: float) -> tuple[np.ndarray, np.ndarray]:
+        """Which points each stroke joins, and its pen, for a face of this many pixels."""
+        fine = max(0.5, self._size / 30, face / 350)
+        groups = [
+            (_LINES, fine, 0.7, _WHITE),
+            (_DOTS, 2 * fine + 0.7, 0.5, _BLACK),
+            (_DOTS, 2 * fine, 1, _DOT),
+            (_AXES, 2 * fine + 0.8, 0.5, _BLACK),
+            *(([a], 2 * fine, 1, c) for a, c in zip(_AXES, (_ACROSS, _UP, _AHEAD), strict=True)),
+        ]
+        pens = [(r, opacity, *self._inks[c]) for pairs, r, opacity, c in groups for _ in pairs]
+        return np.concatenate([group[0] for group in groups]), np.array(pens)
+
+    def draw(self, planes: Planes, n: int) -> None:
+        """Draw the track's row `n`."""
+        if not self._found[n]:
+            self._heading(planes, "no face", _GREY, [])
+            return
+        points = np.concatenate([self._points[n], self._tips[n]], dtype=float)
+        _strokes(planes, points[self._pairs].reshape(-1, 4), self._pens)
+        if np.isfinite(self._pose[n]).all():
+            self._angles(planes, self._pose[n].tolist())
+        if self._affects is None or (shown := int(self._affects.shown[n])) == UNREAD:
+            return
+        if shown == AT_REST:
+            self._heading(planes, "at rest", _GREY, [])
+            return
+        values = zip(("probability", "intensity"), self._affects.measures[n].tolist(), strict=True)
+        bars = [(name, value) for name, value in values if math.isfinite(value)]
+        self._heading(planes, self._affects.names[shown], _AFFECTS[shown % len(_AFFECTS)], bars)
+
+    def _panel(self, planes: Planes, top: int, width: int, height: int) -> int:
+        """Shade a box around contents of this size, and return their left edge."""
+        width, height = ((side + 2 * self._pad) & ~1 for side in (width, height))
+        left = max(0, self._right - self._pad - width) if self._right else self._pad
+        _stamp(planes, _shade(width, height), left, top - self._pad, self._inks[_BLACK])
+        return left + self._pad
+
+    def _write(self, planes: Planes, text: str, left: int, top: int) -> None:
+        _stamp(planes, _lettering(text, self._size), left, top, self._inks[_WHITE])
+
+    def _angles(self, planes: Planes, angles: list[float]) -> None:
+        top, column = (self._height - 2 * self._pad - self._size * 5 // 4) & ~1, 6 * self._size
+        left = self._panel(planes, top, 3 * column - self._size, self._size * 5 // 4)
+        for n, (name, angle) in enumerate(zip(("pitch", "yaw", "roll"), angles, strict=True)):
+            self._write(planes, f"{name} {round(angle):+d}°", left + n * column, top)
+
+    def _heading(
+        self, planes: Planes, title: str, colour: str, bars: list[tuple[str, float]]
+    ) -> None:
+        size, top, name = self._size, 2 * self._pad, _lettering(title, self._large)
+        width = max(name.shape[1] + self._large, 14 * size * bool(bars))
+        left = self._panel(planes, top, width, len(name) + len(bars) * size * 3 // 2)
+        _stamp(planes, name, left + self._large, top, self._inks[_WHITE])
+        ink, x, y = self._inks[colour], left + 0.35 * self._large, top + 0.68 * self._large
+        ends, pens = [(x, y, x, y)], [(0.33 * self._large, 1, *ink)]
+        for n, (label, value) in enumerate(bars):
+            y = top + len(name) + size // 4 + n * size * 3 // 2
+            self._write(planes, label, left, y)
+            self._write(planes, f"{value:.2f}", left + round(11.7 * size), y)
+            x, y = left + 6.2 * size, y + 0.65 * size
+            ends += [(x, y, x + 4.8 * size * share, y) for share in (1, min(value, 1))]
+            pens += [(size / 4, 0.3, *self._inks[_WHITE]), (size / 4, 1, *ink)]
+        _strokes(planes, np.array(ends), np.array(pens))

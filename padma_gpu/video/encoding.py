@@ -1,0 +1,234 @@
+"""Writing upright frames at their true times, with their sound, as H.264 and AAC in an MP4."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+import numpy as np
+from av.container import OutputContainer
+from av.video.reformatter import Colorspace, VideoReformatter
+
+from padma_gpu.errors import OutputError
+from padma_gpu.files.atomic import atomic
+from padma_gpu.video.frames import Frame, Recording
+from padma_gpu.video.pyav import PyAVRecording, is_full_range, open_video, standard_colour
+
+Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Y, U and V of a 4:2:0 picture in limited range."""
+
+_TICK = Fraction(1, 90_000)
+# The next preset halves the file and nearly the speed. Deblocking gains 0.7 dB for next to nothing.
+_X264 = {"preset": "ultrafast", "crf": "23", "g": "60", "x264-params": "deblock=0,0"}
+_LIMITED, _UNSPECIFIED = 1, 2
+_MATRICES = {1: "ITU709", 4: "FCC", 7: "SMPTE240M", 9: "BT2020", 10: "BT2020"}  # by AVColorSpace
+_BLACK = (16, 128, 128)
+_LAG = 5.0  # seconds by which sound is written after the picture, whose resets are then known
+_DRIFT, _JUMP = 0.03, 0.25  # seconds: of jitter in sound's timestamps, and of a reset in them
+
+
+class Look(NamedTuple):
+    """A video's size, which is even, and FFmpeg's codes for its colours."""
+
+    width: int
+    height: int
+    zoom: float = 1.0
+    """Its pixels to one of the recording's."""
+    space: int = 1
+    primaries: int = 1
+    transfer: int = 1
+
+    @classmethod
+    def within(cls, width: int, height: int, most: int) -> "Look":
+        """For pictures of this size, shrunk if a side is above `most`."""
+        zoom = min(1.0, most / max(width, height))
+        width, height = (max(2, round(side * zoom) & ~1) for side in (width, height))
+        return cls(width, height, zoom)
+
+    def like(self, frame: Frame) -> "Look":
+        """With a video's own colour tags, so that a player shows the two alike."""
+        if not isinstance(picture := frame.owner, av.VideoFrame):
+            return self
+        tags = ("colorspace", "color_primaries", "color_trc")
+        space, primaries, transfer = (getattr(picture, tag, 0) or _UNSPECIFIED for tag in tags)
+        return self._replace(space=int(space), primaries=int(primaries), transfer=int(transfer))
+
+    @property
+    def colour(self) -> np.ndarray:
+        """The 3×4 map from the planes' values to RGB in 0..1."""
+        return standard_colour(self.space, False)
+
+
+class VideoWriter:
+    """Draw on `planes`, and `write` them. Times must rise."""
+
+    def __init__(self, container: OutputContainer, look: Look, step: float, threads: int) -> None:
+        self._container, self._look, self._step = container, look, step
+        rate = Fraction(min(max(1 / step, 1), 240)).limit_denominator(1001)  # a hint, no more
+        self._stream: Any = container.add_stream("libx264", rate, _X264)
+        codec = self._stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = look.width, look.height, "yuv420p"
+        codec.colorspace, codec.color_range = look.space, _LIMITED
+        codec.color_primaries, codec.color_trc = look.primaries, look.transfer
+        codec.sample_aspect_ratio = Fraction(1)
+        codec.thread_count, codec.thread_type = threads, "FRAME"
+        self._stream.time_base = codec.time_base = _TICK
+        # The encoder copies each picture that it is given, so one buffer serves for all.
+        self._buffer = np.empty((look.height * 3 // 2, look.width), np.uint8)
+        chroma = self._buffer[look.height :].reshape(2, look.height // 2, -1)
+        self.planes: Planes = self._buffer[: look.height], chroma[0], chroma[1]
+        self.sound: Sound | None = None
+        self._converter, self._last = VideoReformatter(), -1
+
+    def fill(self, values: tuple[int, ...] = _BLACK) -> None:
+        for plane, value in zip(self.planes, values, strict=True):
+            plane.fill(value)
+
+    def show(self, frame: Frame) -> None:
+        """Put a decoded frame on the planes: upright, with square pixels, and in their middle."""
+        back = frame.layout[:6].reshape(2, 3)[:, :2]
+        sizes = np.divide(frame.planes[2:4], abs(back).sum(1)) * self._look.zoom
+        picture = self._converted(frame, *(max(2, round(side)) for side in sizes.tolist()))
+        swapped = abs(back[0, 1]) > abs(back[0, 0])
+        across, down = (1 if sign > 0 else -1 for sign in back.sum(1).tolist())
+        width, height = (picture.width, picture.height)[:: -1 if swapped else 1]
+        if width < self._look.width or height < self._look.height:
+            self.fill()
+        left, top = max(0, self._look.width - width) // 4, max(0, self._look.height - height) // 4
+        for plane, own, step in zip(self.planes, picture.planes, (2, 1, 1), strict=True):
+            stored = np.frombuffer(memoryview(own), np.uint8).reshape(own.height, -1)
+            turned = stored[:, : own.width][::down, ::across]
+            room = plane[top * step :, left * step :]
+            upright = (turned.T if swapped else turned)[: room.shape[0], : room.shape[1]]
+            room[: upright.shape[0], : upright.shape[1]] = upright
+
+    def _converted(self, frame: Frame, width: int, height: int) -> av.VideoFrame:
+        """At this size and in the video's colours, but still turned as it was stored."""
+        picture: Any = frame.owner
+        changes: dict[str, Any] = {}
+        if isinstance(picture, np.ndarray):
+            picture = av.VideoFrame.from_ndarray(np.dstack(list(picture)), "rgb24")
+        if picture.format.is_rgb or is_full_range(picture):
+            changes |= {"src_color_range": 2, "dst_color_range": _LIMITED}
+        own, wanted = (_MATRICES.get(n, "ITU601") for n in (picture.colorspace, self._look.space))
+        if picture.format.is_rgb or own != wanted:
+            for side, name in (("src_colorspace", own), ("dst_colorspace", wanted)):
+                changes[side] = getattr(Colorspace, name, Colorspace.ITU709)
+        return self._converter.reformat(picture, width, height, "yuv420p", **changes)
+
+    def write(self, time: float) -> None:
+        frame = av.VideoFrame.from_numpy_buffer(self._buffer, "yuv420p")
+        self._last = max(round(time * _TICK.denominator), self._last + 1)
+        frame.pts, frame.time_base = self._last, _TICK
+        self._mux(frame)
+        if self.sound:
+            self.sound.write_until(time - _LAG)
+
+    def _mux(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            # Only the last frame's duration counts: the others last until the next.
+            packet.duration = max(1, round(self._step * _TICK.denominator))
+            self._container.mux(packet)
+
+    def finish(self) -> None:
+        self._mux(None)
+        if self.sound:
+            self.sound.finish(float(self._last * _TICK) + self._step)
+
+
+class Sound:
+    """A recording's first sound track, encoded anew on the picture's clock.
+
+    Gaps become silence and overlaps are cut, because players run samples end to end.
+    """
+
+    def __init__(self, source: av.AudioStream, recording: PyAVRecording, out: OutputContainer):
+        self._recording, self._container, self._run = recording, out, 0
+        self._rate = 44100 if source.rate == 44100 else 48000
+        self._channels, self._layout = (1, "mono") if source.channels == 1 else (2, "stereo")
+        options = {"aac_coder": "fast", "b": str(64_000 * self._channels)}
+        self._stream: Any = out.add_stream("aac", self._rate, options, layout=self._layout)
+        self._blocks, self._written = self._placed(source), 0
+        self._waiting: np.ndarray | None = np.empty((self._channels, 0), np.float32)
+        self.damage = ""
+
+    def write_until(self, time: float) -> None:
+        while self._waiting is not None and (room := round(time * self._rate) - self._written) > 0:
+            block, self._waiting = self._waiting[:, :room], self._waiting[:, room:]
+            if block.size:
+                samples = np.nan_to_num(block).clip(-1, 1)
+                frame = av.AudioFrame.from_ndarray(samples, "fltp", self._layout)
+                frame.sample_rate, frame.time_base = self._rate, Fraction(1, self._rate)
+                frame.pts, self._written = self._written, self._written + block.shape[1]
+                self._container.mux(self._stream.encode(frame))
+            else:
+                self._waiting = next(self._blocks, None)
+
+    def finish(self, end: float) -> None:
+        self.write_until(end)
+        self._container.mux(self._stream.encode(None))
+
+    def _placed(self, source: av.AudioStream) -> Iterator[np.ndarray]:
+        """Blocks of samples that run end to end from time 0. Each is written before the next."""
+        kind = None
+        for frame in self._decoded(source):
+            if kind != (kind := (frame.format.name, frame.layout.name, frame.rate)):
+                resampler = av.AudioResampler("fltp", self._layout, self._rate)
+            late = 0 if frame.time is None else self._lateness(frame.time)
+            for start in range(0, late, self._rate):
+                yield np.zeros((self._channels, min(self._rate, late - start)), np.float32)
+            frame.pts = None
+            try:
+                blocks = [part.to_ndarray() for part in resampler.resample(frame)]
+            except (av.FFmpegError, ValueError):
+                self.damage = "its sound could not be converted"
+                return
+            if blocks:
+                yield np.hstack(blocks)[:, max(0, -late) :]
+
+    def _lateness(self, stamp: float) -> int:
+        """By how many samples a timestamp lies after the end of what has been written."""
+        starts, now = self._recording.starts or [(0.0, 0.0)], self._written / self._rate
+        while self._run + 1 < len(starts):
+            start, origin = starts[self._run + 1]
+            went_back = stamp - starts[self._run][1] < now - _JUMP and self._written
+            if not (went_back or start <= stamp - origin < now + _JUMP):
+                break
+            self._run += 1
+        late = stamp - starts[self._run][1] - now
+        return round(late * self._rate) if abs(late) > _DRIFT or not self._written else 0
+
+    def _decoded(self, source: av.AudioStream) -> Iterator[av.AudioFrame]:
+        container: Any = source.container
+        try:
+            for packet in container.demux(source):
+                try:
+                    yield from packet.decode()
+                except av.FFmpegError:
+                    self.damage = "some of its sound could not be decoded"
+        except (av.FFmpegError, IndexError):  # the latter for a stream that begins mid-file
+            self.damage = "its sound could not be read to the end"
+
+
+@contextmanager
+def video_writer(
+    path: Path, look: Look, step: float, threads: int = 1, heard: Recording | None = None
+) -> Iterator[VideoWriter]:
+    """Write a video whose last frame lasts `step` seconds, with any sound that `heard` has.
+
+    That recording must be the one whose frames are being written.
+    """
+    with atomic(path) as scratch, ExitStack() as inputs:
+        try:
+            with av.open(str(scratch.absolute()), "w", "mp4", {"movflags": "+faststart"}) as out:
+                writer = VideoWriter(out, look, step, threads)
+                if isinstance(heard, PyAVRecording):
+                    streams = inputs.enter_context(open_video(heard.path)[0]).streams.audio
+                    if source := next((each for each in streams if each.codec_context), None):
+                        writer.sound = Sound(source, heard, out)
+                yield writer
+                writer.finish()
+        except av.FFmpegError as error:
+            raise OutputError(f"{path}: cannot be written: {error.strerror}") from error
