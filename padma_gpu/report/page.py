@@ -1,18 +1,160 @@
-"""`report.html`: one file that loads nothing, and shows no face."""
+"""`report.html`: one file that loads nothing and runs no script.
 
+Its charts are HTML and inline SVG, so they reflow on a narrow screen and need no matplotlib.
+"""
+
+import base64
+from collections import Counter, defaultdict
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from padma_gpu.errors import InputError
 from padma_gpu.files.atomic import write_bytes
+from padma_gpu.report import charts, style, timelines
+from padma_gpu.report.contents import TALLEST, Contents, Segment
+from padma_gpu.report.experiments import read_chart
+from padma_gpu.report.faces import BOX, STROKES
+
+NAME = "report.html"
+_MARK = b'<meta name="padma-report" content="evaluation">'
+_MOST_TIMELINES = 2000
+_ACROSS, _FACE = 2000, 200  # SVG units along a timeline, and between the corners of the eyes
 
 
-def write_report(
-    path: Path, study: str, metrics: dict[str, Any], inputs: list[dict[str, Any]], notes: list[str]
-) -> None:
+def write_report(folder: Path, contents: Contents) -> None:
+    """An evaluation's page, with the experiments that the folder holds."""
+    metrics, notes = contents.metrics, list(contents.notes)
+    others = {name: own for name, own in metrics["methods"].items() if name != metrics["method"]}
+    builders: dict[str, Any] = {
+        "curve-segments": partial(charts.learning_curve, over="segments"),
+        "curve-subjects": partial(charts.learning_curve, over="subjects"),
+        "clusters": charts.clusters,
+    }
+    experiments = {}
+    for stem, build in builders.items():
+        if (path := folder / f"{stem}.json").exists():
+            try:
+                experiments[stem] = read_chart(path, "experiment", build)
+            except InputError as error:
+                notes.append(str(error).replace(str(path), path.name))
+    doubtful = [
+        each
+        for each in contents.inputs
+        if each["status"] != "ok" or each["other_faces"] or each["face_share"] < 0.95
+    ]
+    _write(
+        folder / NAME,
+        "report.html",
+        **vars(contents) | {"notes": notes},
+        affects=contents.affects,
+        others=others,
+        experiments=experiments,
+        listed=_by_person(contents.segments),
+        doubtful=sorted(doubtful, key=lambda each: each["face_share"] or 0),
+    )
+
+
+def has_report(folder: Path) -> bool:
+    """Whether the folder's page is an evaluation's."""
+    try:
+        with (folder / NAME).open("rb") as file:
+            return _MARK in file.read(1024)
+    except OSError:
+        return False
+
+
+def write_scaling_report(path: Path, table: str, study: dict[str, Any], notes: list[str]) -> None:
+    """The page of a scaling study, from what `scaling.json` holds."""
+    cells = sorted(study["cells"], key=lambda cell: (cell["subjects"], cell["frames"]))
+    means = [
+        float(np.mean(known)) if known else None
+        for cell in cells
+        for known in [[auc for auc in cell["auc"].values() if auc is not None]]
+    ]
+    verdicts = {
+        over: Counter(study["regression"][unit][over]["verdict"] for unit in study["units"])
+        for over in ("subjects", "frames")
+    }
+    notes = list(dict.fromkeys([*notes, *study["warnings"]]))
+    values = {"cells": cells, "means": means, "verdicts": verdicts, "notes": notes}
+    _write(path, "scaling.html", study=table, scaling=study, **values)
+
+
+def write_scaling_plots(folder: Path, study: dict[str, Any]) -> list[Path]:
+    """AUC by subjects and by frames, each as SVG and PNG."""
+    from padma_gpu.report import figures
+
+    paths = []
+    for over in ("subjects", "frames"):
+        figure = figures.lines(charts.scaling(study, over))
+        for kind in ("svg", "png"):
+            paths.append(folder / f"auc-by-{over}.{kind}")
+            write_bytes(paths[-1], figure.encoded(kind))
+            figure.set_layout_engine("none")  # the first file's layout serves the second
+    return paths
+
+
+def _by_person(segments: list[Segment]) -> dict[str, list[Segment]]:
+    """Each person's segments; in a very large study, as many of the first as the page holds."""
+    seen: Counter[str] = Counter()
+    turns = []
+    for segment in segments:
+        turns.append(seen[segment.subject])
+        seen[segment.subject] += 1
+    people = defaultdict(list)
+    for n in np.sort(np.argsort(turns, kind="stable")[:_MOST_TIMELINES]):
+        people[segments[n].subject].append(segments[n])
+    return dict(people)
+
+
+def _outline(shape: timelines.Shape) -> str:
+    """An SVG path, in which y grows downwards from the top of the timeline."""
+    xs, ys = (shape.edges[1:] * _ACROSS).round().astype(int), TALLEST - shape.tops
+    base = TALLEST - shape.base
+    return f"M0 {base}{''.join(map('V{}H{}'.format, ys.tolist(), xs.tolist()))}V{base}z"
+
+
+def _drawing(face: np.ndarray) -> str:
+    points = [f"{x} {y}" for x, y in (face * _FACE).round().astype(int).tolist()]
+    return "".join("M" + " ".join(points[n] for n in stroke) for stroke in STROKES)
+
+
+@cache
+def _environment() -> Any:
     import jinja2
 
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
-    template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
-    page = template.render(study=study, metrics=metrics, inputs=inputs, notes=notes)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        own.__name__: own
+        for own in (style.percent, style.number, style.counted, style.clock, style.short)
+    }
+    environment.filters |= {
+        "place": lambda share: f"{100 * share:.1f}%",
+        "outline": _outline,
+        "drawing": _drawing,
+        "base64": lambda data: base64.b64encode(data).decode(),
+    }
+    environment.globals |= {
+        "charts": charts,
+        "timelines": timelines,
+        "style": style,
+        "zip": zip,
+        "face_box": " ".join(str(round(_FACE * side)) for side in BOX),
+        "across": _ACROSS,
+        "tallest": TALLEST,
+    }
+    return environment
+
+
+def _write(path: Path, template: str, **values: Any) -> None:
+    page = _environment().get_template(template).render(values)
     write_bytes(path, page.encode(errors="replace"))

@@ -1,0 +1,160 @@
+"""The report's plots, as matplotlib figures.
+
+Each takes an output folder, or the result object of the run that wrote it. A figure's `savefig`
+writes SVG or PNG. Nothing is registered with pyplot, so a figure needs no closing.
+"""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from padma_gpu.errors import InputError
+from padma_gpu.options import check_choice
+from padma_gpu.report import charts, figures
+from padma_gpu.report.contents import Contents
+from padma_gpu.report.experiments import read_chart
+from padma_gpu.report.style import short
+
+__all__ = [
+    "accuracy",
+    "clusters",
+    "confusion",
+    "gestures",
+    "learning_curve",
+    "people",
+    "scaling",
+    "timelines",
+    "tracking",
+]
+_MOST_TIMELINES = 100
+
+
+def accuracy(source: Any) -> Figure:
+    """Each method's accuracy and its 95% interval, beside chance and the drift baseline."""
+    return figures.bars(charts.accuracy(_metrics(source)))
+
+
+def confusion(source: Any, *, method: str | None = None, level: str = "segment") -> Figure:
+    """Reported against predicted affects, of each "segment" or, given timed labels, "frame"."""
+    check_choice("level", level, ("segment", "frame"))
+    own = _method(source, method)
+    if level == "frame" and "frames" not in own:
+        raise InputError("no frames were scored: that takes a study with a truth column")
+    return figures.matrix(charts.confusion(own["frames"] if level == "frame" else own))
+
+
+def people(source: Any, *, method: str | None = None) -> Figure:
+    """Each person's accuracy, beside their own chance."""
+    return figures.bars(charts.people(_method(source, method), {}))
+
+
+def timelines(
+    source: Any, *, subject: str | None = None, rows: list[int] | range | None = None
+) -> Figure:
+    """What the first method saw through held-out segments, of which a figure holds 100.
+
+    Choose them by `subject`, or by `rows`, their numbers in the study's table.
+    """
+    contents = _contents(source)
+    chosen = _only(contents.segments, "subject", subject, "held-out segment")
+    if rows is not None and not (chosen := [each for each in chosen if each.row in rows]):
+        raise InputError(f"none of the rows {short(str(rows), 60)} is such a held-out segment")
+    if len(chosen) > _MOST_TIMELINES:
+        raise InputError(
+            f"{len(chosen):,} segments are too many for one figure, which holds "
+            f"{_MOST_TIMELINES}; choose with subject= or rows="
+        )
+    return figures.segments(chosen, contents.affects)
+
+
+def gestures(source: Any, *, subject: str | None = None, affect: str | None = None) -> Figure:
+    """Key gestures as strips of faces: each affect's most telling, or all those of one `affect`.
+
+    The faces are photographs only if the run asked for them.
+    """
+    contents = _contents(source)
+    if not contents.strips:
+        raise InputError(f"{contents.study}: no correctly labelled segment has a gesture to draw")
+    chosen = _only(contents.strips, "subject", subject, "key gesture")
+    chosen = _only(chosen, "affect", affect, "key gesture")
+    if affect is None:
+        chosen = [s for n, s in enumerate(chosen) if not n or s.affect != chosen[n - 1].affect]
+    return figures.strips(chosen, contents.affects)
+
+
+def tracking(source: Any) -> Figure:
+    """The share of each person's frames in which a face was found."""
+    return figures.bars(charts.tracking(_contents(source).subjects))
+
+
+def learning_curve(source: Any, *, over: str | None = None) -> Figure:
+    """Accuracy against training "segments" or "subjects": by default, whichever was run."""
+    if over is None:
+        names = [
+            path.name for path in getattr(source, "written", None) or _folder(source).glob("*")
+        ]
+        only = "curve-subjects.json" in names and "curve-segments.json" not in names
+        over = "subjects" if only else "segments"
+    check_choice("over", over, ("segments", "subjects"))
+    build = partial(charts.learning_curve, over=over)
+    return figures.lines(_experiment(source, f"curve-{over}.json", build))
+
+
+def clusters(source: Any) -> Figure:
+    """AMIL's accuracy with merged clusters, and with each fixed number of them."""
+    return figures.bars(_experiment(source, "clusters.json", charts.clusters))
+
+
+def scaling(source: Any, over: str = "subjects") -> Figure:
+    """Each action unit's AUC against the number of training "subjects", or "frames" of each."""
+    check_choice("over", over, ("subjects", "frames"))
+    build = partial(charts.scaling, over=over)
+    if "cells" in getattr(source, "metrics", ()):
+        return figures.lines(build(source.metrics))
+    return figures.lines(read_chart(_folder(source) / "scaling.json", "au scaling", build))
+
+
+def _folder(source: Any) -> Path:
+    if isinstance(source, str | os.PathLike):
+        if not Path(source).is_dir():
+            raise InputError(f"{source}: no such folder")
+        return Path(source)
+    if not getattr(source, "written", None):
+        raise InputError(f"a plot takes an output folder or a result, not {type(source).__name__}")
+    return source.written[0].parent
+
+
+def _contents(source: Any) -> Contents:
+    contents = Contents.load(folder := _folder(source))
+    if getattr(source, "metrics", {}).get("methods") not in (None, contents.metrics["methods"]):
+        raise InputError(f"{folder}: a later run has replaced this result's report")
+    return contents
+
+
+def _metrics(source: Any) -> dict[str, Any]:
+    own = getattr(source, "metrics", {})
+    return own if "methods" in own else _contents(source).metrics
+
+
+def _method(source: Any, method: str | None) -> dict[str, Any]:
+    metrics = _metrics(source)
+    method = method or metrics["method"]
+    check_choice("method", method, tuple(metrics["methods"]))
+    return metrics["methods"][method]
+
+
+def _experiment(source: Any, name: str, build: Any) -> Any:
+    if hasattr(source, "points") and any(path.name == name for path in source.written):
+        return build([keys | own for keys, own in source.points])
+    return read_chart(_folder(source) / name, "experiment", build)
+
+
+def _only(items: list[Any], field: str, value: str | None, what: str) -> list[Any]:
+    chosen = [item for item in items if value in (None, getattr(item, field))]
+    if not chosen:
+        known = ", ".join(dict.fromkeys(repr(getattr(item, field)) for item in items))
+        raise InputError(f"no {what} has the {field} {value!r}; there are {short(known, 200)}")
+    return chosen

@@ -1,0 +1,120 @@
+"""What a report is made from, and the file that keeps it for drawing again."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padma_gpu.errors import InputError
+from padma_gpu.files.arrays import load_arrays, save_arrays
+
+NAME = "report.data"
+_FORMAT = 1
+STEP = np.dtype(
+    [("end", "<f4"), ("affect", "<i2"), ("truth", "<i2"), ("height", "u1"), ("flag", "?")]
+)
+"""A stretch of a timeline. `end` is in seconds from the segment's start, and `height` from 0 to
+`TALLEST`. `affect` and `truth` are places among the study's affects, or below 0. `flag` is whether
+it is indicative."""
+TALLEST = 20
+NOTHING, NO_FACE = -1, -2
+
+
+class Segment(NamedTuple):
+    """One held-out segment."""
+
+    subject: str
+    name: str
+    row: int
+    start: float
+    reported: list[str]
+    predicted: list[str]
+    steps: np.ndarray
+    """Of `STEP`."""
+
+    @property
+    def end(self) -> float:
+        return self.start + float(self.steps["end"][-1])
+
+    @property
+    def right(self) -> bool | None:
+        """None if it has no label."""
+        return bool(set(self.predicted[:1]) & set(self.reported)) if self.reported else None
+
+
+class Strip(NamedTuple):
+    """A few faces through one gesture."""
+
+    subject: str
+    affect: str
+    name: str
+    description: str
+    times: list[float]
+    peak: int
+    """The strongest of the faces."""
+    faces: np.ndarray
+    """(faces, 68, 2), with the head's pose removed."""
+    usual: np.ndarray
+    """(68, 2), the person's median face."""
+    photos: list[bytes]
+    """A JPEG for each face, or none."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    study: str
+    metrics: dict[str, Any]
+    notes: list[str]
+    inputs: list[dict[str, Any]]
+    """Each recording's `name`, `status`, `frames`, `face_share`, `other_faces` and `cause`."""
+    subjects: dict[str, dict[str, int]]
+    """Each person's `frames`, the `faces` in them, and how many of those were `turned` away."""
+    segments: list[Segment]
+    strips: list[Strip]
+
+    @property
+    def affects(self) -> list[str]:
+        return self.metrics["confusion"]["affects"]
+
+    def save(self, folder: Path) -> None:
+        """Equal contents give equal bytes."""
+        steps = np.concatenate([np.zeros(0, STEP), *(each.steps for each in self.segments)])
+        arrays = {"steps": _packed(steps.tobytes())}
+        for n, strip in enumerate(self.strips):
+            arrays[f"faces{n}"] = np.concatenate([strip.usual[None], strip.faces])
+            for m, photo in enumerate(strip.photos):
+                arrays[f"photo{n}.{m}"] = np.frombuffer(photo, np.uint8)
+        document = vars(self) | {
+            "segments": [[*each[:-1], len(each.steps)] for each in self.segments],
+            "strips": [[*each[:-3], len(each.photos)] for each in self.strips],
+        }
+        arrays["document"] = _packed(json.dumps(document).encode())
+        save_arrays(folder / NAME, arrays, {"report": _FORMAT})
+
+    @classmethod
+    def load(cls, folder: Path) -> "Contents":
+        if not (path := folder / NAME).exists():
+            raise InputError(f"{folder}: holds no {NAME}; `run` and `evaluate` write one")
+        arrays, metadata = load_arrays(path, "a report's data")
+        if metadata.get("report") != _FORMAT:
+            raise InputError(f"{path}: not written by this release's report; evaluate again")
+        document = json.loads(zlib.decompress(arrays["document"].tobytes()))
+        steps = np.frombuffer(zlib.decompress(arrays["steps"].tobytes()), STEP)
+        parts = np.split(steps, np.cumsum([each[-1] for each in document["segments"]], dtype=int))
+        document["segments"] = [
+            Segment._make([*each[:-1], own])
+            for each, own in zip(document["segments"], parts[:-1], strict=True)
+        ]
+        document["strips"] = [
+            Strip._make([*each[:-1], arrays[f"faces{n}"][1:], arrays[f"faces{n}"][0], photos])
+            for n, each in enumerate(document["strips"])
+            for photos in [[arrays[f"photo{n}.{m}"].tobytes() for m in range(each[-1])]]
+        ]
+        return cls(**document)
+
+
+def _packed(data: bytes) -> np.ndarray:
+    return np.frombuffer(zlib.compress(data), np.uint8)

@@ -1,0 +1,110 @@
+"""A segment's frames as a few hundred steps, and those as outlines to fill."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padma_gpu.report.contents import NO_FACE, NOTHING, STEP, TALLEST, Segment
+from padma_gpu.report.style import GREY, INK, PALETTE, clock
+
+_ALL_STEPS, _FEWEST, _MOST = 240_000, 24, 480
+TRUTH, FLAGS = (-5, -2), (TALLEST + 1, TALLEST + 2)
+"""The bottom and top of the bands for true affects and for indicative frames. Steps stand on 0."""
+
+
+def resolution(segments: int) -> int:
+    """How many steps each of so many segments may have."""
+    return int(np.clip(_ALL_STEPS // max(segments, 1), _FEWEST, _MOST))
+
+
+def condense(
+    edges: np.ndarray,
+    shown: np.ndarray,
+    strength: np.ndarray,
+    indicative: np.ndarray,
+    truth: np.ndarray,
+    most: int,
+) -> np.ndarray:
+    """At most `most` steps, from each frame's values and the times of the frames' `edges`.
+
+    A step has the affect with the most `strength` (0 to 1) in it, at its greatest height, so a
+    brief expression survives in a long segment. It has no face if most of its frames have none.
+    """
+    count = min(most, len(shown))
+    step = np.arange(len(shown)) * count // len(shown)
+    starts = np.flatnonzero(np.diff(step, prepend=-1))
+
+    def commonest(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        kinds, kind = np.unique(values, return_inverse=True)
+        sums = np.bincount(step * len(kinds) + kind, weights, count * len(kinds))
+        return kinds[sums.reshape(count, -1).argmax(1)]
+
+    steps = np.zeros(count, STEP)
+    steps["end"] = edges[np.append(starts[1:], len(shown))] - edges[0]
+    steps["affect"] = commonest(shown, np.where(shown < 0, 1e-9, strength + 1e-3))
+    own = shown == steps["affect"][step]
+    heights = np.maximum.reduceat(strength * own, starts) * TALLEST
+    steps["height"] = heights.round().clip(2, TALLEST)
+    steps["flag"] = np.logical_or.reduceat(indicative & own, starts)
+    steps["affect"][commonest(shown == NO_FACE, np.ones(len(shown)))] = NO_FACE
+    steps["truth"] = commonest(truth, np.where(truth < 0, 1e-9, 1))
+    return steps
+
+
+class Shape(NamedTuple):
+    """Columns side by side, which stand on `base`. Their `edges` run from 0 to 1."""
+
+    colour: str
+    base: int
+    edges: np.ndarray
+    tops: np.ndarray
+
+
+def legend(affects: list[str]) -> list[tuple[str, str]]:
+    """Names and colours. Affects too many to tell apart are coloured as reported, or not."""
+    names = affects if len(affects) <= len(PALETTE) else ["the reported affect", "another affect"]
+    return list(zip(names, PALETTE, strict=False))
+
+
+def affect_colour(affect: str, affects: list[str]) -> str:
+    return PALETTE[affects.index(affect) if len(affects) <= len(PALETTE) else 0]
+
+
+def shapes(segment: Segment, affects: list[str]) -> Iterator[Shape]:
+    steps = segment.steps
+    edges = np.append(0, steps["end"]) / max(steps["end"][-1], 1e-9)
+    colours = np.arange(len(affects))
+    if len(affects) > len(PALETTE):
+        colours = np.array([affect not in segment.reported for affect in affects], int)
+    colours = np.append(colours, [NO_FACE, NOTHING])
+    shown, truth = colours[steps["affect"]], colours[steps["truth"]]
+
+    def shape(colour: str, base: int, own: np.ndarray, top: Any) -> Shape:
+        tops = np.where(own, np.asarray(top, int), base)
+        changes = np.flatnonzero(np.diff(tops, prepend=2 * TALLEST))
+        return Shape(colour, base, np.append(edges[changes], 1), tops[changes])
+
+    for n in np.unique(shown[shown >= 0]):
+        yield shape(PALETTE[n], 0, shown == n, steps["height"])
+    if (flagged := steps["flag"] & (shown >= 0)).any():
+        yield shape(INK, FLAGS[0], flagged, FLAGS[1])
+    if (shown == NO_FACE).any():
+        yield shape(GREY, TALLEST // 2 - 1, shown == NO_FACE, TALLEST // 2 + 1)
+    for n in np.unique(truth[truth >= 0]):
+        yield shape(PALETTE[n], TRUTH[0], truth == n, TRUTH[1])
+
+
+def extent(segment: Segment) -> str:
+    """Its length, or its place in the recording if it starts later."""
+    end = clock(segment.end)
+    return f"{clock(segment.start)} to {end}" if segment.start else end
+
+
+def outcome(segment: Segment) -> tuple[str, str]:
+    """A mark for right or wrong, and the labels in words."""
+    reported, predicted = "+".join(segment.reported), "+".join(segment.predicted)
+    mark = {True: "✓", False: "✗", None: "?"}[segment.right]
+    if reported and reported == predicted:
+        return mark, reported
+    return mark, f"{reported or 'no label'} → {predicted or 'no prediction'}"
