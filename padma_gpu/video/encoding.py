@@ -124,7 +124,7 @@ class VideoWriter:
         frame.pts, frame.time_base = self._last, _TICK
         self._mux(frame)
         if self.sound:
-            self.sound.write_until(time - _LAG)
+            self.sound.write_until(int(time) - _LAG)  # whole seconds, for fewer calls
 
     def _mux(self, frame: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(frame):
@@ -150,28 +150,33 @@ class Sound:
         self._channels, self._layout = (1, "mono") if source.channels == 1 else (2, "stereo")
         options = {"aac_coder": "fast", "b": str(64_000 * self._channels)}
         self._stream: Any = out.add_stream("aac", self._rate, options, layout=self._layout)
-        self._blocks, self._written = self._placed(source), 0
-        self._waiting: np.ndarray | None = np.empty((self._channels, 0), np.float32)
+        self._blocks, self._waiting = self._placed(source), np.empty((self._channels, 0), "f4")
+        self._taken = self._written = 0  # samples
         self.damage = ""
 
     def write_until(self, time: float) -> None:
-        while self._waiting is not None and (room := round(time * self._rate) - self._written) > 0:
-            block, self._waiting = self._waiting[:, :room], self._waiting[:, room:]
-            if block.size:
-                samples = np.nan_to_num(block).clip(-1, 1)
-                frame = av.AudioFrame.from_ndarray(samples, "fltp", self._layout)
-                frame.sample_rate, frame.time_base = self._rate, Fraction(1, self._rate)
-                frame.pts, self._written = self._written, self._written + block.shape[1]
-                self._container.mux(self._stream.encode(frame))
-            else:
-                self._waiting = next(self._blocks, None)
+        while (room := min(round(time * self._rate) - self._written, self._rate)) > 0:
+            parts = [self._waiting]
+            while self._taken < self._written + room:
+                if (block := next(self._blocks, None)) is None:
+                    break
+                parts.append(block)
+                self._taken += block.shape[1]
+            samples, self._waiting = np.hsplit(np.hstack(parts), [room])
+            if not samples.size:
+                return
+            samples = np.ascontiguousarray(np.nan_to_num(samples).clip(-1, 1))
+            frame = av.AudioFrame.from_ndarray(samples, "fltp", self._layout)
+            frame.sample_rate, frame.time_base = self._rate, Fraction(1, self._rate)
+            frame.pts, self._written = self._written, self._written + samples.shape[1]
+            self._container.mux(self._stream.encode(frame))
 
     def finish(self, end: float) -> None:
         self.write_until(end)
         self._container.mux(self._stream.encode(None))
 
     def _placed(self, source: av.AudioStream) -> Iterator[np.ndarray]:
-        """Blocks of samples that run end to end from time 0. Each is written before the next."""
+        """Blocks of samples that run end to end from time 0."""
         kind = None
         for frame in self._decoded(source):
             if kind != (kind := (frame.format.name, frame.layout.name, frame.rate)):
@@ -189,16 +194,16 @@ class Sound:
                 yield np.hstack(blocks)[:, max(0, -late) :]
 
     def _lateness(self, stamp: float) -> int:
-        """By how many samples a timestamp lies after the end of what has been written."""
-        starts, now = self._recording.starts or [(0.0, 0.0)], self._written / self._rate
+        """By how many samples a timestamp lies after the end of what has been taken."""
+        starts, now = self._recording.starts or [(0.0, 0.0)], self._taken / self._rate
         while self._run + 1 < len(starts):
             start, origin = starts[self._run + 1]
-            went_back = stamp - starts[self._run][1] < now - _JUMP and self._written
+            went_back = stamp - starts[self._run][1] < now - _JUMP and self._taken
             if not (went_back or start <= stamp - origin < now + _JUMP):
                 break
             self._run += 1
         late = stamp - starts[self._run][1] - now
-        return round(late * self._rate) if abs(late) > _DRIFT or not self._written else 0
+        return round(late * self._rate) if abs(late) > _DRIFT or not self._taken else 0
 
     def _decoded(self, source: av.AudioStream) -> Iterator[av.AudioFrame]:
         container: Any = source.container

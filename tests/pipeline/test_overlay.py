@@ -151,12 +151,12 @@ def test_sound_keeps_its_place(tmp_path):
         with_beep(tmp_path / "gap.mkv", "pcm_s16le", 8000, "mono", gap=True),
     ]
     once = with_beep(tmp_path / "once.ts", "aac", 48000, "stereo", start=2)
-    (twice := tmp_path / "twice.ts").write_bytes(once.read_bytes() * 2)
-    result = pg.overlay([*paths, twice], tmp_path / "out")
+    (joined := tmp_path / "joined.ts").write_bytes(once.read_bytes() * 8)  # timestamps restart
+    result = pg.overlay([*paths, joined], tmp_path / "out")
     assert not any("its sound" in each for each in result.warnings)
     for path in result.written[:4]:
         np.testing.assert_allclose(beeps(path), [0.7], atol=0.01, err_msg=path.name)
-    np.testing.assert_allclose(beeps(result.written[4]), [0.7, 1.7], atol=0.035)
+    np.testing.assert_allclose(beeps(result.written[4]), 0.7 + np.arange(8), atol=0.035)
 
 
 def test_without_the_picture_nothing_of_the_recording_is_left(tmp_path, padma):
