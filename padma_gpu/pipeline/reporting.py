@@ -1,8 +1,8 @@
 """Gathering what `report.html` shows of an evaluation."""
 
 import os
-import re
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from padma_gpu.pipeline.episodes import Moment, gesture, moments
 from padma_gpu.pipeline.outcome import Result, listed
 from padma_gpu.pipeline.tally import Tally
 from padma_gpu.pipeline.truth import FrameTruth
-from padma_gpu.report import faces, timelines
+from padma_gpu.report import faces, style, timelines
 from padma_gpu.report.contents import NAME, NO_FACE, NOTHING, Contents, Segment, Strip
 from padma_gpu.report.page import has_report, write_report
 
@@ -29,13 +29,7 @@ def report_evaluation(
     out: Path, study: Path, metrics: dict[str, Any], tally: Tally, result: Result, photos: bool
 ) -> None:
     """Write the page, and the data from which it and its plots can be drawn again."""
-    folder = re.compile(rf"(?<!\S){re.escape(f'{study.parent}{os.sep}')}")
-
-    def local(text: str) -> str:
-        """With paths as the table has them: a report is passed on, and its author's folders are
-        nobody's business."""
-        return folder.sub("", text)
-
+    local = partial(style.local, table=study)
     segments = _segments(tally, FrameTruth(tally.corpus, result) if "frames" in metrics else None)
     strips = _strips(tally, result, _Camera(metrics["settings"], result) if photos else None)
     inputs = [

@@ -96,7 +96,7 @@ def chance_to_beat(figures: Figures, personal: bool) -> float:
 
 
 def _scored(label: str, figures: Figures, personal: bool, *cells: str) -> Bar:
-    span = " to ".join(map(percent, figures["interval"]))
+    span = "\N{NO-BREAK SPACE}to ".join(map(percent, figures["interval"]))
     cells = (span, number(figures["pooled"]["f1"]), *cells)
     chance = chance_to_beat(figures, personal)
     return Bar(label, figures["accuracy"], cells, figures["interval"], chance)

@@ -25,7 +25,7 @@ from padma_gpu.report import timelines
 from padma_gpu.report.charts import Bars, Lines, Matrix
 from padma_gpu.report.contents import NO_FACE, TALLEST, Segment, Strip
 from padma_gpu.report.faces import BOX, FACES, STROKES
-from padma_gpu.report.style import GHOST, GREY, INK, MUTED, TROUGH, clock, percent, shade, short
+from padma_gpu.report.style import GHOST, INK, MUTED, TROUGH, clock, percent, shade, short
 
 _MORE_SCRIPTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
@@ -112,7 +112,7 @@ def bars(chart: Bars) -> Plot:
         diamond: Any = {"marker": "D", "mfc": "white", "mec": INK, "ms": 5, "linestyle": ""}
         (key["chance"],) = axes.plot(*np.array(marks).T, **diamond, clip_on=False)
     for y, row in enumerate(rows):
-        axes.text(1.13, y, percent(row.value), ha="right", va="center")
+        axes.annotate(percent(row.value), (1, y), (42, -3), textcoords="offset points", ha="right")
     _rows(axes, [short(row.label) for row in rows])
     axes.set(xlim=(0, 1), xlabel=chart.measure)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -156,7 +156,8 @@ def lines(chart: Lines) -> Plot:
             marker = _MARKERS[m % len(_MARKERS)]
             look: Any = {"linestyle": "--"} if series.dashed else {"marker": marker, "ms": 4}
             axes.vlines(x, low, high, series.colour, alpha=0.45, linewidth=1)
-            (key[series.label],) = axes.plot(x, y, color=series.colour, clip_on=False, **look)
+            look |= {"color": series.colour, "clip_on": False, "in_layout": False}
+            (key[series.label],) = axes.plot(x, y, **look)
         if not any(series.points for series in panel):
             axes.text(0.5, 0.5, "not tested", ha="center", color=MUTED, transform=axes.transAxes)
         axes.minorticks_off()
@@ -194,7 +195,7 @@ def segments(chosen: list[Segment], affects: list[str]) -> Plot:
     if any(each.steps["flag"].any() for each in chosen):
         key.append(("indicative", Line2D([], [], color=INK, linewidth=1)))
     if any((each.steps["affect"] == NO_FACE).any() for each in chosen):
-        key.append(("no face", Line2D([], [], color=GREY, linewidth=2)))
+        key.append(("no face", Patch(color=GHOST)))
     _legend(figure, key)
     return figure
 

@@ -67,7 +67,7 @@ def has_report(folder: Path) -> bool:
 
 
 def write_scaling_report(path: Path, table: str, study: dict[str, Any], notes: list[str]) -> None:
-    """The page of a scaling study, from what `scaling.json` holds."""
+    """The page of a scaling study, from what `scaling.json` holds. `notes` need attention."""
     cells = sorted(study["cells"], key=lambda cell: (cell["subjects"], cell["frames"]))
     means = [
         float(np.mean(known)) if known else None
@@ -78,7 +78,6 @@ def write_scaling_report(path: Path, table: str, study: dict[str, Any], notes: l
         over: Counter(study["regression"][unit][over]["verdict"] for unit in study["units"])
         for over in ("subjects", "frames")
     }
-    notes = list(dict.fromkeys([*notes, *study["warnings"]]))
     values = {"cells": cells, "means": means, "verdicts": verdicts, "notes": notes}
     _write(path, "scaling.html", study=table, scaling=study, **values)
 

@@ -1,6 +1,9 @@
 """Colours and wording that the page and the figures share."""
 
+import os
+import re
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 
@@ -44,6 +47,11 @@ def clock(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{int(rest):02}"
     return f"{minutes:.0f}:{rest:04.1f}" if minutes else f"{rest:.1f} s"
+
+
+def local(text: str, table: Path) -> str:
+    """With paths as the table has them, because a report is passed on to other people."""
+    return re.sub(rf"(?<!\S){re.escape(f'{table.parent}{os.sep}')}", "", text)
 
 
 def short(text: str, most: int = 28) -> str:

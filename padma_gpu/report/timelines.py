@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padma_gpu.report.contents import NO_FACE, NOTHING, STEP, TALLEST, Segment
-from padma_gpu.report.style import GREY, INK, PALETTE, clock
+from padma_gpu.report.style import GHOST, INK, PALETTE, clock
 
 _ALL_STEPS, _FEWEST, _MOST = 240_000, 24, 480
 TRUTH, FLAGS = (-5, -2), (TALLEST + 1, TALLEST + 2)
@@ -90,7 +90,7 @@ def shapes(segment: Segment, affects: list[str]) -> Iterator[Shape]:
     if (flagged := steps["flag"] & (shown >= 0)).any():
         yield shape(INK, FLAGS[0], flagged, FLAGS[1])
     if (shown == NO_FACE).any():
-        yield shape(GREY, TALLEST // 2 - 1, shown == NO_FACE, TALLEST // 2 + 1)
+        yield shape(GHOST, 0, shown == NO_FACE, TALLEST)
     for n in np.unique(truth[truth >= 0]):
         yield shape(PALETTE[n], TRUTH[0], truth == n, TRUTH[1])
 

@@ -76,6 +76,6 @@ def scaling_study(units=("AU1", "AU12"), subjects=(8, 16, 32, 64), frames=(450, 
             for unit in units
         },
         "conclusions": {unit: f"{unit}: more subjects helped." for unit in units},
-        "warnings": ["a synthetic warning"],
+        "warnings": [],
         "settings": {"seed": 0, "costs": [0.1, 1], "scheduler": None},
     }

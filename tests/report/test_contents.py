@@ -99,6 +99,14 @@ def test_every_method_has_timelines_and_gestures(method, tmp_path):
     assert all((each.steps["affect"] >= 0).any() for each in contents.segments)
 
 
+def test_the_independent_protocol_says_so_and_its_doubts_come_first(tmp_path):
+    rows = [*feature_rows(tmp_path), {"path": "gone.mp4", "subject": "01", "affect": "sad"}]
+    pg.evaluate(write_table(tmp_path / "study.csv", rows), tmp_path, protocol="independent")
+    text = (tmp_path / "report.html").read_text()
+    assert "a model of other people" in text and "drift" not in text
+    assert text.index("not clearly above chance") < text.index("gone.mp4")
+
+
 def test_tracks_with_no_landmarks_or_video_still_give_a_report(tmp_path):
     pg.evaluate(write_table(tmp_path / "study.csv", feature_rows(tmp_path)), tmp_path, photos=True)
     assert "gesture to draw for calm, glad, sad" in (tmp_path / "report.html").read_text()
@@ -111,6 +119,8 @@ def test_photographs_come_on_request_and_go_again(tmp_path):
     strip = Contents.load(out).strips[0]
     assert len(strip.photos) == len(strip.faces) == 5
     assert (out / "report.html").read_text().count("data:image/jpeg") == 10
+    truths = [set(each.steps["truth"].tolist()) for each in Contents.load(out).segments]
+    assert truths == [{NOTHING, 0}, {NOTHING, 1}] * 2
     photo = np.asarray(Image.open(io.BytesIO(strip.photos[strip.peak])))
     frame = round(30 * strip.times[strip.peak])
     x, y, _ = pg.Track.load(out / f"tracks/{strip.name}.parquet").landmarks[frame, 30].astype(int)

@@ -58,6 +58,6 @@ def test_a_scaling_study_of_any_shape(browser, tmp_path, grid, lead, points):
         assert not overflows(page) and not page.locator("script").count()
         assert page.locator("h1").inner_text() == "<b>.csv"
         assert lead in page.locator(".lead").inner_text()
-        assert page.locator("#attention li").all_inner_texts() == ["x", "a synthetic warning"]
+        assert page.locator("#attention li").all_inner_texts() == ["x"]
         assert page.locator("#regression tbody th").all_inner_texts() == grid["units"]
         assert page.locator("circle").count() == points

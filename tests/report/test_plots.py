@@ -67,6 +67,8 @@ def test_scaling_plots(tmp_path):
     assert sorted(tmp_path.iterdir()) == sorted(paths) and len(paths) == 4
     assert {"AU12", "not tested", "450 frames"} <= set(texts(tmp_path / "auc-by-subjects.svg"))
     assert Image.open(tmp_path / "auc-by-frames.png").width >= 900
+    (figure := plots.scaling(SimpleNamespace(metrics=study))).draw_without_rendering()
+    assert all(axes.get_position().width > 0.35 for axes in figure.axes)
     (tmp_path / "scaling.json").write_text(json.dumps(study))
     for source in (tmp_path, SimpleNamespace(metrics=study)):
         line = plots.scaling(source, over="frames").axes[0].lines[0]
