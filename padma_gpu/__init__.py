@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from padma_gpu import au as au
+    from padma_gpu import plots as plots
     from padma_gpu.collect.server import collect_study as collect_study
     from padma_gpu.demo.study import make_synthetic_study as make_synthetic_study
     from padma_gpu.errors import PadmaError as PadmaError
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
     from padma_gpu.pipeline.importing import import_dataset as import_dataset
     from padma_gpu.pipeline.overlay import overlay as overlay
     from padma_gpu.pipeline.prediction import predict as predict
+    from padma_gpu.pipeline.suggestion import suggest as suggest
+    from padma_gpu.units.svm import fit_svms as fit_svms
 
 _HOMES = {
     "FEATURE_NAMES": "features.geometry",
@@ -45,6 +49,7 @@ _HOMES = {
     "extract": "pipeline.extraction",
     "extract_all": "pipeline.extraction",
     "fit": "pipeline.fitting",
+    "fit_svms": "units.svm",
     "import_dataset": "pipeline.importing",
     "learning_curve": "pipeline.experiments",
     "make_synthetic_study": "demo.study",
@@ -54,12 +59,16 @@ _HOMES = {
     "read_labels": "files.labels",
     "run": "pipeline.evaluation",
     "sift": "features.describing",
+    "suggest": "pipeline.suggestion",
     "unit_codes": "files.labels",
 }
-__all__ = list(_HOMES)
+_MODULES = ("au", "plots")
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

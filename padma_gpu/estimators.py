@@ -21,7 +21,7 @@ from padma_gpu.affect.kmeans.solver import MAX_FEATURES, Solver, choose_backend,
 from padma_gpu.affect.model import Labelled, Model, fit_models, joined
 from padma_gpu.affect.segments import Extra, Scores, Segments, best, frame_rate
 from padma_gpu.compute.arrays import to_numpy
-from padma_gpu.compute.devices import choose_device, cores
+from padma_gpu.compute.devices import cores, device_for
 from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
 from padma_gpu.features.geometry import FEATURE_NAMES
@@ -33,13 +33,6 @@ from padma_gpu.pipeline.extraction import extract
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def _device(request: str, data: Any) -> torch.device:
-    """With "auto", a tensor is worked on where it is, and an array on the best device."""
-    if isinstance(data, Tensor) and request == "auto":
-        return data.device
-    return torch.device(choose_device(request).first)
 
 
 class KMeans(ClusterMixin, BaseEstimator):
@@ -103,7 +96,7 @@ class KMeans(ClusterMixin, BaseEstimator):
 
     @serial_torch()
     def _points(self, X: Any, reset: bool) -> Tensor:
-        device = _device(self.device, X)
+        device = device_for(self.device, X)
         if isinstance(X, Tensor):
             validate_data(self, to_numpy(X[:1].float()), reset=reset)
             x = X.detach().to(device, torch.float32).contiguous()
@@ -282,7 +275,7 @@ class Padma(ClassifierMixin, BaseEstimator):
         items = [segments] if alone else list(segments)
         if not items:
             raise InputError("there are no segments")
-        device, parts, rates, landmarkers = _device(self.device, items[0]), [], [], set()
+        device, parts, rates, landmarkers = device_for(self.device, items[0]), [], [], set()
         extras = []
         for n, item in enumerate(items):
             if isinstance(item, str | Path):

@@ -7,7 +7,7 @@ import typer
 
 import padma_gpu as pg
 from padma_gpu.cli import options as o
-from padma_gpu.cli import summaries
+from padma_gpu.cli import summaries, units
 from padma_gpu.cli.collect import collect
 from padma_gpu.cli.overlay import overlay
 from padma_gpu.cli.terminal import perform
@@ -102,7 +102,7 @@ def fit(
 @app.command()
 @o.also(o.EXTRACTION)
 def predict(
-    model: Annotated[Path, typer.Argument(help="A model, or a folder of them matched by subject.")],
+    model: o.Model,
     inputs: o.Inputs,
     out: o.Out,
     several: Annotated[
@@ -130,15 +130,24 @@ def evaluate(
     perform(pg.evaluate, locals(), summaries.inputs, summaries.evaluation, summaries.files)
 
 
+@app.command()
+@o.also(o.EXTRACTION)
+def suggest(
+    model: o.Model,
+    inputs: o.Inputs,
+    out: o.Out = Path("padma-suggestions"),
+    seconds: Annotated[float, typer.Option(help="The longest stretch.")] = 30.0,
+    top: Annotated[int, typer.Option(help="How many for each person.")] = 20,
+    tracks: o.Tracks = None,
+    **options: Any,
+) -> None:
+    """Rank the unlabelled stretches most worth labelling next."""
+    perform(pg.suggest, locals(), summaries.inputs, summaries.suggestions, summaries.files)
+
+
+app.add_typer(units.app, name="au")
 app.command()(overlay)
 app.command()(collect)
-
-
-def _numbers(text: str) -> list[int]:
-    try:
-        return [int(part) for part in text.split(",")]
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not whole numbers with commas between") from None
 
 
 @experiment.command()
@@ -146,9 +155,7 @@ def _numbers(text: str) -> list[int]:
 def clusters(
     study: o.Study,
     out: o.Out,
-    clusters: Annotated[
-        Any, typer.Option(parser=_numbers, metavar="K,K,...", help="The fixed numbers to try.")
-    ] = "100,400,500,750,1000",
+    clusters: Annotated[Any, o.numbers("The fixed numbers to try.")] = "100,400,500,750,1000",
     protocol: o.Protocol = "dependent",
     folds: o.Folds = None,
     **options: Any,
@@ -166,9 +173,7 @@ def curve(
         str, typer.Option(metavar="segments|subjects", help="What grows.")
     ] = "segments",
     affect: Annotated[str | None, typer.Option(help="Add only this affect's segments.")] = None,
-    sizes: Annotated[
-        Any, typer.Option(parser=_numbers, metavar="N,N,...", help="How many to train on.")
-    ] = None,
+    sizes: Annotated[Any, o.numbers("How many to train on.")] = None,
     repeats: Annotated[int, typer.Option(help="Training sets of each size.")] = 5,
     method: Annotated[
         list[str] | None,

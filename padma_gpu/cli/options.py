@@ -5,7 +5,7 @@ from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from padma_gpu.options import METHODS
 
@@ -16,6 +16,7 @@ Inputs = Annotated[
     list[Path],
     Argument(help="Videos, images, folders, studies, tracks, or OpenFace or py-feat files."),
 ]
+Model = Annotated[Path, Argument(help="A model, or a folder of them matched by subject.")]
 Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 Tracks = Annotated[
     Path | None, Option(help="Where tracks are kept and reused.", show_default="OUT/tracks")
@@ -102,6 +103,18 @@ EXTRACTION = {
     "scheduler": (Scheduler, None),
 }
 LEARNING = {"seed": (Seed, 0), "tracks": (Tracks, None), **EXTRACTION, "kmeans": (Kmeans, "auto")}
+
+
+def numbers(help: str) -> Any:
+    """An option that takes whole numbers with commas between."""
+
+    def parse(text: str) -> list[int]:
+        try:
+            return [int(part) for part in text.split(",")]
+        except ValueError:
+            raise BadParameter(f"{text!r} is not whole numbers with commas between") from None
+
+    return Option(parser=parse, metavar="N,N,...", help=help)
 
 
 def also(shared: Mapping[str, tuple[Any, Any]]) -> Callable[[Any], Any]:

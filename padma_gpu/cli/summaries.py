@@ -1,6 +1,7 @@
 """The few lines that each command ends with."""
 
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 _MOST = 12
@@ -33,6 +34,7 @@ def files(result: Any) -> str:
     if models := len(result.written) - len(names):
         names.append(result.written[-1].name if models == 1 else _count(models, "model"))
     names += ["a .frames.csv and an .eaf for each input"] * ("episodes.csv" in names)
+    names += ["a .units.csv for each input"] * ("presence.csv" in names)
     return f"Wrote {', '.join(names)} in {result.written[0].parent}"
 
 
@@ -82,3 +84,32 @@ def experiment(result: Any) -> str:
         for keys, figures in result.points
     ]
     return table([[*result.points[0][0], "accuracy", "F1"], *rows])
+
+
+def suggestions(result: Any) -> str:
+    rows = [
+        [
+            row["subject"],
+            Path(row["path"]).name,
+            f"{row['start']:.1f} to {row['end']:.1f} s",
+            "unlike any" if row["guess"] is None else f"{row['guess']} or {row['second']}?",
+        ]
+        for row in sorted(result.rows, key=lambda row: row["rank"])[:_MOST]
+    ]
+    return table(rows)
+
+
+def units(result: Any) -> str:
+    titles = {"base_rate": "base rate", "auc": "AUC", "f1": "F1", "mcc": "MCC"}
+    titles = {
+        k: v for k, v in (titles | {"coder_mcc": "coders' MCC"}).items() if k in result.rows[0]
+    }
+    rows = [
+        [row["unit"], *("–" if row[key] is None else f"{row[key]:.3f}" for key in titles)]
+        for row in result.rows
+    ]
+    return table([["unit", *titles.values()], *rows])
+
+
+def conclusions(result: Any) -> str:
+    return "\n".join(result.metrics["conclusions"].values())

@@ -115,7 +115,8 @@ def perform(
         raise typer.Exit(130) from None
     finally:
         logger.removeHandler(display)
-        display.finish(arguments["out"])
+        out = arguments["out"]
+        display.finish(out.parent if out.suffix in (".padma", ".mp4") else out)
     for summary in summaries:
         typer.echo(summary(result))
     raise typer.Exit(1 if result.errors else 0)

@@ -12,7 +12,7 @@ from padma_gpu.collect.stimuli import Stimulus
 from padma_gpu.collect.table import append_row, as_cell, locked, read_table, write_through
 from padma_gpu.errors import InputError, PadmaError
 from padma_gpu.files.atomic import atomic
-from padma_gpu.files.model import SUFFIX, model_names
+from padma_gpu.files.names import SUFFIX, model_names
 from padma_gpu.files.sources import VIDEOS, digest
 from padma_gpu.video.pyav import PyAVRecording
 

@@ -9,7 +9,7 @@ from padma_gpu.collect.table import COLUMNS, as_cell
 from padma_gpu.errors import InputError
 from padma_gpu.files.sheets import read_sheet
 from padma_gpu.files.sources import VIDEOS, Source, digest, find_sources
-from padma_gpu.files.study import _resolve, split_affects
+from padma_gpu.files.study import resolve, split_affects
 from padma_gpu.pipeline.outcome import Result
 from padma_gpu.video.pyav import open_video
 
@@ -74,7 +74,7 @@ def _listed(path: Path, result: Result) -> Iterator[tuple[Source, dict[str, str]
         try:
             if not typed:
                 raise ValueError("path is blank")
-            clip, place = _resolve(path.parent, typed), PurePosixPath(typed.replace("\\", "/"))
+            clip, place = resolve(path.parent, typed), PurePosixPath(typed.replace("\\", "/"))
         except ValueError as error:
             result.fail(f"{origin}: {error}")
             continue

@@ -35,6 +35,13 @@ def choose_device(request: str = "auto") -> Device:
     return device
 
 
+def device_for(request: str, data: object) -> str:
+    """With "auto", a tensor is worked on where it is, and an array on the best device."""
+    # Only a tensor's device has a type; asking so keeps torch and NumPy out of this module.
+    own = getattr(data, "device", None)
+    return str(own) if request == "auto" and hasattr(own, "type") else choose_device(request).first
+
+
 def _best() -> Device:
     try:  # asking the driver first spares machines without one the import of torch
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 
 _lock = threading.Lock()
 _entered: list[int] = []
+_LARGE = 8 << 20
 
 
 @contextmanager
@@ -27,3 +28,8 @@ def serial_torch() -> Iterator[None]:
             before = _entered.pop()
             if not _entered:
                 torch.set_num_threads(before)
+
+
+def threads_for(entries: int, threads: int) -> AbstractContextManager[None]:
+    """`serial_torch`, unless there are several cores and a matrix large enough to share out."""
+    return nullcontext() if entries > _LARGE and threads > 1 else serial_torch()

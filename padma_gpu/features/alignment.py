@@ -17,6 +17,11 @@ MIRROR = [
     *(54, 53, 52, 51, 50, 49, 48, 59, 58, 57, 56, 55, 64, 63, 62, 61, 60, 67, 66, 65),
 ]
 """Each point's counterpart on the other side of the face."""
+STROKES = (
+    *(list(range(a, b)) for a, b in ((0, 17), (17, 22), (22, 27), (27, 31), (31, 36))),
+    *([*range(a, b), a] for a, b in ((36, 42), (42, 48), (48, 60), (60, 68))),
+)
+"""The jaw, brows and nose, and then the closed outlines of the eyes and lips."""
 POSE_NAMES = ("pitch", "yaw", "roll")
 
 TEMPLATE = np.loadtxt(Path(__file__).with_name("template.txt"), np.float32)

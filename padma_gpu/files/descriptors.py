@@ -4,6 +4,7 @@ Each is safetensors with one tensor, written in parts and read without loading i
 checksum, and so does its track, which ties the two together.
 """
 
+import itertools
 import json
 import zlib
 from collections.abc import Callable, Iterator
@@ -107,3 +108,40 @@ class Stored:
     def identity(self) -> bytes:
         """The same for the same contents, wherever they lie."""
         return self.header + str(self.start).encode()
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """Some rows of several files, as one matrix of which a range is read at a time."""
+
+    files: tuple[Stored, ...]
+    places: np.ndarray
+    """(rows, 2): each one's file, and its row there."""
+
+    @classmethod
+    def of(cls, stored: Stored | None, rows: np.ndarray) -> "Gathered":
+        assert stored is not None
+        return cls((stored,), np.column_stack([np.zeros_like(rows), rows]))
+
+    @classmethod
+    def join(cls, parts: list["Gathered"]) -> "Gathered":
+        """Of parts that have one file each."""
+        places = [part.places + np.array([n, 0]) for n, part in enumerate(parts)]
+        return cls(tuple(part.files[0] for part in parts), np.concatenate(places))
+
+    def select(self, rows: np.ndarray) -> "Gathered":
+        return Gathered(self.files, self.places[rows])
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, part: slice) -> np.ndarray:
+        files, rows = self.places[part].T
+        out = np.empty((len(rows), self.files[0].shape[1]), np.uint8)
+        edges = np.union1d(np.flatnonzero(np.diff(files)) + 1, np.arange(0, len(rows), 4096))
+        for start, stop in itertools.pairwise([*edges, len(rows)]):
+            out[start:stop] = self.files[files[start]][rows[start:stop]]
+        return out
+
+    def identity(self) -> bytes:
+        return b"".join(file.identity() for file in self.files) + self.places.tobytes()

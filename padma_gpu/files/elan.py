@@ -28,12 +28,13 @@ _ROOT = {
 }
 
 
-def read_elan(path: Path) -> list[tuple[float, float, str, str]]:
-    """Each annotation that has text: start and end in seconds of the video, the text, its tier."""
+def read_elan(path: Path, blanks: bool = False) -> list[tuple[float, float, str, str]]:
+    """Each annotation's start and end in seconds of the video, its text, and its tier."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a file of labels may be at most {MAX_BYTES >> 20} MB")
-        return list(_annotations(ElementTree.parse(path).getroot()))
+        annotations = _annotations(ElementTree.parse(path).getroot())
+        return [each for each in annotations if blanks or each[2]]
     except InputError:
         raise
     except OSError as error:
@@ -58,8 +59,7 @@ def _annotations(root: ElementTree.Element) -> Iterator[tuple[float, float, str,
             for _ in tiers:  # a reference takes the times of its parent, on a tier above
                 note = notes[note.get("ANNOTATION_REF") or note.attrib["ANNOTATION_ID"]]
             start, end = (times[note.attrib[f"TIME_SLOT_REF{n}"]] + origin for n in (1, 2))
-            if text:
-                yield start / 1000, end / 1000, text, tier.attrib["TIER_ID"]
+            yield start / 1000, end / 1000, text, tier.attrib["TIER_ID"]
 
 
 def _slot_times(root: ElementTree.Element) -> dict[str, float]:

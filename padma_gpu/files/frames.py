@@ -43,8 +43,27 @@ class FrameLabels(NamedTuple):
 
 
 def write_frames(path: Path, segments: list[FrameLabels]) -> None:
+    _write(path, [each.table() for each in segments])
+
+
+def write_units(
+    path: Path, units: list[str], segments: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+) -> None:
+    """From each segment's frames, times and scores (units, frames). It reads back as codes."""
+
+    def table(frames: np.ndarray, times: np.ndarray, scores: np.ndarray) -> pa.Table:
+        columns = {"frame": frames, "time": times.round(6)}
+        for unit, own in zip(units, scores, strict=True):
+            columns[unit] = pa.array((own > 0).view("i1"), mask=np.isnan(own))
+            columns[f"score_{unit}"] = pa.array(own, mask=np.isnan(own))
+        return pa.table(columns)
+
+    _write(path, [table(*each) for each in segments])
+
+
+def _write(path: Path, segments: list[pa.Table]) -> None:
     """One recording's segments in order of time. A frame that is in two has the first's row."""
-    table = pa.concat_tables([each.table() for each in segments], promote_options="default")
+    table = pa.concat_tables(segments, promote_options="default")
     _, rows = np.unique(table["frame"].to_numpy(), return_index=True)
     with atomic(path) as scratch, scratch.open("wb") as file:
         pyarrow.csv.write_csv(table.take(rows), file)

@@ -19,6 +19,7 @@ _EVENTS = [  # the columns of the time, the behaviour, and the kind of event
     ("time", "behavior", "status"),
     ("time_relative_sf", "behavior", "event_type"),
 ]
+LAYOUTS = (*_PLAIN, _BORIS_AGGREGATED, *_EVENTS)
 _KINDS = {"start": "start", "state start": "start", "stop": "stop", "state stop": "stop"}
 _KINDS |= {"point": "point", "state point": "point"}
 _UNIT = re.compile(r"(?:au)?[ _]?[lr]?0*(\d{1,2})(?:[a-e]\b|\b)", re.IGNORECASE)
@@ -42,10 +43,12 @@ def read_labels(path: str | Path) -> list[Label]:
     path = Path(path)
     if path.suffix.lower() == ".eaf":
         return [Label(*annotation) for annotation in read_elan(path)]
-    sheet = read_sheet(path, *_PLAIN, _BORIS_AGGREGATED, *_EVENTS)
-    layout = next(
-        each for each in (*_PLAIN, _BORIS_AGGREGATED, *_EVENTS) if set(each) <= set(sheet.titles)
-    )
+    return labels_in(read_sheet(path, *LAYOUTS))
+
+
+def labels_in(sheet: Sheet) -> list[Label]:
+    """Of a sheet that has one of the `LAYOUTS`."""
+    layout = next(each for each in LAYOUTS if set(each) <= set(sheet.titles))
     labels = list(
         _from_events(sheet, *layout) if layout in _EVENTS else _from_intervals(sheet, layout)
     )
@@ -142,6 +145,10 @@ def frames_of(label: Label, time: np.ndarray) -> slice:
     return slice(after - 1, after) if shown else slice(0)
 
 
+def units_named(text: str) -> list[int]:
+    return [int(unit[1]) for part in text.split("+") if (unit := _UNIT.match(part.strip()))]
+
+
 def unit_codes(
     labels: Iterable[Label], time: np.ndarray, start: float, end: float
 ) -> dict[str, np.ndarray]:
@@ -157,6 +164,6 @@ def unit_codes(
     blank[span(time, start, end)] = 0
     codes: dict[int, np.ndarray] = {}
     for label in labels:
-        for unit in filter(None, (_UNIT.match(part.strip()) for part in label.text.split("+"))):
-            codes.setdefault(int(unit[1]), np.zeros(len(time)))[frames_of(label, time)] = 1
+        for unit in units_named(label.text):
+            codes.setdefault(unit, np.zeros(len(time)))[frames_of(label, time)] = 1
     return {f"AU{unit}": codes[unit] + blank for unit in sorted(codes)}

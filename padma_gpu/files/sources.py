@@ -11,6 +11,8 @@ from pathlib import Path, PurePosixPath
 
 from padma_gpu.errors import InputError
 
+OVERLAY = ".overlay.mp4"
+"""Ends the names of our own videos, which a search for recordings passes over."""
 TABLES = {".csv", ".tsv", ".xlsx"}
 IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".3gp"}
@@ -99,6 +101,8 @@ def _walk(folder: Path, sequences: bool, visited: set[Path]) -> Iterator[Path]:
     for path in paths:
         if path.is_dir():
             yield from _walk(path, sequences, visited)
+        elif path.name.endswith(OVERLAY):
+            continue
         elif path.suffix.lower() in (VIDEOS if sequences else VIDEOS | IMAGES) or _is_foreign(path):
             yield path
 

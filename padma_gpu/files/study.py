@@ -78,7 +78,7 @@ def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Stud
                 tuple(sorted(affects, key=str.casefold)),
                 *parse_span(cells),
                 group=cells.get("group", ""),
-                truth=_resolve(path.parent, cells["truth"]) if cells.get("truth") else None,
+                truth=resolve(path.parent, cells["truth"]) if cells.get("truth") else None,
                 tier=cells.get("tier", ""),
                 extra={sheet.titles[name]: cells[name] for name in cells if name not in _OWN},
             )
@@ -107,7 +107,7 @@ def spellings(affects: Iterable[str]) -> dict[str, str]:
     return chosen
 
 
-def _resolve(folder: Path, text: str) -> Path:
+def resolve(folder: Path, text: str) -> Path:
     if "\0" in text:
         raise ValueError(f"{text!r} is not a path")
     typed = folder / os.path.expanduser(text)  # noqa: PTH111 (this one never raises)
@@ -125,7 +125,7 @@ def _rate(cells: dict[str, str]) -> float | None:
 
 def _place(folder: Path, text: str) -> tuple[Path, PurePosixPath]:
     """A recording's path, and its name: the path within the table's folder, if it lies there."""
-    path = _resolve(folder, text)
+    path = resolve(folder, text)
     whole, base = (Path(os.path.abspath(each)) for each in (path, folder))  # noqa: PTH100
     inside = whole.is_relative_to(base) and whole != base
     name = PurePosixPath(*whole.relative_to(base).parts) if inside else PurePosixPath(whole.name)

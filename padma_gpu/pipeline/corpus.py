@@ -43,6 +43,13 @@ class Cut(NamedTuple):
     part: slice
     """Where its frames lie in the track."""
 
+    def between(self, first: int, last: int) -> "Cut":
+        """Its frames from place `first` up to `last`."""
+        own: Any = [column[first:last] for column in self[1:5]]
+        part = slice(self.part.start + first, self.part.start + last)
+        own += [self.stored and replace(self.stored, start=part.start), self.outcome, part]
+        return Cut(self.row, *own)
+
 
 def cut_rows(
     rows: Iterable[Row], outcomes: list[Outcome], result: Result, kind: str | None = None
@@ -62,7 +69,7 @@ def cut_rows(
         except InputError as error:
             result.fail(str(error))
             continue
-        times = columns[1]
+        frames, times, features, pose = columns
         length = float(times[-1] + np.nan_to_num(1 / frame_rate(times))) if len(times) else 0.0
         cuts = []
         for row in by_source[outcome.source.key]:
@@ -75,9 +82,10 @@ def cut_rows(
             elif part.start == part.stop:
                 result.fail(f"{where}: the segment holds no frame of {row.path}")
             else:
-                own: Any = [column[part] for column in columns]
-                own += [stored and replace(stored, start=part.start), outcome, part]
-                cuts.append(Cut(row, *own))
+                whole = Cut(
+                    row, frames, times, features, pose, stored, outcome, slice(0, len(times))
+                )
+                cuts.append(whole.between(part.start, part.stop))
         yield outcome, cuts
 
 

@@ -15,6 +15,7 @@ from padma_gpu.options import check_choice, check_count, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
 from padma_gpu.pipeline.evaluation import Protocol
 from padma_gpu.pipeline.outcome import Progress, Result, silent
+from padma_gpu.pipeline.reporting import add_experiments
 from padma_gpu.pipeline.tally import Tally, tidy
 from padma_gpu.pipeline.truth import FrameTruth
 
@@ -32,6 +33,7 @@ class Experiment(Result):
         self.write(table, rows, ".*,metric,value$")
         write_json(document, [keys | figures for keys, figures in self.points])
         self.written += [table, document]
+        add_experiments(stem.parent)
 
 
 def compare_clusters(

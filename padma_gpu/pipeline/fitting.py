@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.errors import InputError
-from padma_gpu.files.model import POOLED, SUFFIX, model_names
+from padma_gpu.files.names import POOLED, SUFFIX, UNITS, model_names
 from padma_gpu.options import Learning, Shard, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
 from padma_gpu.pipeline.learner import Learner
@@ -62,7 +62,7 @@ def fit_corpus(
     about = [{"subject": subject, "landmarker": corpus.landmarker} for subject in subsets]
     Learner(data, options, progress).fit(list(subsets.values()), list(paths.values()), about)
     result.models.update(paths)
-    left = {path.name for path in out.glob(f"*{SUFFIX}")} - {POOLED, *names.values()}
+    left = {path.name for path in out.glob(f"*{SUFFIX}")} - {POOLED, UNITS, *names.values()}
     left |= {
         names[s]
         for s in corpus.people()

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.files.arrays import load_arrays, save_arrays
 from padma_gpu.files.atomic import sweep
 from padma_gpu.files.model import load_model, save_model
-from padma_gpu.options import Learning
+from padma_gpu.options import Extraction, Learning
 from padma_gpu.pipeline.outcome import Progress
 
 # The most training frames, and the most models, in one batch.
@@ -35,13 +36,13 @@ _ARRAYS = Tested._fields[:7]
 
 
 @cache
-def _code() -> str:
+def code_digest(package: ModuleType) -> str:
     """Results are not reused across a change to how they are computed."""
-    sources = sorted(Path(affect.__file__).parent.rglob("*.py"))
+    sources = sorted(Path(package.__path__[0]).rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
-def device_kind(options: Learning) -> str:
+def device_kind(options: Learning | Extraction) -> str:
     """Where the learning runs. On a cluster, each worker resolves "auto" for itself."""
     return options.device if options.scheduler else choose_device(options.device).kind
 
@@ -112,7 +113,7 @@ class Learner:
         # A result repeats exactly on one kind of device, wherever and by how many cores it is made.
         kind = "cpu" if self._device == "auto" else self._device
         options = asdict(replace(self._options, device=kind, workers=None, scheduler=None))
-        described = [_code(), options, rows, [self._contents[n] for n in fold.test]]
+        described = [code_digest(affect), options, rows, [self._contents[n] for n in fold.test]]
         return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
 
     def _compute(

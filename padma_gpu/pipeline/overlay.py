@@ -17,7 +17,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.files.atomic import sweep
 from padma_gpu.files.frames import durations
-from padma_gpu.files.sources import VIDEOS, distinct
+from padma_gpu.files.sources import OVERLAY, VIDEOS, distinct
 from padma_gpu.files.study import Row
 from padma_gpu.files.tables import prepare_output
 from padma_gpu.files.track import LANDMARK_NAMES, read_columns
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from padma_gpu.pipeline.corpus import Cut
     from padma_gpu.pipeline.reading import Reader
 
-SUFFIX = ".overlay.mp4"
 _CANVAS, _FILLED = (640, 480), 0.7  # for landmarks of an unknown picture, and their share of it
 _THREADS = 8  # the most for one video
 _ROUNDING = 1e-5  # seconds by which two decoders' times may differ
@@ -111,7 +110,7 @@ def _targets(rows: list[Row], out: Path, named: bool) -> dict[tuple[str, str], P
     sources = distinct(row.source for row in rows)
     if named and len(sources) > 1:
         raise InputError(f"{out}: there are {len(sources)} videos to write, so give a folder")
-    return {source.key: out if named else out / f"{source.name}{SUFFIX}" for source in sources}
+    return {source.key: out if named else out / f"{source.name}{OVERLAY}" for source in sources}
 
 
 def _read(

@@ -13,7 +13,8 @@ from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import choose_device, cores
 from padma_gpu.errors import InputError
 from padma_gpu.files.frames import FrameLabels
-from padma_gpu.files.model import POOLED, SUFFIX, load_model, model_names
+from padma_gpu.files.model import load_model
+from padma_gpu.files.names import POOLED, SUFFIX, UNITS, model_names
 from padma_gpu.files.sources import TABLES, VIDEOS, distinct
 from padma_gpu.files.study import Row
 from padma_gpu.files.tables import prepare_output
@@ -98,7 +99,7 @@ def _match(path: Path, rows: list[Row], result: Result) -> dict[str, tuple[str, 
     if not path.is_dir():
         return dict.fromkeys(subjects, (path.name, load_model(path)))
     files: dict[str, Model | None] = {}
-    for file in sorted(path.glob(f"*{SUFFIX}")):
+    for file in sorted(set(path.glob(f"*{SUFFIX}")) - {path / UNITS}):
         try:
             files[file.name] = load_model(file)
         except InputError as error:

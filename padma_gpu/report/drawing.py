@@ -12,18 +12,16 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from padma_gpu.compute.jit import compiled, inner
+from padma_gpu.features.alignment import STROKES
+from padma_gpu.report.style import PALETTE
 from padma_gpu.video.encoding import Look, Planes
 
 AT_REST, UNREAD = -1, -2
-_OPEN = ((0, 17), (17, 22), (22, 27), (27, 31), (31, 36))  # jaw, brows and nose
-_CLOSED = ((36, 42), (42, 48), (48, 60), (60, 68))  # eyes and lips
-_LINES = [pair for a, b in _OPEN + _CLOSED for pair in pairwise(range(a, b))]
-_LINES += [(b - 1, a) for a, b in _CLOSED]
+_LINES = [pair for stroke in STROKES for pair in pairwise(stroke)]
 _NOSE = 30
 _DOTS, _AXES = [(n, n) for n in range(68)], [(_NOSE, 68 + n) for n in range(3)]
 
-# Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-_AFFECTS = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7")
+_AFFECTS = PALETTE[:-1]  # the last is too dark for the panel
 _ACROSS, _UP, _AHEAD, _DOT = "#d55e00", "#009e73", "#56b4e9", "#f0e442"
 _WHITE, _GREY, _BLACK, _GROUND = "#ffffff", "#999999", "#000000", "#22262c"
 _LONGEST = 32  # characters of an affect's name

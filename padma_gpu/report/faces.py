@@ -11,11 +11,6 @@ from padma_gpu.face.regions import Region
 from padma_gpu.features.alignment import RIGID, align
 from padma_gpu.video.frames import Recording
 
-STROKES = (
-    *(list(range(a, b)) for a, b in ((0, 17), (17, 22), (22, 27), (27, 31), (31, 36))),
-    *([*range(a, b), a] for a, b in ((36, 42), (42, 48), (48, 60), (60, 68))),
-)
-"""The jaw, brows and nose, and then the closed outlines of the eyes and lips."""
 BOX = (-1.0, -1.0, 2.0, 2.35)
 """Left, top, width and height of the frame around an aligned face."""
 FACES = 5

@@ -21,10 +21,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
 
+from padma_gpu.features.alignment import STROKES
 from padma_gpu.report import timelines
 from padma_gpu.report.charts import Bars, Lines, Matrix
 from padma_gpu.report.contents import NO_FACE, TALLEST, Segment, Strip
-from padma_gpu.report.faces import BOX, FACES, STROKES
+from padma_gpu.report.faces import BOX, FACES
 from padma_gpu.report.style import GHOST, INK, MUTED, TROUGH, clock, percent, shade, short
 
 _MORE_SCRIPTS = (

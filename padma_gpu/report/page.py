@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.errors import InputError
+from padma_gpu.features.alignment import STROKES
 from padma_gpu.files.atomic import write_bytes
 from padma_gpu.report import charts, style, timelines
 from padma_gpu.report.contents import TALLEST, Contents, Segment
 from padma_gpu.report.experiments import read_chart
-from padma_gpu.report.faces import BOX, STROKES
+from padma_gpu.report.faces import BOX
 
 NAME = "report.html"
 _MARK = b'<meta name="padma-report" content="evaluation">'

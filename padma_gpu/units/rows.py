@@ -32,7 +32,7 @@ class Rows:
     def __init__(
         self, values: Tensor, device: torch.device | str, unit: float = 1.0, threads: int = 0
     ) -> None:
-        self.device, self.unit, self._threads = torch.device(device), unit, threads or cores()
+        self.device, self.unit, self.threads = torch.device(device), unit, threads or cores()
         self.count, self.width = len(values), values.shape[1] + 1
         self._looped = not kernels.uses_kernels(torch.empty(0, device=device))
         if self._looped:
@@ -73,6 +73,7 @@ class Rows:
         given = gains if weights is None else weights
         assert given is not None
         count, looped = len(given), self._looped and len(given) <= _FEW
+        looped &= self._values.numel() >= _PART  # below that, compiling would take longer
         padded = count + -count % 4 * looped
         slopes = given.new_zeros(padded, self.width - 1, dtype=dtype)
         outputs = given.new_ones(padded, self.count, dtype=dtype)
@@ -114,5 +115,5 @@ class Rows:
         def work(n: int) -> None:
             loops.products(values, edges[n], edges[n + 1], step, weights, factors, out, totals[n])
 
-        thread_map(work, range(parts), min(parts, self._threads))
+        thread_map(work, range(parts), min(parts, self.threads))
         return torch.from_numpy(totals.sum(0, np.float64))

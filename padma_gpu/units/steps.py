@@ -43,7 +43,7 @@ class ConjugateGradients:
         self._values = values.clamp(min=0)
 
     def _covariance(self, vectors: Tensor) -> Tensor:
-        return self._rows.through(vectors, vectors.new_ones(1, self._rows.count))
+        return self._rows.through(vectors, vectors.new_ones(len(vectors), self._rows.count))
 
     def _precondition(self, residuals: Tensor, strength: Tensor) -> Tensor:
         """As if each problem's support were a fair sample of the frames."""

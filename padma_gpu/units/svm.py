@@ -4,12 +4,20 @@ Each minimises ½|w|² + C·Σ max(0, 1 − y·w·x)², where x ends in a 1 for 
 together by Newton's method, and each cost starts from the solution at the one below.
 """
 
+import math
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from padma_gpu.compute.arrays import is_tensor, to_numpy
+from padma_gpu.compute.devices import device_for
+from padma_gpu.compute.threads import threads_for
+from padma_gpu.errors import InputError
 from padma_gpu.units.rows import Rows
 from padma_gpu.units.steps import ConjugateGradients, Gram
 
@@ -21,11 +29,50 @@ _MOST_STEPS = 200
 _GRAM_BYTES = {"cpu": 1 << 30, "cuda": 12 << 30}
 
 
+def fit_svms(
+    x: Any, y: Any, costs: Any = COSTS, *, device: str = "auto", workers: int | None = None
+) -> Any:
+    """A linear SVM for each of `costs` and each column of `y`, as LIBLINEAR would fit it.
+
+    `x` is (frames, features), and may be bytes or a memory map larger than the device. `y` is
+    (frames, units) of 0, 1, or NaN where a frame is not coded for a unit. Returns weights
+    (costs, units, features + 1) with the bias last: a tensor on `x`'s device if that is a tensor.
+
+    >>> fit_svms([[-1.0], [1.0]], [[0], [1]], [1.0]).round(3) + 0
+    array([[[0.8, 0. ]]])
+    """
+    values, codes = _as_tensor(x), _as_tensor(y).double()
+    codes, costs = codes[:, None] if codes.ndim == 1 else codes, np.ravel(to_numpy(costs)).tolist()
+    if values.ndim != 2 or codes.ndim != 2 or len(values) != len(codes) or not values.numel():
+        shapes = f"{tuple(values.shape)} and {tuple(codes.shape)}"
+        raise InputError(f"x and y must be (frames, features) and (frames, units), not {shapes}")
+    if not codes.numel() or not ((codes == 0) | (codes == 1) | codes.isnan()).all():
+        raise InputError("y must hold 0, 1, or NaN for a frame that is not coded")
+    if not costs or not all(0 < cost < math.inf for cost in costs):
+        raise InputError("costs must be numbers above 0")
+    if not all(abs(float(extreme)) < 1e12 for extreme in values.aminmax()):
+        raise InputError("x contains NaN, infinity or huge values; leave out frames with no face")
+    rows = Rows(values, device_for(device, x), threads=workers or 0)
+    weights = solve_svms(rows, codes, costs)
+    return weights.to(x.device) if is_tensor(x) else to_numpy(weights)
+
+
+def _as_tensor(array: Any) -> Tensor:
+    """With no copy, where it is bytes or floats."""
+    if not is_tensor(array):
+        array = np.asarray(array)
+        array = np.ascontiguousarray(array, array.dtype if array.dtype in ("u1", "f4") else float)
+        with warnings.catch_warnings(action="ignore"):  # that it is read-only: we only read
+            array = torch.from_numpy(array)
+    kept = array.dtype in (torch.uint8, torch.float32, torch.float64)
+    return array.detach() if kept else array.detach().float()
+
+
 def solve_svms(rows: Rows, codes: Tensor, costs: Sequence[float]) -> Tensor:
     """Weights (costs, units, width) for `codes` (count, units) of 0, 1 or NaN."""
-    path, solved = _Path(rows, codes), {}
-    for cost in sorted(set(costs)):
-        solved[cost] = path.advance(cost).clone()
+    with threads_for(rows.count * rows.width, rows.threads):
+        path = _Path(rows, codes)
+        solved = {cost: path.advance(cost).clone() for cost in sorted(set(costs))}
     return torch.stack([solved[cost] for cost in costs])
 
 
@@ -36,7 +83,7 @@ class _Path:
         units = len(self._signs)
         self._weights = self._signs.new_zeros(units, rows.width)
         self._outputs = torch.zeros_like(self._signs)
-        self._effort = [0.0] * units  # iterations in each one's last conjugate gradients
+        self._effort = [10] * units  # iterations in each one's last conjugate gradients, or a guess
         entries = _GRAM_BYTES[rows.device.type] // 8
         if rows.count**2 <= entries:
             self._grams = [Gram(rows, rows.count)] * units

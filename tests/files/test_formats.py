@@ -10,7 +10,7 @@ import padma_gpu as pg
 from padma_gpu.errors import InputError, OutputError
 from padma_gpu.files import model, track
 from padma_gpu.files.atomic import atomic
-from padma_gpu.files.model import model_names
+from padma_gpu.files.names import model_names
 from padma_gpu.files.tables import as_text
 from tests.affect.test_padma import study
 

@@ -48,21 +48,23 @@ class _Fitting:
 
     def run(self) -> Fused:
         membership, length = self.membership, float(np.median(self.windows.counts))
-        whole = shown = membership.repeat(self.windows.counts, 0).astype(np.float32)
-        sparse, resting, shares = length > _LONG, -1, np.ones(membership.shape[1])
-        novel = moments.novelty(self.windows, membership) if sparse else []
-        examples, scores = self._round(moments.most_novel(novel, membership) if sparse else whole)
+        shown = membership.repeat(self.windows.counts, 0).astype(np.float32)
+        novel, (examples, scores) = moments.novelty(self.windows, membership), self._round(shown)
         # The segments' length says what to expect, and the held-out scores can overrule it.
-        doubt = moments.sparseness(_arrays(scores), membership, self.trusted)
-        if length >= _BRIEF and doubt > (-1 if sparse else 1):
-            sparse, novel = True, novel or moments.novelty(self.windows, membership)
-            shown, shares = moments.telling(novel, _arrays(map(without_take, scores)), membership)
-            if (resting := self._resting(shares)) >= 0:
+        t = moments.sparseness(novel, _arrays(scores), membership, self.trusted)
+        sparse, resting = length >= _BRIEF and t > (-0.5 if length > _LONG else 0.5), -1
+        shares = np.ones(membership.shape[1])
+        if sparse:
+            first = _arrays(
+                map(without_take, self._round(moments.most_novel(novel, membership))[1])
+            )
+            shown, shares = moments.telling(novel, first, membership)
+            if (
+                resting := self._resting(shares * np.average(np.concatenate(first), 0, shown))
+            ) >= 0:
                 shown[:, resting] = shares[resting] = 0
             examples, scores = self._round(shown)
             scores = list(map(without_take, scores))
-        elif sparse:
-            sparse, (examples, scores) = False, self._round(whole)
         slope, middle, threshold = self._frame_scale(_arrays(scores), shown, sparse)
         amounts = torch.as_tensor(shares, device=scores[0].device)
         summed = (
@@ -95,12 +97,12 @@ class _Fitting:
         parts = self.windows.vectors.split(self.windows.counts)
         return examples, [models[fold](part) for fold, part in zip(folds, parts, strict=True)]
 
-    def _resting(self, shares: np.ndarray) -> int:
-        """The affect that is called neutral, or else one whose segments show next to nothing."""
+    def _resting(self, signs: np.ndarray) -> int:
+        """The affect that is called neutral, or else one of which there are next to no `signs`."""
         names = [str(affect).casefold() for affect in self.training.affects]
         if "neutral" in names:
             return names.index("neutral")
-        return int(shares.argmin()) if shares.min() < np.median(np.sort(shares)[1:]) / 8 else -1
+        return int(signs.argmin()) if signs.min() < np.median(np.sort(signs)[1:]) / 10 else -1
 
     def _frame_scale(
         self, scores: list[np.ndarray], shown: np.ndarray, sparse: bool

@@ -25,6 +25,7 @@ def novelty(windows: Windows, membership: np.ndarray) -> list[np.ndarray]:
     order = np.argsort(membership.argmax(1), kind="stable")
     count = min(len(order), _REFERENCE_SEGMENTS)
     chosen, steps = order[np.arange(count) * len(order) // count], np.arange(_REFERENCES // count)
+    steps = steps[: counts.max()]
     rows = (counts.cumsum() - counts)[chosen, None] + steps * counts[chosen, None] // len(steps)
     references = (x[torch.as_tensor(rows.ravel(), device=x.device)] - centre) * gains
     sizes, found = references.square().sum(1), []
@@ -64,25 +65,34 @@ def telling(
     shown = most_novel(novel, membership)
     amounts = shown[window, affect].clip(0.01, 0.99)
     for _ in range(_ROUNDS):
-        high, low = np.average(clues, 0, amounts), np.average(clues, 0, 1 - amounts)
+        usual, low = np.average(clues, 0, amounts), np.average(clues, 0, 1 - amounts)
+        # Affects differ in how plainly they show, but noise must not pass for a faint one.
+        masses = np.bincount(affect, amounts)
+        highs = np.stack([np.bincount(affect, amounts * own) for own in clues.T], 1)
+        high = np.maximum(highs / masses[:, None], (usual + low) / 2)[affect]
         spread = amounts @ (clues - high) ** 2 + (1 - amounts) @ (clues - low) ** 2
         slopes = (high - low).clip(0) * (1, 0.3) * len(clues) / (spread + 1e-9)
-        shares = (np.bincount(affect, amounts) / np.bincount(affect)).clip(2e-3, 0.9)
-        amounts = expit((clues - (high + low) / 2) @ slopes + logit(shares)[affect])
+        shares = (masses / np.bincount(affect)).clip(2e-3, 0.9)
+        amounts = expit(((clues - (high + low) / 2) * slopes).sum(1) + logit(shares)[affect])
         amounts = (amounts * np.exp(-np.square(lag / 0.25))).clip(1e-6, 1 - 1e-6)
     shown[window, affect] = amounts
     return shown, shares
 
 
-def sparseness(scores: list[np.ndarray], membership: np.ndarray, trusted: np.ndarray) -> float:
-    """Student's t for: a label lifts a segment's best windows over twice as far as its worst.
+def sparseness(
+    novel: list[np.ndarray], scores: list[np.ndarray], membership: np.ndarray, trusted: np.ndarray
+) -> float:
+    """Student's t for: a segment's most novel windows give away its label over three times as
+    clearly as its most ordinary ones, by held-out `scores` that took every window to show it.
 
     It is well above 0 where an affect comes and goes, and well below where it lasts throughout.
     """
-    ranked = [np.sort(own, 0) for own in scores]
-    low = np.array([own[: max(1, len(own) // 3)].mean(0) for own in ranked])
-    high = np.array([own[-max(1, len(own) // 16) :].mean(0) for own in ranked])
-    excess = high - 2 * low
-    excess -= (excess * ~membership).sum(0) / (~membership).sum(0).clip(1)
-    lifts = excess[membership & trusted[:, None]]
-    return float(lifts.mean() * np.sqrt(len(lifts) - 1) / (lifts.std() + 1e-9)) if len(lifts) else 0
+    excess = []
+    for n in np.flatnonzero(trusted & ~membership.all(1)):
+        own, ranked = membership[n], scores[n][novel[n].argsort(kind="stable")]
+        lead = ranked[:, own].mean(1) - ranked[:, ~own].mean(1)
+        ordinary, unusual = lead[: max(1, len(lead) // 4)], lead[-max(1, len(lead) // 10) :]
+        excess.append(unusual.mean() - 3 * ordinary.mean())
+    if len(excess) < 2:
+        return 0.0
+    return float(np.mean(excess) * np.sqrt(len(excess) - 1) / (np.std(excess) + 1e-9))

@@ -1,0 +1,177 @@
+"""Action-unit codes for a row of a table: from its own cells, a file of frames, or timed labels."""
+
+import math
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from padma_gpu.errors import InputError
+from padma_gpu.files.elan import read_elan
+from padma_gpu.files.labels import (
+    LAYOUTS,
+    Label,
+    frames_of,
+    labels_in,
+    select_labels,
+    unit_codes,
+    units_named,
+)
+from padma_gpu.files.sheets import Sheet, read_sheet
+from padma_gpu.files.study import Row, resolve
+
+_COLUMN = re.compile(r"au[ _]?0*(\d{1,2})(?:_c)?", re.IGNORECASE)
+_TIER = re.compile(r"au[ _]?[lr]?\d", re.IGNORECASE)
+_HIDDEN = re.compile(r"occlu|not visible|unscorable|^(?:au|vc)?[ _]?7[0-4]\b", re.IGNORECASE)
+_CODES = dict.fromkeys(("0", "0.0", "0,0", "false"), 0.0)
+_CODES |= dict.fromkeys(("1", "1.0", "1,0", "true"), 1.0)
+_CODES |= dict.fromkeys(("", "na", "n/a", "nan"), math.nan)
+_SPARE = 2  # coded frames past the last one: decoders differ by so much
+
+
+class Codes(NamedTuple):
+    units: dict[str, np.ndarray]
+    """For each frame: 1, 0, or NaN where it is uncoded or occluded."""
+    otherwise: np.ndarray | None = None
+    """For timed labels, the codes of a unit that is never among them."""
+
+
+def ordered(units: Iterable[str]) -> list[str]:
+    return sorted(set(units), key=lambda unit: int(unit[2:]))
+
+
+def _columns(names: Iterable[str]) -> dict[str, str]:
+    """Which of these headings are units, by the units' names. Raises ValueError for a repeat."""
+    found: dict[str, str] = {}
+    for name in names:
+        if (match := _COLUMN.fullmatch(name)) and found.setdefault(f"AU{match[1]}", name) != name:
+            raise ValueError(f"more than one column is AU{match[1]}")
+    return found
+
+
+def _code(name: str, text: str) -> float:
+    if (code := _CODES.get(text.casefold())) is None:
+        raise ValueError(f"{name} is {text!r}, not 0, 1 or blank; make intensities into presences")
+    return code
+
+
+class RowCodes:
+    """One coder's codes for a row. They are read at once, so mistakes show before extraction.
+
+    The second coder's are in the columns `labels2` and `tier2`. Raises InputError.
+    """
+
+    def __init__(self, row: Row, folder: Path, coder: str = "") -> None:
+        cells = {title.casefold(): text for title, text in row.extra.items()}
+        self._row, self.path = row, None
+        self._read: _Frames | list[Label] | None = None
+        try:
+            columns = {} if coder else _columns(row.extra)
+            self._whole = {unit: _code(name, row.extra[name]) for unit, name in columns.items()}
+            if cells.get(f"labels{coder}"):
+                self.path = resolve(folder, cells[f"labels{coder}"])
+                self._read = _read(self.path, self.path.exists() and self.path.stat().st_mtime_ns)
+            if self.path and isinstance(self._read, list):
+                if row.end is None:
+                    raise ValueError(
+                        f"{self.path} lists only presences, so the row needs the coded span as its "
+                        "start and end"
+                    )
+                own = select_labels(self.path, self._read, row.source.path.name)
+                self._read = _of_tier(own, cells.get(f"tier{coder}", ""), row.subject, self.path)
+        except ValueError as error:
+            raise InputError(f"{row.source.origin}: {error}") from error
+
+    def __bool__(self) -> bool:
+        return self._read is not None or not np.isnan([*self._whole.values()]).all()
+
+    def at(self, frames: np.ndarray, times: np.ndarray, part: slice) -> Codes:
+        """For the `part` of a track that has these frames and times."""
+        units: dict[str, np.ndarray] = {}
+        otherwise = None
+        if isinstance(self._read, list):
+            otherwise = np.zeros(len(times))
+            for label in self._read:
+                if _HIDDEN.search(label.text):
+                    otherwise[frames_of(label, times)] = np.nan
+            shown = [label for label in self._read if not _HIDDEN.search(label.text)]
+            listed = unit_codes(shown, times, *self._row.span)
+            units, otherwise = (
+                {u: (own + otherwise)[part] for u, own in listed.items()},
+                otherwise[part],
+            )
+        elif self._read:
+            first, last = self._read.frames[[0, -1]]
+            if last > frames[-1] + _SPARE or (first, last) == (1, frames[-1] + 1):
+                raise InputError(
+                    f"{self._row.source.origin}: {self.path} codes frames {first} to {last}, but "
+                    f"{self._row.path} has frames 0 to {frames[-1]}"
+                )
+            at = self._read.frames.searchsorted(frames[part]).clip(max=len(self._read.frames) - 1)
+            coded = self._read.frames[at] == frames[part]
+            units = {u: np.where(coded, own[at], np.nan) for u, own in self._read.units.items()}
+        for unit, code in self._whole.items():
+            if not math.isnan(code):
+                units.setdefault(unit, np.full(len(times[part]), code))
+        return Codes(units, otherwise)
+
+
+class _Frames(NamedTuple):
+    frames: np.ndarray
+    units: dict[str, np.ndarray]
+
+
+@lru_cache(1)  # neighbouring rows often share a file
+def _read(path: Path, changed: int) -> _Frames | list[Label]:
+    if path.suffix.lower() == ".eaf":
+        return [Label(*annotation) for annotation in read_elan(path, blanks=True)]
+    sheet = read_sheet(path, ("frame",), *LAYOUTS)
+    timed = any(set(layout) <= set(sheet.titles) for layout in LAYOUTS)
+    return labels_in(sheet) if timed else _by_frame(sheet)
+
+
+def _by_frame(sheet: Sheet) -> _Frames:
+    names = _columns(sheet.titles)
+    rows: dict[int, list[float]] = {}
+    if not (names and sheet.rows):
+        raise InputError(f"{sheet.path}: has no codes; name the columns as in AU12")
+    for number, cells in sheet.rows:
+        try:
+            if not re.fullmatch(r"\d{1,12}([.,]0*)?", cells["frame"]):
+                raise ValueError(f"frame {cells['frame']!r} is not a whole number from 0")
+            codes = [_code(sheet.titles[name], cells[name]) for name in names.values()]
+            if _code("occluded", cells.get("occluded", "")) == 1:
+                codes = [math.nan] * len(codes)
+            frame = int(float(cells["frame"].replace(",", ".")))
+            if rows.setdefault(frame, codes) != codes:
+                raise ValueError(f"frame {frame} is coded twice, differently")
+        except ValueError as error:
+            sheet.problems.append(f"{sheet.path}, row {number}: {error}")
+            break
+    if sheet.problems:
+        raise InputError(sheet.problems[0])
+    frames = sorted(rows)
+    columns = np.array([rows[frame] for frame in frames], np.float32).T
+    return _Frames(np.array(frames), dict(zip(names, columns, strict=True)))
+
+
+def _of_tier(labels: list[Label], wanted: str, subject: str, path: Path) -> list[Label]:
+    """A tier that is named for a unit holds that unit, whatever its labels say. Of other tiers that
+    have units, those that the row names count; or else the only one, or the subject's."""
+    marks = ("" if _TIER.match(each.tier) else each.tier for each in labels)
+    labels = [
+        each._replace(tier=mark.casefold(), text=each.text if mark else each.tier or each.text)
+        for each, mark in zip(labels, marks, strict=True)
+    ]
+    tiers = {each.tier for each in labels if each.tier and units_named(each.text)}
+    chosen = {name.strip() for name in wanted.casefold().split("+")} - {""}
+    chosen = chosen or (tiers & {subject.casefold()} if len(tiers) > 1 else tiers)
+    if not chosen <= {each.tier for each in labels} or (tiers and not chosen):
+        raise InputError(f"{path}: give the table a tier column, from: {', '.join(sorted(tiers))}")
+    if labels and not any(units_named(each.text) or _HIDDEN.search(each.text) for each in labels):
+        raise InputError(f"{path}: none of its labels, such as {labels[0].text!r}, is a unit")
+    hiding = [each._replace(text="occluded") for each in labels if _HIDDEN.match(each.tier)]
+    return [each for each in labels if each.tier in chosen or each.tier not in tiers] + hiding
