@@ -21,8 +21,9 @@ CASES = {
 }
 
 
-def extract(folder, *options, device="cpu", statuses=(0,)):
+def extract(folder, *options, device="cpu", statuses=(0,), appearance=False):
     arguments = "extract", folder, "-o", fresh("tracks"), "--device", device, *options
+    arguments += () if appearance else ("--no-appearance",)
     return command(*PADMA, *arguments, statuses=statuses)
 
 
@@ -77,14 +78,14 @@ def landmarks():
         *videos.sources(faces=True),
     ]
     command(PEER, ROOT / "bench/peer_mediapipe.py", out := fresh("peer"), cores(), *paths)
-    ours = [pg.extract(path, device="cpu").landmarks for path in paths]
+    ours = [pg.extract(path, device="cpu", appearance=False).landmarks for path in paths]
     theirs = [np.load(out / f"{n}.npy") for n in range(len(paths))]
     return agreement(ours, theirs) | {"clips": len(paths)}
 
 
 def start_up():
     clip = videos.make(*CASES["300 clips of 3 s, 640×480"])[0]
-    script = f"import padma_gpu as pg; pg.extract({str(clip)!r}, device='cpu')"
+    script = f"import padma_gpu as pg; pg.extract({str(clip)!r}, device='cpu', appearance=False)"
     contenders = {
         "`padma --help`": lambda: command(*PADMA, "--help"),
         "`padma extract`, a 3-second clip": lambda: extract(clip),
@@ -101,6 +102,23 @@ def memory():
         str(frames): extract(videos.make("long", 1, frames, (640, 480))[0])
         for frames in (8_000, 80_000)
     }
+
+
+def descriptors():
+    """What keeping appearance, or all of SIFT, adds to the time and to a track."""
+    (path,) = videos.make("long", 1, 8_000, (640, 480))
+
+    def run(*options, appearance):
+        figures = extract(path, *options, appearance=appearance)
+        size = sum(file.stat().st_size for file in (videos.WORK / "tracks").glob("0*"))
+        return figures | {"bytes_a_frame": round(size / 8_000)}
+
+    contenders = {
+        "`--no-appearance`": lambda: run(appearance=False),
+        "the default": lambda: run(appearance=True),
+        "`--sift`": lambda: run("--sift", appearance=True),
+    }
+    return in_turns(contenders, 3)
 
 
 def decoders():
@@ -131,7 +149,8 @@ def bulk():
         for n in range(start, end):
             (folder / f"{n}.mp4").write_bytes(files[n][0])
         figures[str(end)] = extract(folder, statuses=(1,))
-    again = command(*PADMA, "extract", folder, "-o", videos.WORK / "tracks", statuses=(1,))
+    arguments = "extract", folder, "-o", videos.WORK / "tracks", "--no-appearance"
+    again = command(*PADMA, *arguments, statuses=(1,))
     statuses = [row["status"] for row in read_table(videos.WORK / "tracks/inputs.csv")]
     right = sum(got == status for got, (_, status) in zip(statuses, files, strict=True))
     shutil.rmtree(folder)

@@ -2,6 +2,7 @@
 
 It needs no network once the weights are in PADMA_MODELS. A skipped test is a failure. Results are
 written as they come, and each part has a time limit, so that the whole stays under eight minutes.
+The fused method and the scaling study need a second run, with --later.
 With --rehearse the benchmarks run small on the CPU, which checks this file and measures nothing.
 """
 
@@ -18,13 +19,15 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 import extraction
 import learning
 import numpy as np
+import sweep
 import videos
 from harness import ROOT, fresh, machine, record, timed
 
 import padma_gpu as pg
 from padma_gpu.compute.devices import check_gpu, choose_device
 from padma_gpu.options import installed
-from tests.support.studies import save_track, write_table
+from tests.support.coded import coded_study
+from tests.support.studies import read_table, save_track, write_table
 from tests.support.videos import error
 
 
@@ -93,9 +96,37 @@ def leave_one_out(device, scale):
         )
     ]
     study = write_table(folder / "study.csv", rows)
-    seconds, result = timed(lambda: pg.evaluate(study, folder / "out", device=device))
+    seconds, result = timed(
+        lambda: pg.evaluate(study, folder / "out", method="amil", device=device)
+    )
     shutil.rmtree(folder)
     return {"seconds": round(seconds, 2), "folds": result.metrics["folds"], "passed": seconds <= 30}
+
+
+def fused(device, scale):
+    """The same size with appearance. It must agree with the CPU, which is timed on one person."""
+    (folder := fresh("gpu-study")).mkdir(parents=True)
+    study = sweep.track_study(folder, max(1, int(11 * scale)), 25, max(90, int(2972 * scale)), 7)
+    seconds, ours = timed(lambda: pg.evaluate(study, folder / "out", device=device))
+    first = write_table(folder / "first.csv", read_table(study)[:25])
+    cpu_seconds, cpus = timed(lambda: pg.evaluate(first, folder / "cpu", device="cpu"))
+    shutil.rmtree(folder)
+    same = [
+        a["predicted"] == b["predicted"] for a, b in zip(ours.segments, cpus.segments, strict=False)
+    ]
+    times = {"seconds": round(seconds, 2), "cpu_seconds_a_person": round(cpu_seconds, 2)}
+    return times | {"passed": all(same)}
+
+
+def scaling_study(device, scale):
+    """The paper's 36,480 SVMs on synthetic SIFT. Making the 2.4 GB of it is not timed."""
+    (folder := fresh("gpu-units")).mkdir(parents=True)
+    frames, people = ([450, 900, 1800, 3600], [8, 16, 32, 64]) if scale == 1 else ([8], [2, 4])
+    table = coded_study(folder, 80 if scale == 1 else 10, frames[-1], 12, sift=True)
+    grid = {"subjects": people, "frames": frames, "device": device}
+    seconds, result = timed(lambda: pg.au.scaling(table, folder / "out", **grid))
+    shutil.rmtree(folder)
+    return {"seconds": round(seconds, 1), "svms": 19 * len(result.rows), "passed": seconds <= 300}
 
 
 def fan(device, scale):
@@ -116,12 +147,15 @@ PARTS = {
     fan: 55,
     hardware_decoding: 25,
 }
+LATER = {fused: 90, scaling_study: 380}
+"""The parts that `--later` runs instead, within another eight minutes."""
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", nargs="?", type=Path)
     parser.add_argument("--rehearse", action="store_true")
+    parser.add_argument("--later", action="store_true", help="fused, and the scaling study")
     parser.add_argument("--part", help="run this part alone")
     options = parser.parse_args()
     device, scale = ("cpu", 0.01) if options.rehearse else ("cuda", 1)
@@ -135,7 +169,7 @@ def main():
         return not figures["passed"]
     record(results, "machine", machine() | {"gpu": "none" if options.rehearse else check_gpu()})
     failed, deadline = False, time.monotonic()
-    for part, limit in PARTS.items():
+    for part, limit in (LATER if options.later else PARTS).items():
         deadline += limit  # time that one part leaves over goes to the next
         record(
             results, part.__name__, {"passed": False, "summary": "not measured: it did not finish"}

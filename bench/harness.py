@@ -19,6 +19,7 @@ WORK = Path(os.environ.get("PADMA_BENCH_WORK", ROOT / "bench/work"))
 DATA = next(
     (p for p in (ROOT / "shared/data", ROOT.parent / "shared/data") if p.is_dir()), WORK / "none"
 )
+sys.path.append(str(ROOT))  # for the tests' helpers
 PADMA = [sys.executable, "-m", "padma_gpu"]
 PEER = ROOT / ".venv-peer/bin/python"
 

@@ -10,6 +10,7 @@ from harness import DATA, WORK, command, fresh, in_turns, timed
 
 import padma_gpu as pg
 from padma_gpu.affect import amil
+from tests.support.studies import read_table, write_table
 
 PAPER = {"subjects": 11, "affects": 7, "segments": 25, "frames": 2972}  # 817,300 frames
 
@@ -93,7 +94,9 @@ def one_fit(frames, device):
         amil.associate = associate
     scoring, _ = timed(lambda: model.predict(segments))
     figures = {"fit": fitting, "merge_and_mine": after[0], "score": scoring}
-    return {name: round(seconds, 3) for name, seconds in figures.items()} | model.model_.describe()
+    return {name: round(seconds, 3) for name, seconds in figures.items()} | {
+        key: model.model_.describe()[key] for key in ("kmeans", "frames", "labels", "gestures")
+    }
 
 
 def isolated(function, *arguments):
@@ -128,19 +131,30 @@ def staged_run(study, out, device):
         "chance": metrics["chance"],
         "frames": frames["n"],
         "frame_accuracy": frames["accuracy"],
+        "balanced_accuracy_with_rest": frames["balanced_accuracy_with_rest"],
         "frame_accuracy_on_reported_affects": frames["accuracy_on_reported_affects"],
     }
 
 
-def paper_study():
-    study = WORK / "paper-size/study.csv"
-    return (
-        study if study.exists() else pg.make_synthetic_study(study.parent, expressive=0.3, **PAPER)
-    )
+def paper_study(people=PAPER["subjects"]):
+    """Two people are rendered. The others are their videos again, under other names."""
+    folder = WORK / "paper-size"
+    if not (folder / "study.csv").exists():
+        pg.make_synthetic_study(folder, expressive=0.1, **PAPER | {"subjects": 2})
+    rendered, rows = read_table(folder / "study.csv"), []
+    for person, clip in np.ndindex(people, PAPER["segments"]):
+        row = rendered[person % 2 * PAPER["segments"] + clip]
+        if not (copy := folder / f"videos/copy-{person}-{clip}.mp4").exists():
+            padding = (9).to_bytes(4) + b"free" + bytes([person])  # so that they are not duplicates
+            copy.write_bytes((folder / row["path"]).read_bytes() + padding)
+        rows.append(row | {"path": copy.relative_to(folder), "subject": person})
+    return write_table(folder / f"{people}.csv", rows)
 
 
 def paper_size():
-    return isolated("staged_run", str(paper_study()), str(fresh("paper-size-out")), "cpu")
+    out = fresh("paper-size-out")
+    figures = isolated("staged_run", str(paper_study()), str(out), "cpu")
+    return figures | {"report_mb": round((out / "report.html").stat().st_size / 1e6, 2)}
 
 
 def accuracy():
@@ -152,7 +166,7 @@ def accuracy():
     figures = {}
     for protocol in ("dependent", "independent"):
         metrics = pg.evaluate(
-            study, out, protocol=protocol, method="amil,vmil,smil", **options
+            study, out, protocol=protocol, method="fused,amil,vmil,smil", **options
         ).metrics
         figures[protocol] = {
             name: {
@@ -162,7 +176,8 @@ def accuracy():
             }
             for name, own in metrics["methods"].items()
         }
-        seeds = [pg.evaluate(study, out, protocol=protocol, seed=n, **options) for n in range(5)]
+        again = {"protocol": protocol, "method": "amil", **options}
+        seeds = [pg.evaluate(study, out, seed=n, **again) for n in range(5)]
         figures[protocol]["amil"]["seeds"] = [result.metrics["accuracy"] for result in seeds]
     experiments = {
         "clusters": pg.compare_clusters(study, out, clusters=(25, 100, 400, 500), **options),

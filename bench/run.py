@@ -13,7 +13,10 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 import extraction  # noqa: E402
 import figures  # noqa: E402
+import fusion  # noqa: E402
 import learning  # noqa: E402
+import sweep  # noqa: E402
+import units  # noqa: E402
 from harness import ROOT, WORK, machine, record  # noqa: E402
 
 BENCHMARKS = [
@@ -21,6 +24,7 @@ BENCHMARKS = [
     extraction.start_up,
     extraction.throughput,
     extraction.memory,
+    extraction.descriptors,
     extraction.decoders,
     extraction.fan,
     extraction.bulk,
@@ -29,6 +33,17 @@ BENCHMARKS = [
     learning.accuracy,
     learning.scaling,
     learning.paper_size,
+    fusion.sparse,
+    fusion.takes,
+    fusion.intensity,
+    fusion.suggestions,
+    fusion.run_times,
+    units.sift,
+    units.svms,
+    units.portraits,
+    units.grid,
+    sweep.commands,
+    sweep.calls,
 ]
 
 if __name__ == "__main__":

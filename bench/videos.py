@@ -24,9 +24,9 @@ def _pictures(paths):
             yield from container.decode(video=0)
 
 
-def _encode(path, pictures, size):
+def _encode(path, pictures, size, fps):
     with av.open(path, "w") as out:
-        stream = out.add_stream("libx264", 30, {"preset": "medium", "crf": "23"})
+        stream = out.add_stream("libx264", fps, {"preset": "medium", "crf": "23"})
         stream.width, stream.height = size
         for n, picture in enumerate(pictures):
             frame = picture.reformat(*size, "yuv420p")
@@ -51,7 +51,7 @@ def _repeat(source, target, times):
                         out.mux(packet)
 
 
-def make(name, files, frames, size, faces=True, unique=4000):
+def make(name, files, frames, size, faces=True, unique=4000, fps=30):
     """`files` videos of `frames` frames each. About `unique` frames differ; the rest repeat."""
     folder = WORK / f"{name}-{files}x{frames}"
     paths = [folder / f"{n:04}.mp4" for n in range(files)]
@@ -64,7 +64,7 @@ def make(name, files, frames, size, faces=True, unique=4000):
         if n * frames >= unique:
             shutil.copy(paths[n % -(-unique // frames)], path)
         else:
-            _encode(folder / "part.mp4", itertools.islice(pictures, frames // times), size)
+            _encode(folder / "part.mp4", itertools.islice(pictures, frames // times), size, fps)
             _repeat(folder / "part.mp4", path, times)
     (folder / "part.mp4").unlink()
     (folder / ".done").touch()

@@ -23,5 +23,6 @@ def test_figures_are_the_measured_ones_and_links_lead_somewhere(page):
     text = page.read_text("utf-8")
     assert FIGURES["rebuilt"](text) == text
     for file, anchor in re.findall(r"\]\(([\w./]+)#?([\w-]*)\)", text):
-        headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text("utf-8"), re.MULTILINE)
+        target = (page.parent / file).read_text("utf-8", "replace")
+        headings = re.findall(r"^#+ (.*)", target, re.MULTILINE)
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -28,17 +28,19 @@ TEMPLATE = np.loadtxt(Path(__file__).with_name("template.txt"), np.float32)
 """A frontal neutral face, (68, 3), with its outer eye corners 1 apart."""
 
 
-def align(landmarks: Array, template: np.ndarray = TEMPLATE) -> tuple[Array, Array]:
-    """Fit the rigid points to the template's by a 3D similarity transform.
+def align(
+    landmarks: Array, template: np.ndarray = TEMPLATE, points: list[int] = RIGID
+) -> tuple[Array, Array]:
+    """Fit the rigid `points` to the template's by a 3D similarity transform.
 
     Takes (frames, 68, 3) finite landmarks. Returns them aligned, and the head's rotation
     (frames, 3, 3), which takes the template to the pose seen.
     """
     xp = namespace(landmarks)
-    goal = xp.asarray(template[RIGID], dtype=landmarks.dtype, device=landmarks.device)
+    goal = xp.asarray(template[points], dtype=landmarks.dtype, device=landmarks.device)
     origin = goal.mean(0)
-    centred = landmarks - landmarks[:, RIGID].mean(1)[:, None]
-    rigid = centred[:, RIGID]
+    centred = landmarks - landmarks[:, points].mean(1)[:, None]
+    rigid = centred[:, points]
     u, strengths, vt = xp.linalg.svd(rigid.mT @ (goal - origin))
     turn = u @ vt  # a mirror image, which is no rotation, has a negative triple product
     handedness = xp.sign((xp.linalg.cross(turn[:, 0], turn[:, 1]) * turn[:, 2]).sum(1))

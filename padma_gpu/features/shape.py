@@ -17,7 +17,7 @@ def canonical(landmarks: np.ndarray) -> np.ndarray:
     """Finite landmarks (frames, 68, 3) → (frames, 192): the 64 points, laid over the template."""
     shapes = np.empty((len(landmarks), 3 * len(POINTS)), np.float32)
     for start in range(0, len(landmarks), _BLOCK):
-        points, _ = align(landmarks[start : start + _BLOCK].astype(np.float64))
+        points, _ = align(landmarks[start : start + _BLOCK].astype(np.float64), points=POINTS)
         shapes[start : start + _BLOCK] = points[:, POINTS].reshape(len(points), -1)
     return shapes
 

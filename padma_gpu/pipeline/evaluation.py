@@ -186,6 +186,7 @@ def _evaluate(
     result.segments = _segment_rows(corpus, tallies, folds)
     result.moments = tallies[first].moments()
     _write(out, result)
+    progress("Writing the report", 0, 0)
     report_evaluation(out, Path(study), result.metrics, tallies[first], result, photos)
     return result, corpus, methods[first]
 

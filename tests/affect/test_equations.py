@@ -46,11 +46,10 @@ def as_segments(segments, centres):
 def fit(segments, affects, centres, **options):
     batch = as_segments(segments, centres)
     labels = centres.new_tensor([n for s in segments for n in s if n != GAP], dtype=torch.int32)
-    training = Training(batch, np.eye(max(affects) + 1, dtype=bool)[affects], np.arange(len(batch)))
+    membership = np.eye(max(affects) + 1, dtype=bool)[affects]
+    training = Training(batch, membership, np.arange(len(batch)), sorted(set(affects)))
     scale = Scale(centres[0] * 0, centres[0] * 0 + 1)
-    return associate(
-        training, scale, Solution(centres, labels, labels * 0, 1), Learning(**options), True
-    )
+    return associate(training, scale, Solution(centres, labels, labels * 0, 1), Learning(**options))
 
 
 def test_the_worked_example(device):

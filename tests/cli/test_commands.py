@@ -40,7 +40,7 @@ def test_doctor_runs_a_kernel(padma):
         ("--landmarker", "fan", "not installed: pip install face-alignment"),
         ("--decoder", "decord", "not installed: pip install decord"),
         ("--kmeans", "cuml", "not installed: pip install cuml-cu13"),
-        ("--method", "magic", "must be one of amil"),
+        ("--method", "magic", "must be one of fused"),
         ("--workers", 0, "at least 1"),
         ("--folds", 1, "at least 2"),
         ("--fps", "nan", "above 0"),

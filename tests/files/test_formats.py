@@ -10,7 +10,7 @@ import padma_gpu as pg
 from padma_gpu.errors import InputError, OutputError
 from padma_gpu.files import model, track
 from padma_gpu.files.atomic import atomic
-from padma_gpu.files.names import model_names
+from padma_gpu.files.names import POOLED, model_names
 from padma_gpu.files.tables import as_text
 from tests.affect.test_padma import study
 
@@ -75,7 +75,7 @@ def test_any_subject_gets_a_safe_name_of_its_own():
     odd = ["../x", "a/b", "a%2Fb", "A", "a", "CON", ".", "pooled", "x" * 300, "-rf"]
     names = model_names(["01", "José 李", *odd])
     assert (names["01"], names["José 李"]) == ("01.padma", "José 李.padma")
-    assert len({name.casefold() for name in [*names.values(), model.POOLED]}) == 13
+    assert len({name.casefold() for name in [*names.values(), POOLED]}) == 13
     assert all(
         "/" not in name and name[0] not in ".-" and len(name) < 255 for name in names.values()
     )

@@ -158,4 +158,4 @@ def test_a_long_run_says_what_it_will_need(synthetic, tmp_path, padma, monkeypat
     monkeypatch.setattr(dispatch, "_FORECAST_AFTER", 0)
     monkeypatch.setattr(dispatch, "_LONG", 0)
     output = padma("extract", synthetic, "-o", tmp_path, "--workers", 1)
-    assert output.count("Expect about") == 1 and "1 MB of tracks" in output
+    assert output.count("Expect about") == 1 and "2 MB of tracks" in output

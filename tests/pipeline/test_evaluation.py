@@ -41,12 +41,12 @@ def test_the_files_and_their_figures(tmp_path):
 
 
 @pytest.mark.parametrize("protocol", ["dependent", "independent"])
-@pytest.mark.parametrize("method", ["amil", "vmil", "smil"])
+@pytest.mark.parametrize("method", ["fused", "amil", "vmil", "smil"])
 def test_a_held_out_segment_cannot_change_its_folds_model(tmp_path, monkeypatch, method, protocol):
     fit_models, files = folds.fit_models, []
 
-    def spy(data, subsets, options, flags):
-        for model in (models := fit_models(data, subsets, options, flags)):
+    def spy(data, subsets, options):
+        for model in (models := fit_models(data, subsets, options)):
             save_model(tmp_path / "model", model)
             files[-1].append((tmp_path / "model").read_bytes())
         return models

@@ -42,7 +42,9 @@ def test_bad_inputs_cost_no_other(tmp_path, clip, pictures, padma):
     assert [row["frames"] for row in rows] == ["", "", "", "5", "72"]
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
         "inputs.csv",
+        f"{clip.name}.appearance.safetensors",
         f"{clip.name}.parquet",
+        "wall.mp4.appearance.safetensors",
         "wall.mp4.parquet",
     ]
     assert padma("extract", bad[0], "-o", tmp_path / "out", status=2).count("no such file") == 1
@@ -113,7 +115,8 @@ def test_an_interrupted_run_leaves_no_part_of_a_track(tmp_path, synthetic):
     with pytest.raises(KeyboardInterrupt):
         pg.extract_all(synthetic, tmp_path, progress=interrupt)
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert len(files) < 12 and all(len(pg.Track.load(path)) == 72 for path in files)
+    tracks = [pg.Track.load(path) for path in files if path.suffix != ".safetensors"]
+    assert len(tracks) < 12 and all(len(track.appearance) == 72 for track in tracks)
 
 
 def test_the_cpu_path_imports_neither_torch_nor_pandas(tmp_path, clip, plain):

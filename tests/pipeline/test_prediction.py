@@ -22,7 +22,7 @@ def test_frames_episodes_and_summaries_agree(table, tmp_path, padma):
     padma("predict", tmp_path / "models/01.padma", tmp_path / "new.parquet", "-o", tmp_path / "out")
     frames = pd.read_csv(tmp_path / "out/new.parquet.frames.csv")
     scores = ["score_calm", "score_glad", "score_sad"]
-    assert list(frames) == ["frame", "time", "predicted", "indicative", *scores]
+    assert list(frames) == ["frame", "time", "predicted", "indicative", *scores, "intensity"]
     (own,) = pg.Padma.load(tmp_path / "models/01.padma").predict_frames([features])
     np.testing.assert_allclose(frames[scores], own[scores], rtol=1e-6)
     assert frames["predicted"].fillna("").tolist() == own["predicted"].fillna("").tolist()
@@ -30,14 +30,13 @@ def test_frames_episodes_and_summaries_agree(table, tmp_path, padma):
     assert segment["predicted"] == "glad" and float(segment["face_share"]) == pytest.approx(
         120 / 135
     )
-    assert float(segment["share_sad"]) == pytest.approx(
-        frames["predicted"].value_counts(True)["sad"]
-    )
+    shown = frames["predicted"].where(frames["indicative"])  # the others are at rest
+    assert float(segment["share_sad"]) == pytest.approx((shown == "sad").sum() / 120)
     assert float(segment["mean_lip_gap"]) == pytest.approx(np.nanmean(features[:, 17]), rel=1e-4)
     rebuilt = np.full(135, "", object)
     for episode in pd.read_csv(tmp_path / "out/episodes.csv").itertuples():
         rebuilt[round(episode.start * 30) : round(episode.end * 30)] = episode.affect
-    assert rebuilt.tolist() == frames["predicted"].fillna("").tolist()
+    assert rebuilt.tolist() == shown.fillna("").tolist()
 
 
 def test_each_person_gets_their_own_model(table, tmp_path):

@@ -55,6 +55,7 @@ def test_objectives_match_liblinears_over_the_whole_range(device, shape):
         assert ours == pytest.approx(objective(liblinear(*given), *given), rel=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 def test_real_sift_as_floats_and_as_raw_bytes(data):
     sift = pg.extract(data / "clips/expressive.mp4", sift=True)[::2]
     y = np.float64(sift.features[:, [1, 14]] > np.median(sift.features[:, [1, 14]], 0))

@@ -18,6 +18,7 @@ from padma_gpu.options import Learning
 
 _FOLDS = 4
 _BRIEF, _LONG = 4, 24  # windows in a typical segment: too few to be sparse, and likely to be
+_RESTING = ("neutral", "none", "rest", "baseline", "no pain")
 _FALSE_ALARMS = 0.04  # of the held-out windows at rest
 
 
@@ -59,9 +60,7 @@ class _Fitting:
                 map(without_take, self._round(moments.most_novel(novel, membership))[1])
             )
             shown, shares = moments.telling(novel, first, membership)
-            if (
-                resting := self._resting(shares * np.average(np.concatenate(first), 0, shown))
-            ) >= 0:
+            if (resting := self._resting(shown, novel, first)) >= 0:
                 shown[:, resting] = shares[resting] = 0
             examples, scores = self._round(shown)
             scores = list(map(without_take, scores))
@@ -97,12 +96,18 @@ class _Fitting:
         parts = self.windows.vectors.split(self.windows.counts)
         return examples, [models[fold](part) for fold, part in zip(folds, parts, strict=True)]
 
-    def _resting(self, signs: np.ndarray) -> int:
-        """The affect that is called neutral, or else one of which there are next to no `signs`."""
+    def _resting(self, shown: np.ndarray, novel: list[np.ndarray], scores: list[np.ndarray]) -> int:
+        """The affect whose name says so; or else one whose segments hold little that is novel,
+        and next to nothing that carries over to another of them."""
         names = [str(affect).casefold() for affect in self.training.affects]
-        if "neutral" in names:
-            return names.index("neutral")
-        return int(signs.argmin()) if signs.min() < np.median(np.sort(signs)[1:]) / 10 else -1
+        for name in filter(names.__contains__, _RESTING):
+            return names.index(name)
+        totals = self.windows.counts @ self.membership
+        novelty = np.concatenate(novel) @ shown / totals
+        signs = (np.concatenate(scores) * shown).sum(0) / totals
+        least = int(novelty.argmin())
+        usual = np.median(np.delete([novelty, signs], least, 1), 1)
+        return least if novelty[least] < usual[0] / 5 and signs[least] < usual[1] / 20 else -1
 
     def _frame_scale(
         self, scores: list[np.ndarray], shown: np.ndarray, sparse: bool
