@@ -32,16 +32,20 @@ def rate(case, side):
 
 def headline(r):
     long, _, large, _ = r["throughput"].values()
-    means, amil = r["kmeans"]["817,000 real-like frames"], r["accuracy"]["dependent"]["amil"]
+    means, scores = r["kmeans"]["817,000 real-like frames"], r["accuracy"]["dependent"]
+    solver = 12 * r["svms"]["peer_seconds_for_19"] / r["svms"]["seconds"]
     return (
         f"On {r['machine']['cores']} CPU cores; [Performance](docs/performance.md) has the method "
         "and the misses.\n\n"
-        f"- Extraction at 640×480: **{rate(long, 'padma')} frames a second, "
+        f"- Landmarks at 640×480: **{rate(long, 'padma')} frames a second, "
         f"{ratio(long, 'mediapipe')} MediaPipe** on the same cores ({ratio(large, 'mediapipe')} at "
-        f"1080p), with landmarks {r['landmarks']['error']:.2%} from its own.\n"
+        f"1080p), and {r['landmarks']['error']:.2%} from its own.\n"
         f"- K-means on 817,000 frames: {ratio(means, 'faiss')} faiss and "
         f"{ratio(means, 'scikit-learn')} scikit-learn.\n"
-        f"- Accuracy on six acted emotions: {amil['accuracy']:.1%}, where chance is 16.7%."
+        f"- Action units: SIFT at {ratio(r['sift'], 'VLFeat')} VLFeat, and SVMs at about "
+        f"{solver:.0f}× LIBLINEAR.\n"
+        f"- Accuracy on six acted emotions: **{scores['fused']['accuracy']:.1%}**, where the "
+        f"paper's method gets {scores['amil']['accuracy']:.1%} and chance is 16.7%."
     )
 
 
@@ -167,8 +171,9 @@ def paper_size(r):
     return table(["Stage", "Time"], [*rows, ["In all", f"{own['seconds']:.0f} s"]]) + (
         f"\n\nThe peak is {own['peak_mb']:,} MB. Segments are {own['accuracy']:.1%} right, where "
         f"chance is {own['chance']:.1%}. Of the frames that show an affect, "
-        f"{own['frame_accuracy_on_reported_affects']:.1%} are right. Of all {own['frames']:,}, "
-        f"{own['frame_accuracy']:.1%} are, because most are neutral and no segment has that label."
+        f"{own['frame_accuracy_on_reported_affects']:.1%} are right; with rest as one more class, "
+        f"balanced accuracy is {own['balanced_accuracy_with_rest']:.1%}. The report is "
+        f"{own['report_mb']} MB."
     )
 
 
@@ -180,6 +185,8 @@ def gpu(r):
         "leave_one_out": "The 275 folds of the paper's size in 30 s",
         "fan": "FAN at 5 times face-alignment's batch call",
         "hardware_decoding": "Whether NVDEC decodes faster than the cores",
+        "fused": "The fused method's 275 folds, with the CPU's answers",
+        "scaling_study": "The paper's 36,480 SVMs on SIFT in 5 minutes",
     }
     path = ROOT / "bench/results/gpu.json"
     measured = json.loads(path.read_text()) if path.exists() else {}
@@ -193,7 +200,7 @@ def gpu(r):
 def accuracy(r):
     own, rows = r["accuracy"], []
     for protocol, printed in PAPER.items():
-        for (method, run), theirs in zip(own[protocol].items(), printed, strict=True):
+        for (method, run), theirs in zip(own[protocol].items(), (None, *printed), strict=True):
             seeds = f"{min(run['seeds']):.1%}–{max(run['seeds']):.1%}" if "seeds" in run else ""
             interval = "{:.0%}–{:.0%}".format(*run["interval"])
             rows.append(
@@ -202,7 +209,7 @@ def accuracy(r):
                     method,
                     f"{run['accuracy']:.1%} ({interval})",
                     seeds,
-                    f"{theirs}%",
+                    f"{theirs}%" if theirs else "",
                 ]
             )
     header = [
@@ -225,6 +232,117 @@ def accuracy(r):
         for title, (name, label) in experiments.items()
     ]
     return f"{table(header, rows)}\n\n{table(['AMIL on the acted clips', 'Accuracy'], lines)}"
+
+
+def descriptors(r):
+    rows = [
+        [name, seconds(run), f"{run['bytes_a_frame']:,}", run["peak_mb"]]
+        for name, run in r["descriptors"].items()
+    ]
+    return table(["8,000 frames of 640×480", "Time", "Bytes a frame", "MB"], rows)
+
+
+def run_times(r):
+    rows = [
+        [
+            name,
+            *map(seconds, own.values()),
+            f"{own['fused']['seconds'] / own['amil']['seconds']:.2f}",
+        ]
+        for name, own in r["run_times"].items()
+    ]
+    return table(["From the videos", "Fused", "AMIL", "Ratio"], rows)
+
+
+def sparse(r):
+    rows = [
+        [name, *(f"{own['fused'][key]:.1%} / {own['amil'][key]:.1%}" for key in own["fused"])]
+        for name, own in r["sparse"].items()
+    ]
+    (plain, changed), (before, after) = r["takes"].values()
+    return (
+        table(["Fused / AMIL", "Segments", "Frames, as labelled", "Frames, with rest"], rows)
+        + "\n\nWhen only the test clips are made darker or brighter, tinted, shaded from one side, "
+        f"turned, moved and resized, fused goes from {plain:.1%} to {changed:.1%} on the acted "
+        f"emotions, and AMIL from {before:.1%} to {after:.1%}.\n\nOn synthetic video, intensity's "
+        f"rank correlation with the planted strength is {r['intensity']['half']:.2f} where half "
+        f"the frames show an affect, and {r['intensity']['a tenth']:.2f} where a tenth do. Most "
+        "of that comes from telling rest from expression."
+    )
+
+
+def suggestions(r):
+    own = r["suggestions"]
+    rows = [
+        [name, *(f"{value:.1%}" for value in own[name][::2])] for name in ("suggested", "random")
+    ]
+    return table(["Clips added", *range(0, len(own["random"]), 2)], rows) + (
+        "\n\nThat is accuracy on the acted emotions, from one clip of each, with twelve more to "
+        "choose from. Over the curve, suggesting differs from random choice by "
+        f"{100 * own['gain']:+.1f} points, with a standard error of "
+        f"{100 * own['standard_error']:.1f} over the six people (`python bench/run.py suggestions`)."
+    )
+
+
+def portraits(r):
+    rows = [
+        [
+            name,
+            *(f"{own[key]['AU12']:.2f}" for key in ("auc", "f1", "mcc")),
+            f"{own['auc']['AU99']:.2f}",
+        ]
+        for name, own in r["portraits"].items()
+    ]
+    return table(["The portraits' smile", "AUC", "F1", "MCC", "AUC, codes shuffled"], rows)
+
+
+def units(r):
+    sift, svms, grid = r["sift"], r["svms"], r["grid"]
+    peer, (low, high) = 12 * svms["peer_seconds_for_19"], svms["objective_over_peers"]
+    rows = [
+        [
+            f"SIFT of {sift['faces']} faces, one core",
+            f"{1000 * sift['padma']['seconds']:.0f} ms",
+            f"{1000 * sift['VLFeat']['seconds']:.0f} ms, **{ratio(sift, 'VLFeat')}**",
+            "The least cosine is {landmarks:.6f}, and {border:.6f} by the border".format(
+                **sift["least_cosine"]
+            ),
+        ],
+        [
+            "228 SVMs",
+            f"{svms['seconds']} s",
+            f"{svms['peer_seconds_for_19']} s for 19, so about {peer:,.0f} s, "
+            f"**{peer / svms['seconds']:.0f}×**",
+            f"Our objective over its: {low:+.4%} to {high:+.4%}; "
+            f"it converged on {svms['peer_converged']}",
+        ],
+        [
+            "`au scaling`, the paper's grid on synthetic shapes: 36,480 SVMs",
+            f"{grid['seconds']:.0f} s, {grid['peak_mb']:,} MB",
+            "",
+            "Of 12 units, the planted verdict on people is found in {}, and on frames in {}".format(
+                *grid["recovered"]
+            ),
+        ],
+    ]
+    return table(["Job", "padma", "Peer", "Quality"], rows)
+
+
+def _sweep(cases):
+    def cell(run):
+        over = run["seconds"] / run["floor_seconds"]
+        return f"{run['seconds']:.3g} s, {over:.1f}; {run['peak_mb']:,} MB"
+
+    rows = [[title, cell(own["1"]), cell(own["10"]), own["floor"]] for title, own in cases.items()]
+    return table(["Usual input", "Usual", "Ten times", "Floor or peer"], rows)
+
+
+def commands(r):
+    return _sweep(r["commands"])
+
+
+def calls(r):
+    return _sweep(r["calls"])
 
 
 def rebuilt(text):

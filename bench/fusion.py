@@ -89,7 +89,7 @@ def intensity():
 
 
 def suggestions():
-    """One sentence's six clips test, and another's train. The twelve others are added one by one."""
+    """One sentence's six clips test, and another's train. Others are added one by one."""
     curves, rng = [], np.random.default_rng(0)
     for _, tracks, affects in acted_people():
 

@@ -7,6 +7,7 @@ import itertools
 import os
 import shutil
 import threading
+import warnings
 from contextlib import suppress
 
 import av
@@ -71,7 +72,8 @@ def plain_ridge(study, folds=None):
         tracks = [pg.Track.load(study.parent / row["path"])[::3] for row in own]
         x = np.concatenate([np.c_[track.features, track.appearance] for track in tracks])
         y = np.repeat([row["affect"] for row in own], list(map(len, tracks)))
-        return timed(lambda: RidgeClassifier().fit(x, y))[0]
+        with warnings.catch_warnings(action="ignore"):
+            return timed(lambda: RidgeClassifier().fit(x, y))[0]
 
     # One fit is timed for each of two people, and stands for the others of its size.
     fits = (folds or len(people[0])) + 1 if folds != 0 else 1
@@ -103,7 +105,7 @@ def extract_images(folder, n):
     paths = list(frames.iterdir())
 
     def floor():
-        seconds, _ = timed(lambda: thread_map(lambda p: Image.open(p).load(), paths, cores()))
+        seconds, _ = timed(lambda: thread_map(lambda p: bool(Image.open(p).load()), paths, cores()))
         return with_mesh(seconds, len(paths))
 
     return ("extract", frames, "--fps", 30), floor

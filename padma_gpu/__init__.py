@@ -6,7 +6,7 @@ Names are imported when first used, so that importing the package costs nothing.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from padma_gpu import au as au

@@ -1,19 +1,51 @@
 import re
 import runpy
+import shlex
+import shutil
 
 import pytest
 
 from tests.conftest import ROOT
+from tests.support.coded import coded_study
+from tests.support.studies import read_table, write_table
 
 FIGURES = runpy.run_path(str(ROOT / "bench/figures.py"))
+
+
+def blocks(language, page):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_commands_and_the_readme_run(padma, synthetic, unbroken, tmp_path, monkeypatch):
+    """On synthetic videos that have the examples' names. `collect` waits for a browser."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "videos").mkdir()
+    videos = sorted(synthetic.parent.glob("videos/*.mp4"))
+    for n, video in enumerate(videos[:4], 1):
+        shutil.copy(video, f"videos/ana-{n}.mp4")
+    shutil.copy(videos[4], "new.mp4")
+    (table,) = blocks("csv", "README.md")
+    (tmp_path / "study.csv").write_text(table)
+    (tmp_path / "later.csv").write_text("path,subject\nnew.mp4,ana\n")
+    coded_study(tmp_path, subjects=4, frames=16, sift=True)
+    rows = [row | {"labels2": "0.csv"} for row in read_table(tmp_path / "table.csv")]
+    write_table(tmp_path / "units.csv", rows)
+    exec(*blocks("python", "README.md"), {})
+    for page in ("README.md", "docs/study.md", "docs/overlay.md", "docs/units.md"):
+        for line in "".join(blocks("sh", page)).splitlines():
+            name, *words = shlex.split(line, comments=True)
+            words += ["--subjects", "2", "--frames", "16"] * ("scaling" in words)
+            if "independent" in words:
+                words[1] = synthetic
+                words += ["--tracks", unbroken / "tracks"]
+            if name == "padma":
+                assert padma(*words)
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for block in re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL
-    ):
+    for block in blocks("python", "docs/python.md") + blocks("python", "docs/report.md"):
         exec(block, names)
     assert names["result"].metrics["n"] == 12 and not names["result"].errors
 

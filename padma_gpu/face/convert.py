@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import tflite
 
-from padma_gpu.face.networks import NETWORKS
+from padma_gpu.face.architectures import NETWORKS
 
 # Taking the operators that each of these tensors still needs, in turn, gives the parameters in
 # the order in which the torch modules declare them. The files' hashes fix the numbers.

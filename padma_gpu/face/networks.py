@@ -3,12 +3,9 @@
 import torch
 from torch import nn
 
-from padma_gpu.face.detector import FarDetector, NearDetector
+from padma_gpu.face.architectures import NETWORKS
 from padma_gpu.face.fan import load_fan
-from padma_gpu.face.mesh import FaceMesh
 from padma_gpu.face.weights import load_weights
-
-NETWORKS: dict[str, type[nn.Module]] = {"mesh": FaceMesh, "near": NearDetector, "far": FarDetector}
 
 
 def load_network(name: str) -> nn.Module:

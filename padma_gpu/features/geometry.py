@@ -38,6 +38,7 @@ FEATURE_NAMES = (*_LENGTHS, *_ANGLES)
 
 _STARTS, _ENDS = np.concatenate(list(_LENGTHS.values())).T.tolist()
 _SUMS = np.repeat(np.eye(len(_LENGTHS)), [len(pairs) for pairs in _LENGTHS.values()], axis=0)
+_BLOCK = 512  # frames, whose doubles stay in cache
 _FIRST, _APEX, _LAST = np.transpose(list(_ANGLES.values())).tolist()
 
 
@@ -53,17 +54,27 @@ def measure(landmarks: Array) -> tuple[Array, Array]:
     ((1, 20), True)
     """
     xp = namespace(landmarks)
+    step = _BLOCK if str(landmarks.device) == "cpu" else 256 * _BLOCK
+    parts = [_measure(landmarks[n : n + step]) for n in range(0, max(1, len(landmarks)), step)]
+    result = xp.concatenate(parts)
+    return result[:, :20], result[:, 20:]
+
+
+def _measure(landmarks: Array) -> Array:
+    xp = namespace(landmarks)
     like = {"dtype": landmarks.dtype, "device": landmarks.device}
-    found = xp.isfinite(landmarks).all(2).all(1)
+    found = xp.isfinite(landmarks).reshape(len(landmarks), 204).all(1)
     # Doubles keep the result free of the order of sums, and of a GPU's shortened products.
     points, rotation = align(xp.asarray(landmarks[found], dtype=xp.float64))
     eyes = xp.stack([points[:, 36:42].mean(1), points[:, 42:48].mean(1)], 1)
     points = xp.concatenate([points, eyes], 1)
     spans = points[:, _STARTS] - points[:, _ENDS]
-    lengths = xp.sqrt((spans * spans).sum(2)) @ xp.asarray(_SUMS, device=landmarks.device)
+    lengths = xp.sqrt(xp.einsum("fpa,fpa->fp", spans, spans)) @ xp.asarray(
+        _SUMS, device=landmarks.device
+    )
     first, last = points[:, _FIRST] - points[:, _APEX], points[:, _LAST] - points[:, _APEX]
     angles = xp.arctan2(first[..., 1], first[..., 0]) - xp.arctan2(last[..., 1], last[..., 0])
     result = xp.full((len(landmarks), 23), math.nan, **like)
     values = xp.concatenate([lengths, angles % (2 * math.pi), pose(rotation)], 1)
     result[found] = xp.asarray(values, **like)
-    return result[:, :20], result[:, 20:]
+    return result

@@ -1,11 +1,12 @@
 """Action-unit codes for a row of a table: from its own cells, a file of frames, or timed labels."""
 
 import math
+import operator
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from padma_gpu.files.sheets import Sheet, read_sheet
 from padma_gpu.files.study import Row, resolve
 
 _COLUMN = re.compile(r"au[ _]?0*(\d{1,2})(?:_c)?", re.IGNORECASE)
+_FRAME = re.compile(r"\d{1,12}([.,]0*)?")
 _TIER = re.compile(r"au[ _]?[lr]?\d", re.IGNORECASE)
 _HIDDEN = re.compile(r"occlu|not visible|unscorable|^(?:au|vc)?[ _]?7[0-4]\b", re.IGNORECASE)
 _CODES = dict.fromkeys(("0", "0.0", "0,0", "false"), 0.0)
@@ -138,13 +140,17 @@ def _by_frame(sheet: Sheet) -> _Frames:
     rows: dict[int, list[float]] = {}
     if not (names and sheet.rows):
         raise InputError(f"{sheet.path}: has no codes; name the columns as in AU12")
+    texts = operator.itemgetter(*names.values(), *{"occluded"} & set(sheet.titles))
+    patterns: dict[Any, list[float]] = {}  # few rows differ
     for number, cells in sheet.rows:
         try:
-            if not re.fullmatch(r"\d{1,12}([.,]0*)?", cells["frame"]):
+            if not _FRAME.fullmatch(cells["frame"]):
                 raise ValueError(f"frame {cells['frame']!r} is not a whole number from 0")
-            codes = [_code(sheet.titles[name], cells[name]) for name in names.values()]
-            if _code("occluded", cells.get("occluded", "")) == 1:
-                codes = [math.nan] * len(codes)
+            if (codes := patterns.get(texts(cells))) is None:
+                codes = [_code(sheet.titles[name], cells[name]) for name in names.values()]
+                if _code("occluded", cells.get("occluded", "")) == 1:
+                    codes = [math.nan] * len(codes)
+                patterns[texts(cells)] = codes
             frame = int(float(cells["frame"].replace(",", ".")))
             if rows.setdefault(frame, codes) != codes:
                 raise ValueError(f"frame {frame} is coded twice, differently")

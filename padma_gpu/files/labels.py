@@ -1,6 +1,7 @@
 """Timed labels: plain tables, and the exports of ELAN, BORIS and Observer XT."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -162,8 +163,8 @@ def unit_codes(
     """
     blank = np.full(len(time), np.nan)
     blank[span(time, start, end)] = 0
-    codes: dict[int, np.ndarray] = {}
+    codes: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(len(time)))
     for label in labels:
         for unit in units_named(label.text):
-            codes.setdefault(unit, np.zeros(len(time)))[frames_of(label, time)] = 1
+            codes[unit][frames_of(label, time)] = 1
     return {f"AU{unit}": codes[unit] + blank for unit in sorted(codes)}

@@ -99,12 +99,15 @@ def _shown(cell: Any) -> Any:
 
 
 def _text(cell: Any) -> str:
+    """A cell as text, less the apostrophe that our own tables put before a would-be formula."""
+    if isinstance(cell, str):
+        text = cell.strip()
+        return text[1:] if text[:1] == "'" and as_text(text[1:]) == text else text
     if isinstance(cell, datetime.timedelta):
         cell = cell.total_seconds()
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    text = "" if cell is None else str(cell).strip()
-    return text[1:] if text[:1] == "'" and as_text(text[1:]) == text else text
+    return "" if cell is None else str(cell)
 
 
 def _sheet(
@@ -115,6 +118,7 @@ def _sheet(
         raise InputError(f"{path}: more than one column is named {', '.join(twice)}")
     titles = {name: title for name, title in zip(names, header, strict=True) if name}
     sheet = Sheet(path, titles, [], [])
+    timed = [name for name in ("start", "end") if commas and name in titles]
     for number, cells in lines:
         if not any(cells) or cells == header:
             continue
@@ -125,12 +129,12 @@ def _sheet(
             sheet.problems.append(f"{path}, row {number}: {cause}")
             continue
         row = dict(itertools.zip_longest(names, cells, fillvalue=""))
-        times = [row.get(name, "") for name in ("start", "end")] * commas
-        if unclear := next(filter(_THOUSANDS.fullmatch, times), None):
+        row.pop("", None)
+        if timed and (unclear := next(filter(_THOUSANDS.fullmatch, (row[n] for n in timed)), None)):
             cause = f"{unclear!r} could be thousands or a decimal; write it with no comma"
             sheet.problems.append(f"{path}, row {number}: {cause}")
         else:
-            sheet.rows.append((number, {name: row[name] for name in titles}))
+            sheet.rows.append((number, row))
     return sheet
 
 

@@ -99,7 +99,7 @@ class Track:
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self.columns())
+        return pd.DataFrame({name: own.copy() for name, own in self.columns().items()}, copy=False)
 
     def save(self, path: str | Path) -> None:
         counts = {"frames": len(self), "faces": int(self.found.sum())}
@@ -128,7 +128,7 @@ class Track:
 
     @classmethod
     def _of(cls, columns: dict[str, np.ndarray], metadata: dict[str, Any]) -> "Track":
-        landmarks = _matrix(columns, LANDMARK_NAMES).reshape(-1, 3, 68).transpose(0, 2, 1)
+        landmarks = np.array([columns[name] for name in LANDMARK_NAMES]).reshape(3, 68, -1).T
         measurements = landmarks, _matrix(columns, POSE_NAMES), _matrix(columns, FEATURE_NAMES)
         return cls(
             columns["frame"], columns["time"], columns["confidence"], *measurements, metadata
@@ -143,8 +143,8 @@ class Track:
 
 def span(time: np.ndarray, start: float | None, end: float | None) -> slice:
     """The frames from `start` up to `end`. Times that differ by rounding alone count as equal."""
-    bounds = np.array([start or 0, np.inf if end is None else end]) - 1e-6
-    return slice(*np.searchsorted(time, bounds).tolist())
+    bounds = (start or 0) - 1e-6, np.inf if end is None else end - 1e-6
+    return slice(*time.searchsorted(bounds).tolist())
 
 
 def read_columns(

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 import padma_gpu as pg
 from padma_gpu.affect.fused import ridge
-from padma_gpu.affect.fused.windows import Windows, smooth
+from padma_gpu.affect.fused.windows import View, Windows
 from padma_gpu.affect.segments import Extra, Segments
 
 NAMES = ["anger", "fear", "joy"]
@@ -150,7 +150,7 @@ def test_windows_and_smoothing_are_plain_means_that_stop_at_gaps(device):
     np.testing.assert_allclose(vectors[:, [0, 1, *range(10, 15)]], expected, rtol=1e-6)
     literal = [np.nanmean(features[max(0, n - 2) : n + 3], 0) for n in found]
     np.testing.assert_allclose(
-        smooth(segments.faces.features, segments, 1 / 8).cpu(), literal, 1e-5
+        View.each(segments)[0].smooth(segments.faces.features, 1 / 8).cpu(), literal, 1e-5
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from padma_gpu.affect.fused.windows import WINDOW, geometry, own_frames, smooth, texture
+from padma_gpu.affect.fused.windows import WINDOW, View
 from padma_gpu.affect.segments import Scores, Segments
 
 _CALM, _ENOUGH = (
@@ -63,8 +63,7 @@ class Fused:
 
     def score(self, segments: Segments, threads: int = 1) -> Scores:
         """Scores are probabilities."""
-        parts = list(self._linear(segments).split(segments.face_counts.tolist()))
-        parts = [without_take(part) if self.sparse and len(part) else part for part in parts]
+        parts = [self._linear(view) for view in View.each(segments)]
         scores = torch.cat(parts)
         summed = torch.stack([evidence(self.slope * (p - self.middle), self.shares) for p in parts])
         by_segment = (self.confidence * (summed + self.offsets)).softmax(1)
@@ -87,18 +86,14 @@ class Fused:
             idle=~spread.indicative if self.sparse and self.resting < 0 else None,
         )
 
-    def _linear(self, segments: Segments) -> Tensor:
-        shape = geometry(segments, self.posed)
+    def _linear(self, view: View) -> Tensor:
+        shape = view.geometry(self.posed)
         scores = torch.addmm(self.biases, shape, self.weights[: shape.shape[1]])
         if self.textured and len(scores):
-            scores += torch.cat(
-                [
-                    chunk @ self.weights[shape.shape[1] :]
-                    for extra, frames in zip(segments.extras, own_frames(segments), strict=True)
-                    for chunk in texture(extra.appearance, frames, scores.device)
-                ]
-            )
-        return smooth(scores, segments, WINDOW)
+            weights = self.weights[shape.shape[1] :]
+            scores += torch.cat([chunk @ weights for chunk in view.texture(slice(None))])
+        scores = view.smooth(scores, WINDOW)
+        return without_take(scores) if self.sparse and len(scores) else scores
 
     def _against_rest(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         """Rest is one more state. Its probability goes to its own affect, or to all alike."""

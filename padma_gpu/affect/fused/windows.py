@@ -4,7 +4,9 @@ A vector has three blocks: geometry (with the head's pose, if known), how much e
 and texture (if known). Nothing here depends on a label, or on another segment.
 """
 
+import itertools
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,45 +18,63 @@ from padma_gpu.affect.segments import Segments
 WINDOW, _MOTION = 0.25, 0.5  # seconds
 _BLOCK_WEIGHTS = (0.7, 0.5, 1.0)
 _MOST = 24_000  # windows in a training set; beyond that, each segment gives an even sample
-_CHUNK = 2048  # frames of texture that are floats at a time
+_READ, _CHUNK = 8192, 128  # frames of texture that are read, and that are floats, at a time
 
 
-def _rates(segments: Segments) -> np.ndarray:
-    return np.nan_to_num(segments.rates, nan=30.0).round(2)
+class View:
+    """One segment's frames that have a face."""
 
+    def __init__(self, segments: Segments, n: int, faces: slice) -> None:
+        self.features, self.extra = segments.faces.features[faces], segments.extras[n : n + 1]
+        self.rate = round(float(np.nan_to_num(segments.rates[n], nan=30)), 2)
+        self._frames, self._start = segments.faces.frames[faces], int(segments.offsets[n])
 
-def smooth(values: Tensor, segments: Segments, seconds: float) -> Tensor:
-    """The running mean of rows that stand for the frames with a face. It never crosses a gap."""
-    faces = segments.faces
-    halves = torch.as_tensor((_rates(segments) * seconds / 2).round(), device=values.device)
-    at, half = torch.arange(len(values), device=values.device), halves.long()[faces.segments]
-    low = torch.maximum(at - half, torch.searchsorted(faces.pieces, faces.pieces))
-    high = torch.minimum(at + half + 1, torch.searchsorted(faces.pieces, faces.pieces, right=True))
-    sums = torch.nn.functional.pad(values.double().cumsum(0), (0, 0, 1, 0))
-    return (sums[high] - sums[low]) / (high - low)[:, None]
+    @classmethod
+    def each(cls, segments: Segments) -> list["View"]:
+        edges = np.cumsum([0, *segments.face_counts]).tolist()
+        return [cls(segments, n, slice(*own)) for n, own in enumerate(itertools.pairwise(edges))]
 
+    @cached_property
+    def frames(self) -> np.ndarray:
+        return self._frames.cpu().numpy() - self._start
 
-def geometry(segments: Segments, posed: bool) -> Tensor:
-    """The first two blocks, for each frame that has a face."""
-    shape = segments.faces.features
-    if posed:
-        pose = torch.as_tensor(np.concatenate([extra.pose for extra in segments.extras]))
-        shape = torch.cat([shape, pose.to(shape)[segments.faces.frames].nan_to_num()], 1)
-    centred = shape.double() - shape[:1]
-    means = smooth(torch.cat([centred, centred.square()], 1), segments, _MOTION).chunk(2, 1)
-    return torch.cat([shape, (means[1] - means[0].square()).clamp_(min=0).sqrt_().float()], 1)
+    def smooth(self, values: Tensor, seconds: float) -> Tensor:
+        """The running mean of a row for each frame. It never crosses a gap."""
+        at, half = np.arange(len(values)), round(self.rate * seconds / 2)
+        edges = np.r_[0, np.flatnonzero(np.diff(self.frames) > 1) + 1, len(at)]
+        first, last = (own.repeat(np.diff(edges)) for own in (edges[:-1], edges[1:]))
+        bounds = np.array([np.maximum(at - half, first), np.minimum(at + half + 1, last)])
+        low, high = torch.as_tensor(bounds, device=values.device)
+        sums = values.new_zeros(len(at) + 1, values.shape[1], dtype=torch.float64)
+        torch.cumsum(values, 0, dtype=torch.float64, out=sums[1:])
+        totals = sums.index_select(0, high).sub_(sums.index_select(0, low))
+        return totals.div_((high - low)[:, None].double())
 
+    def geometry(self, posed: bool) -> Tensor:
+        """The first two blocks."""
+        shape = self.features
+        if posed:
+            pose = torch.as_tensor(np.nan_to_num(self.extra[0].pose[self.frames]))
+            shape = torch.cat([shape, pose.to(shape)], 1)
+        centred = (shape - shape[:1]).double()
+        mean = self.smooth(centred, _MOTION)
+        variance = self.smooth(centred.square_(), _MOTION).sub_(mean.square_())
+        return torch.cat([shape, variance.clamp_(min=0).float().sqrt_()], 1)
 
-def own_frames(segments: Segments) -> list[np.ndarray]:
-    """For each segment, which of its frames have a face."""
-    parts = np.split(segments.faces.frames.cpu().numpy(), segments.face_counts.cumsum()[:-1])
-    return [part - start for part, start in zip(parts, segments.offsets, strict=False)]
+    def texture(self, chosen: np.ndarray | slice) -> Iterator[Tensor]:
+        """The third block of the chosen frames, in chunks that stay in a core's cache."""
+        frames, stored = self.frames[chosen], self.extra[0].appearance
+        for start in range(0, len(frames), _READ):
+            read = torch.from_numpy(stored[frames[start : start + _READ]]).to(self.features.device)
+            yield from (part.float() for part in read.split(_READ if read.is_cuda else _CHUNK))
 
-
-def texture(stored: Any, frames: np.ndarray, device: torch.device) -> Iterator[Tensor]:
-    """The third block for these frames of one segment, in chunks."""
-    for start in range(0, len(frames), _CHUNK):
-        yield torch.from_numpy(stored[frames[start : start + _CHUNK]]).to(device).float()
+    def windows(self, count: int, stride: int, posed: bool, textured: bool) -> Tensor:
+        """The means of every `stride`-th of `count` equal parts."""
+        window = np.arange(len(self.features)) * count // len(self.features)
+        kept = np.flatnonzero(window % stride == 0)
+        lengths, shape = np.bincount(window[kept] // stride), self.geometry(posed)
+        blocks = [[shape[torch.as_tensor(kept, device=shape.device)].double()], self.texture(kept)]
+        return torch.cat([_means(block, lengths) for block in blocks[: 1 + textured]], 1)
 
 
 class Windows(NamedTuple):
@@ -67,24 +87,17 @@ class Windows(NamedTuple):
 
     @classmethod
     def of(cls, segments: Segments, posed: bool, textured: bool, cache: dict) -> "Windows":
-        """`cache` spares models that share a segment from reading its texture again."""
-        shape, device = geometry(segments, posed), segments.features.device
-        whole = (segments.face_counts / (_rates(segments) * WINDOW).clip(1)).round().clip(1)
-        stride, parts = -(-int(whole.sum()) // _MOST), []
-        shapes = shape.split(segments.face_counts.tolist())
-        for n, (own, frames) in enumerate(zip(shapes, own_frames(segments), strict=True)):
-            window = np.arange(len(frames)) * int(whole[n]) // len(frames)
-            kept = np.flatnonzero(window % stride == 0)
-            lengths = np.bincount(window[kept] // stride)
-            blocks = [_means([own[torch.as_tensor(kept, device=device)].double()], lengths)]
-            if textured:
-                stored = segments.extras[n].appearance
-                if (key := (id(stored), stride)) not in cache:
-                    cache[key] = _means(texture(stored, frames[kept], device), lengths)
-                blocks.append(cache[key])
-            parts.append(torch.cat(blocks, 1))
-        edges = shape.shape[1] // 2, shape.shape[1]
-        return cls(torch.cat(parts), [len(part) for part in parts], edges)
+        """`cache` spares models that share a track's segment from reading it again."""
+        views, parts = View.each(segments), []
+        counts = [max(1, round(len(v.features) / max(1, v.rate * WINDOW))) for v in views]
+        stride = -(-sum(counts) // _MOST)
+        for view, count in zip(views, counts, strict=True):
+            own, key = cache if posed else {}, (*map(id, view.extra), stride, textured)
+            if key not in own:
+                own[key] = view.windows(count, stride, posed, textured)
+            parts.append(own[key])
+        width = segments.features.shape[1] + 3 * posed
+        return cls(torch.cat(parts), [len(part) for part in parts], (width, 2 * width))
 
     def balance(self, variance: Tensor, emphasis: Tensor | float = 1.0) -> Tensor:
         """Gains that standardise each column, scale it by `emphasis`, and even out the blocks."""
