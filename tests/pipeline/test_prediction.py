@@ -23,7 +23,7 @@ def test_frames_episodes_and_summaries_agree(table, tmp_path, padma):
     frames = pd.read_csv(tmp_path / "out/new.parquet.frames.csv")
     scores = ["score_calm", "score_glad", "score_sad"]
     assert list(frames) == ["frame", "time", "predicted", "indicative", *scores, "intensity"]
-    (own,) = pg.Padma.load(tmp_path / "models/01.padma").predict_frames([features])
+    (own,) = pg.Padma.load(tmp_path / "models/01.padma").predict_frames(tmp_path / "new.parquet")
     np.testing.assert_allclose(frames[scores], own[scores], rtol=1e-6)
     assert frames["predicted"].fillna("").tolist() == own["predicted"].fillna("").tolist()
     (segment,) = read_table(tmp_path / "out/segments.csv")
