@@ -280,7 +280,8 @@ def suggestions(r):
         "\n\nThat is accuracy on the acted emotions, from one clip of each, with twelve more to "
         "choose from. Over the curve, suggesting differs from random choice by "
         f"{100 * own['gain']:+.1f} points, with a standard error of "
-        f"{100 * own['standard_error']:.1f} over the six people (`python bench/run.py suggestions`)."
+        f"{100 * own['standard_error']:.1f} over the six people "
+        "(`python bench/run.py suggestions`)."
     )
 
 

@@ -40,6 +40,8 @@ def test_unbc_through_to_an_evaluation(tmp_path, pictures, padma):
     ]
     frames = pg.evaluate(tmp_path / "study.csv", tmp_path / "out").metrics["frames"]
     assert list(map(sum, frames["confusion"]["counts"])) == [12, 4]
+    fitted = pg.au.fit(tmp_path / "units.csv", tmp_path / "out", features="shape")
+    assert fitted.metrics["frames"] == 20 and "AU4, AU43: no held-out person" in fitted.warnings[1]
 
 
 def test_disfa(tmp_path):

@@ -105,3 +105,14 @@ def test_released_models_score_as_they_did(method):
     np.testing.assert_allclose(
         model.decision_function([stored["frames"]]), stored[method], rtol=1e-5
     )
+
+
+def test_released_fused_models_detectors_and_descriptors_work_as_they_did(tmp_path):
+    stored = json.loads((RELEASED / "described-1.json").read_text())
+    track = pg.Track.load(RELEASED / "described-1.parquet")
+    model = pg.Padma.load(RELEASED / "fused-1.padma")
+    np.testing.assert_allclose(model.predict_frames(track)[0]["intensity"], stored["fused"], 1e-4)
+    np.testing.assert_allclose(model.predict_proba(track), stored["segment"], 1e-4)
+    pg.au.predict(RELEASED / "units-1.padma", RELEASED / "described-1.parquet", tmp_path)
+    scores = pd.read_csv(tmp_path / "described-1.parquet.units.csv")["score_AU1"]
+    np.testing.assert_allclose(scores, stored["units"], atol=1e-5)

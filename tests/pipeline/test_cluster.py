@@ -10,6 +10,7 @@ import pytest
 import padma_gpu as pg
 from tests.conftest import ROOT
 from tests.pipeline.test_bulk import same_results, wait_for
+from tests.support.coded import coded_study
 
 distributed = pytest.importorskip("distributed")
 
@@ -77,3 +78,10 @@ def test_a_scheduler_that_does_not_answer(synthetic, tmp_path, padma, monkeypatc
     monkeypatch.setattr("padma_gpu.compute.executors._CONNECT", 0.5)
     arguments = "extract", synthetic, "-o", tmp_path, "--scheduler", "tcp://127.0.0.1:1"
     assert "no Dask scheduler answers at tcp://127.0.0.1:1" in padma(*arguments, status=2)
+
+
+def test_the_scaling_study_on_a_cluster_equals_the_local_one(cluster, tmp_path):
+    table = coded_study(tmp_path, subjects=4, frames=24, sift=True)
+    grid = {"subjects": [1, 2], "frames": [24]}
+    there = pg.au.scaling(table, tmp_path / "there", scheduler=cluster[0], **grid)
+    assert there.rows == pg.au.scaling(table, tmp_path / "here", **grid).rows
