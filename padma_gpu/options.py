@@ -133,6 +133,16 @@ class Learning:
                 check_count(setting, getattr(self, setting))
 
 
+OF_AMIL = (
+    "n_clusters",
+    "n_init",
+    "merge",
+    "xi",
+    "jitter_frames",
+    "max_gesture",
+    "min_support",
+    "kmeans",
+)
 OF_THE_MACHINE = ("device", "workers", "kmeans", "scheduler")
 """The fields of `Learning` that a model does not keep, so that it opens on any machine."""
 
@@ -175,5 +185,4 @@ def split_options(
 
 def _default_method(learning: dict[str, Any]) -> str:
     """Fused, unless a setting is given that only AMIL has."""
-    own = set(learning) - {"seed", "device", "workers", "scheduler"}
-    return "amil" if any(learning[name] != "auto" for name in own) else "fused"
+    return "amil" if any(learning.get(name, "auto") != "auto" for name in OF_AMIL) else "fused"

@@ -77,7 +77,13 @@ def averages(counts: np.ndarray, affects: list[str]) -> dict[str, Any]:
 
 
 def interval(right: np.ndarray, sizes: np.ndarray, seed: int) -> list[float]:
-    """A 95% bootstrap interval for accuracy, over units that have `right` of `sizes` right."""
+    """A 95% bootstrap interval for accuracy, over units that have `right` of `sizes` right.
+
+    Resampling shows no doubt if all are right or all wrong, so that case has the binomial bound.
+    """
+    if right.sum() in (0, sizes.sum()):
+        bound = 0.025 ** (1 / len(sizes))
+        return [bound, 1.0] if right.any() else [0.0, 1 - bound]
     rng = np.random.default_rng(seed)
     kinds, counts = np.unique(np.stack([right, sizes], 1), axis=0, return_counts=True)
     sums = rng.multinomial(len(sizes), counts / len(sizes), _RESAMPLES) @ kinds

@@ -94,7 +94,7 @@ def suggestions(result: Any) -> str:
             f"{row['start']:.1f} to {row['end']:.1f} s",
             "unlike any" if row["guess"] is None else f"{row['guess']} or {row['second']}?",
         ]
-        for row in sorted(result.rows, key=lambda row: row["rank"])[:_MOST]
+        for row in result.rows[:_MOST]
     ]
     return table(rows)
 

@@ -11,6 +11,14 @@ from torch import Tensor
 
 T = TypeVar("T")
 _streams = threading.local()
+_loading = threading.Lock()
+
+
+def load_solvers(device: torch.device | str) -> None:
+    """torch loads its CUDA linear algebra on first use, and fails if two threads are first."""
+    if torch.device(device).type == "cuda":
+        with _loading:
+            torch.linalg.cholesky(torch.ones(1, 1, device=device))
 
 
 @contextmanager

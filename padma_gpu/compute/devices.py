@@ -67,10 +67,17 @@ def cores() -> int:
 
 
 def free_memory(device: str) -> int:
-    """Bytes that are free on a CUDA device."""
+    """Bytes that torch could still take on a CUDA device, those that it has cached included."""
     import torch
 
-    return torch.cuda.mem_get_info(device)[0]
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + cached
+
+
+def total_memory(device: object) -> int:
+    import torch
+
+    return torch.cuda.mem_get_info(str(device))[1]
 
 
 def check_gpu() -> str:

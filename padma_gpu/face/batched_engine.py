@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from padma_gpu.compute.cuda import host_buffer, own_stream, replayable
+from padma_gpu.compute.cuda import host_buffer, load_solvers, own_stream, replayable
 from padma_gpu.compute.executors import InlineExecutor
 from padma_gpu.face.networks import load_network
 from padma_gpu.face.requests import DETECTORS, INPUTS, Request, Script
@@ -88,6 +88,7 @@ class BatchedEngine:
         self, device: str, landmarker: str, memory: int, batches: dict[str, int] = GPU_BATCHES
     ) -> None:
         self.device, self._memory = torch.device(device), memory
+        load_solvers(device)  # each recording's thread aligns its own landmarks
         self._networks = {
             name: BatchedNetwork(name, self.device, batches[name])
             for name in dict.fromkeys([*DETECTORS, "mesh", landmarker])

@@ -50,9 +50,5 @@ class ShapeModel(NamedTuple):
         return cls(mean, free @ vectors[:, :count], spread)
 
     def amounts(self, shapes: Tensor) -> Tensor:
-        """The paper's q for each shape."""
+        """The paper's q for each shape. Its feature is the mean plus the modes in these amounts."""
         return torch.cat([(block - self.mean) @ self.modes for block in shapes.split(_BLOCK)])
-
-    def rebuild(self, shapes: Tensor) -> Tensor:
-        """The paper's feature: the mean plus the modes in their `amounts`."""
-        return self.mean + self.amounts(shapes) @ self.modes.T

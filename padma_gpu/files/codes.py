@@ -24,7 +24,7 @@ from padma_gpu.files.labels import (
 from padma_gpu.files.sheets import Sheet, read_sheet
 from padma_gpu.files.study import Row, resolve
 
-_COLUMN = re.compile(r"au[ _]?0*(\d{1,2})(?:_c)?", re.IGNORECASE)
+_COLUMN = re.compile(r"au[ _]?0*(\d{1,2})(?:_c| +\(?[a-z]{3}[a-z ]*\)?)?", re.IGNORECASE)
 _FRAME = re.compile(r"\d{1,12}([.,]0*)?")
 _TIER = re.compile(r"au[ _]?[lr]?\d", re.IGNORECASE)
 _HIDDEN = re.compile(r"occlu|not visible|unscorable|^(?:au|vc)?[ _]?7[0-4]\b", re.IGNORECASE)
@@ -54,6 +54,14 @@ def _columns(names: Iterable[str]) -> dict[str, str]:
     return found
 
 
+def _unread(headings: Iterable[str]) -> list[str]:
+    return [each for each in headings if _TIER.match(each) and not _COLUMN.fullmatch(each)]
+
+
+def _is_code(text: str) -> bool:
+    return bool(units_named(text) or _HIDDEN.search(text))
+
+
 def _code(name: str, text: str) -> float:
     if (code := _CODES.get(text.casefold())) is None:
         raise ValueError(f"{name} is {text!r}, not 0, 1 or blank; make intensities into presences")
@@ -69,10 +77,13 @@ class RowCodes:
     def __init__(self, row: Row, folder: Path, coder: str = "") -> None:
         cells = {title.casefold(): text for title, text in row.extra.items()}
         self._row, self.path = row, None
+        self.unread: list[str] = []
+        """Labels and columns that look as if they mattered, and were passed over."""
         self._read: _Frames | list[Label] | None = None
         try:
             columns = {} if coder else _columns(row.extra)
             self._whole = {unit: _code(name, row.extra[name]) for unit, name in columns.items()}
+            self.unread += [] if coder else _unread(row.extra)
             if cells.get(f"labels{coder}"):
                 self.path = resolve(folder, cells[f"labels{coder}"])
                 self._read = _read(self.path, self.path.exists() and self.path.stat().st_mtime_ns)
@@ -84,6 +95,9 @@ class RowCodes:
                     )
                 own = select_labels(self.path, self._read, row.source.path.name)
                 self._read = _of_tier(own, cells.get(f"tier{coder}", ""), row.subject, self.path)
+                self.unread += [each.text for each in self._read if not _is_code(each.text)]
+            elif isinstance(self._read, _Frames):
+                self.unread += self._read.unread
         except ValueError as error:
             raise InputError(f"{row.source.origin}: {error}") from error
 
@@ -111,6 +125,8 @@ class RowCodes:
                 raise InputError(
                     f"{self._row.source.origin}: {self.path} codes frames {first} to {last}, but "
                     f"{self._row.path} has frames 0 to {frames[-1]}"
+                    + "; number them from 0"
+                    * bool(first == 1)
                 )
             at = self._read.frames.searchsorted(frames[part]).clip(max=len(self._read.frames) - 1)
             coded = self._read.frames[at] == frames[part]
@@ -124,6 +140,7 @@ class RowCodes:
 class _Frames(NamedTuple):
     frames: np.ndarray
     units: dict[str, np.ndarray]
+    unread: list[str]
 
 
 @lru_cache(1)  # neighbouring rows often share a file
@@ -139,8 +156,10 @@ def _by_frame(sheet: Sheet) -> _Frames:
     names = _columns(sheet.titles)
     rows: dict[int, list[float]] = {}
     if not (names and sheet.rows):
-        raise InputError(f"{sheet.path}: has no codes; name the columns as in AU12")
-    texts = operator.itemgetter(*names.values(), *{"occluded"} & set(sheet.titles))
+        cause = "has no rows" if names else "has no codes; name the columns as in AU12"
+        raise InputError(f"{sheet.path}: {cause}")
+    hiding = [name for name in sheet.titles if _HIDDEN.search(name) and name not in names.values()]
+    texts = operator.itemgetter(*names.values(), *hiding)
     patterns: dict[Any, list[float]] = {}  # few rows differ
     for number, cells in sheet.rows:
         try:
@@ -148,7 +167,7 @@ def _by_frame(sheet: Sheet) -> _Frames:
                 raise ValueError(f"frame {cells['frame']!r} is not a whole number from 0")
             if (codes := patterns.get(texts(cells))) is None:
                 codes = [_code(sheet.titles[name], cells[name]) for name in names.values()]
-                if _code("occluded", cells.get("occluded", "")) == 1:
+                if any(_code(name, cells[name]) == 1 for name in hiding):
                     codes = [math.nan] * len(codes)
                 patterns[texts(cells)] = codes
             frame = int(float(cells["frame"].replace(",", ".")))
@@ -161,7 +180,9 @@ def _by_frame(sheet: Sheet) -> _Frames:
         raise InputError(sheet.problems[0])
     frames = sorted(rows)
     columns = np.array([rows[frame] for frame in frames], np.float32).T
-    return _Frames(np.array(frames), dict(zip(names, columns, strict=True)))
+    return _Frames(
+        np.array(frames), dict(zip(names, columns, strict=True)), _unread(sheet.titles.values())
+    )
 
 
 def _of_tier(labels: list[Label], wanted: str, subject: str, path: Path) -> list[Label]:
@@ -172,12 +193,18 @@ def _of_tier(labels: list[Label], wanted: str, subject: str, path: Path) -> list
         each._replace(tier=mark.casefold(), text=each.text if mark else each.tier or each.text)
         for each, mark in zip(labels, marks, strict=True)
     ]
+    for label in labels:
+        if units_named(label.text) is None and not _HIDDEN.search(label.text):
+            raise InputError(
+                f"{path}: the label {label.text!r} is unclear; write a unit that is present as "
+                "AU12 or 6+12, and begin other labels with a word"
+            )
     tiers = {each.tier for each in labels if each.tier and units_named(each.text)}
     chosen = {name.strip() for name in wanted.casefold().split("+")} - {""}
     chosen = chosen or (tiers & {subject.casefold()} if len(tiers) > 1 else tiers)
     if not chosen <= {each.tier for each in labels} or (tiers and not chosen):
         raise InputError(f"{path}: give the table a tier column, from: {', '.join(sorted(tiers))}")
-    if labels and not any(units_named(each.text) or _HIDDEN.search(each.text) for each in labels):
+    if labels and not any(_is_code(each.text) for each in labels):
         raise InputError(f"{path}: none of its labels, such as {labels[0].text!r}, is a unit")
     hiding = [each._replace(text="occluded") for each in labels if _HIDDEN.match(each.tier)]
     return [each for each in labels if each.tier in chosen or each.tier not in tiers] + hiding

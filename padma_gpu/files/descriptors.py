@@ -15,6 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from padma_gpu.compute.devices import cores
+from padma_gpu.compute.executors import thread_map
 from padma_gpu.errors import InputError
 from padma_gpu.files.atomic import atomic
 
@@ -139,8 +141,11 @@ class Gathered:
         files, rows = self.places[part].T
         out = np.empty((len(rows), self.files[0].shape[1]), np.uint8)
         edges = np.union1d(np.flatnonzero(np.diff(files)) + 1, np.arange(0, len(rows), 4096))
-        for start, stop in itertools.pairwise([*edges, len(rows)]):
-            out[start:stop] = self.files[files[start]][rows[start:stop]]
+
+        def read(ends: tuple[int, int]) -> None:
+            out[slice(*ends)] = self.files[files[ends[0]]][rows[slice(*ends)]]
+
+        thread_map(read, itertools.pairwise([*edges, len(rows)]), min(8, cores()))
         return out
 
     def identity(self) -> bytes:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from padma_gpu.files.atomic import atomic
-from padma_gpu.files.tables import as_text
+from padma_gpu.files.tables import as_text, rename_aside
 
 
 def durations(times: np.ndarray) -> np.ndarray:
@@ -48,8 +48,11 @@ def write_frames(path: Path, segments: list[FrameLabels]) -> None:
 
 def write_units(
     path: Path, units: list[str], segments: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
-) -> None:
-    """From each segment's frames, times and scores (units, frames). It reads back as codes."""
+) -> Path | None:
+    """From each segment's frames, times and scores (units, frames). It reads back as codes.
+
+    A file there whose codes have been corrected is renamed, and its new name returned.
+    """
 
     def table(frames: np.ndarray, times: np.ndarray, scores: np.ndarray) -> pa.Table:
         columns = {"frame": frames, "time": times.round(6)}
@@ -58,7 +61,24 @@ def write_units(
             columns[f"score_{unit}"] = pa.array(own, mask=np.isnan(own))
         return pa.table(columns)
 
+    kept = rename_aside(path) if path.is_file() and not _as_predicted(path) else None
     _write(path, [table(*each) for each in segments])
+    return kept
+
+
+def _as_predicted(path: Path) -> bool:
+    """Whether a file of units has a score beside each presence, and they agree."""
+    try:
+        options = pyarrow.csv.ReadOptions(use_threads=False)
+        table = pyarrow.csv.read_csv(pa.BufferReader(path.read_bytes()), options)
+        columns = [own.cast(pa.float64()).to_numpy() for own in table.columns[2:]]
+    except (OSError, pa.ArrowException):
+        return False
+    names = table.column_names[2:]
+    return [f"score_{name}" for name in names[::2]] == names[1::2] and all(
+        np.array_equal(codes, np.heaviside(scores, 0), equal_nan=True)
+        for codes, scores in zip(columns[::2], columns[1::2], strict=True)
+    )
 
 
 def _write(path: Path, segments: list[pa.Table]) -> None:

@@ -23,7 +23,11 @@ _EVENTS = [  # the columns of the time, the behaviour, and the kind of event
 LAYOUTS = (*_PLAIN, _BORIS_AGGREGATED, *_EVENTS)
 _KINDS = {"start": "start", "state start": "start", "stop": "stop", "state stop": "stop"}
 _KINDS |= {"point": "point", "state point": "point"}
-_UNIT = re.compile(r"(?:au)?[ _]?[lr]?0*(\d{1,2})(?:[a-e]\b|\b)", re.IGNORECASE)
+_NUMBER = r"[lrua]?0*(\d{1,2})(?:_?[a-e])?(?:_?[lr])?(?![a-z\d])"  # with any side and intensity
+_NAMED = re.compile(rf"(?<![a-z\d])au[ _-]?{_NUMBER}")
+_UNIT = re.compile(rf"(?:au[ _-]?)?{_NUMBER}")
+_BETWEEN = re.compile(r"(?:[\s+,;/&]|and)*")
+_UNCLEAR = re.compile(r"\b(?:absent|off|offset|no|not|without)\b|au[ _-]?\d+\s+[0-5]\b|\d\.\d")
 
 
 class Label(NamedTuple):
@@ -146,8 +150,20 @@ def frames_of(label: Label, time: np.ndarray) -> slice:
     return slice(after - 1, after) if shown else slice(0)
 
 
-def units_named(text: str) -> list[int]:
-    return [int(unit[1]) for part in text.split("+") if (unit := _UNIT.match(part.strip()))]
+def units_named(text: str) -> list[int] | None:
+    """The action units in a label. It is None if the label might mean units, and might not.
+
+    >>> [units_named(text) for text in ("6 + R12B", "smile (AU12)", "talks", "2 people talk")]
+    [[6, 12], [12], [], None]
+    """
+    text = text.strip().casefold()
+    listed = _BETWEEN.fullmatch(_UNIT.sub(" ", text))
+    numbers = (_UNIT if listed else _NAMED).findall(text)
+    doubtful = _UNCLEAR.search(text) if numbers else _UNIT.match(text)
+    # Among words, a bare number that is joined to a unit would be lost.
+    if doubtful or (not listed and numbers and re.search(r"[+,;/&]\s*\d", text)):
+        return None
+    return [int(number) for number in numbers if int(number)]  # FACS writes a neutral face as 0
 
 
 def unit_codes(
@@ -165,6 +181,6 @@ def unit_codes(
     blank[span(time, start, end)] = 0
     codes: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(len(time)))
     for label in labels:
-        for unit in units_named(label.text):
+        for unit in units_named(label.text) or ():
             codes[unit][frames_of(label, time)] = 1
     return {f"AU{unit}": codes[unit] + blank for unit in sorted(codes)}

@@ -75,10 +75,15 @@ def _stored(folder: Path, source: Source) -> tuple[Path, Path, dict[Path, dict[s
     name = source.name
     plain = folder / f"{name}.parquet"
     spare = folder / f"{tagged(name, source.key[0])}.parquet"
-    # The same video has a shorter name if it was extracted as a file, and not through its study.
-    shorter = [folder / f"{'/'.join(name.parts[n:])}.parquet" for n in range(1, len(name.parts))]
+    # The same video is named with fewer of its folders as a file, and with more through a study.
+    parts = (*source.path.absolute().parts[1 : -len(name.parts)][-3:], *name.parts)
+    others = [
+        folder / f"{'/'.join(parts[n:])}.parquet"
+        for n in range(len(parts))
+        if ".." not in parts[n:]
+    ]
     found: dict[Path, dict[str, Any]] = {}
-    for path in (plain, spare, *shorter):
+    for path in dict.fromkeys((plain, spare, *others)):
         with suppress(InputError):  # absent or damaged
             found[path] = {"source": {}} | read_metadata(path)
     return plain, spare, found
@@ -110,12 +115,13 @@ def outliving(
 ) -> tuple[Path, dict[str, Any]] | None:
     """The track of a recording that has been deleted, if `folder` has it.
 
-    It must have been made from that very path. Only where the recording's whole folder is absent,
-    as when a table and its tracks have been sent on without the videos, is its name enough.
+    It must have been made from that very path. Only for a table's row whose whole folder is absent,
+    as when the table and its tracks have been sent on without the videos, is the name enough.
     """
     plain, _, found = _stored(folder, source)
     own = [path for path in found if found[path]["source"].get("place") == _place(source)]
-    if not own and plain in found and not source.path.parent.exists():
+    in_table = source.origin and len(source.name.parts) > 1
+    if not own and in_table and plain in found and not source.path.parent.exists():
         own = [plain] * (found[plain]["source"].get("name") == source.path.name)
     if not own:
         return None

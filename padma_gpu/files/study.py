@@ -1,7 +1,9 @@
 """Study tables: one row for each segment of a recording."""
 
+import difflib
 import math
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,6 +17,9 @@ from padma_gpu.files.sources import Source
 from padma_gpu.options import FACES
 
 _OWN = ("path", "subject", "affect", "start", "end")
+_CODERS = ("labels", "labels2")
+_MEANT = {name: name for name in ("start", "end", "group", "truth")}
+_MEANT |= {"begin": "start", "onset": "start", "stop": "end", "offset": "end", "finish": "end"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,8 @@ class Row:
     truth: Path | None = None
     tier: str = ""
     """Which of the truth file's tiers or subjects is meant."""
+    labels: tuple[Path, ...] = ()
+    """The files of action-unit codes that it names."""
     extra: dict[str, str] = field(default_factory=dict)
     """The cells that pass through to the results, by their headings."""
 
@@ -47,6 +54,8 @@ class Study:
     rows: list[Row]
     problems: list[str]
     """Why some of the table's rows are not among `rows`."""
+    doubts: list[str]
+    """Columns that were passed through, and may have been meant to do something."""
 
 
 def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Study:
@@ -79,6 +88,7 @@ def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Stud
                 *parse_span(cells),
                 group=cells.get("group", ""),
                 truth=resolve(path.parent, cells["truth"]) if cells.get("truth") else None,
+                labels=tuple(resolve(path.parent, cells[n]) for n in _CODERS if cells.get(n)),
                 tier=cells.get("tier", ""),
                 extra={sheet.titles[name]: cells[name] for name in cells if name not in _OWN},
             )
@@ -90,7 +100,13 @@ def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Stud
     problems.sort(key=lambda text: int(text.removeprefix(f"{path}, row ").partition(":")[0]))
     if not rows:
         raise InputError("\n".join(problems) or f"{path}: the table has no rows")
-    return Study(path, rows, problems)
+    doubts = [
+        f"{path}: the column {title} only passes through; should it be {_MEANT[near]}?"
+        for name, title in sheet.titles.items()
+        for near in difflib.get_close_matches(re.split("[ _(]", name)[0], _MEANT, 1, 0.8)
+        if _MEANT[near] not in sheet.titles
+    ]
+    return Study(path, rows, problems, doubts)
 
 
 def split_affects(cell: str) -> list[str]:

@@ -123,7 +123,7 @@ class Track:
         """The track in parts, for files that need not be in memory at once."""
         with _opened(path) as (file, metadata):
             for group in range(file.num_row_groups):
-                table = file.read_row_group(group)
+                table = file.read_row_group(group, use_threads=False)
                 yield cls._of({name: table[name].to_numpy() for name in _SCHEMA.names}, metadata)
 
     @classmethod
@@ -186,7 +186,9 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
-        with path.open("rb") as raw, pq.ParquetFile(raw, page_checksum_verification=True) as file:
+        # None of Arrow's threads may hold our file: one that lets go of it at exit aborts Python.
+        options = {"page_checksum_verification": True, "pre_buffer": False}
+        with path.open("rb") as raw, pq.ParquetFile(raw, **options) as file:
             metadata = json.loads((file.metadata.metadata or {})[_KEY])
             if metadata["format"] > FORMAT:
                 raise InputError(f"{path}: this track needs a newer release of padma-gpu")

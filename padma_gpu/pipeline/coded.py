@@ -72,6 +72,10 @@ class Table:
             advice = f"{path}: no row has codes; add a labels column, or columns such as AU12"
             raise InputError("\n".join(problems) or advice)
         result.fail(*problems)
+        result.warnings += study.doubts
+        if unread := {text for own in self._codes.values() for c in own for text in c.unread}:
+            names = listed(list(map(repr, sorted(unread))))
+            result.warnings.append(f"{path}: these were not read as action units: {names}")
 
     @property
     def rows(self) -> list[Row]:

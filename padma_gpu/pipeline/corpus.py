@@ -1,5 +1,6 @@
 """A study's segments in memory, ready to learn from."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -174,12 +175,7 @@ def load_corpus(
     prepare_output(out, ["inputs.csv", *outputs], [table.path, *truths])
     result.fail(*table.problems)
     everyone = list(dict.fromkeys(row.subject for row in table.rows))
-    for names in members(np.arange(len(everyone)), np.char.lower(everyone)):
-        if len(names) > 1:
-            pair = " and ".join(everyone[n] for n in names)
-            result.warnings.append(
-                f"subjects {pair} differ only in case, and count as different people"
-            )
+    result.warnings += table.doubts
     chosen = set(shard.of(everyone) if shard else everyone)
     wanted = {row.source.key for row in table.rows if row.subject in chosen}
     sources = [s for s in distinct(row.source for row in table.rows) if s.key in wanted]
@@ -250,7 +246,16 @@ def ties(
     groups = _components(
         len(rows), copies + alike([r.group and (r.subject, r.group) for r in rows])
     )
-    people = copies + alike([row.subject for row in rows])
+    # A spreadsheet turns 001 into 1, and one person must not pass for two.
+    names = [re.sub(r"(?<!\d)0+(?=\d)", "", row.subject.casefold()) for row in rows]
+    pairs = {tuple(sorted({rows[a].subject, rows[b].subject})) for a, b in alike(names)}
+    result.warnings += [
+        f"subjects {' and '.join(pair)} differ only in case or leading zeros. They count as "
+        "different people, but are held out together."
+        for pair in sorted(pairs)
+        if pair[1:]
+    ]
+    people = copies + alike(names)
     families = _components(len(rows), people + alike([row.group for row in rows]))
     if not families.any():  # every group spans the people, as sessions or stimuli do
         families = _components(len(rows), people)

@@ -1,7 +1,7 @@
 """Fitting, testing and applying action-unit detectors."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,22 @@ from padma_gpu.files.detectors import Detectors
 from padma_gpu.files.frames import write_units
 from padma_gpu.files.names import SUFFIX, UNITS
 from padma_gpu.files.sources import distinct
-from padma_gpu.files.tables import prepare_output, write_json
+from padma_gpu.files.tables import prepare_output
 from padma_gpu.options import Extraction, check_count
 from padma_gpu.pipeline.coded import Table, extraction_for, values_of
 from padma_gpu.pipeline.corpus import cut_rows, landmarker_of
-from padma_gpu.pipeline.extraction import as_paths, gather_tracks, list_rows
+from padma_gpu.pipeline.extraction import as_paths, check_model_first, gather_tracks, list_rows
 from padma_gpu.pipeline.learner import device_kind
 from padma_gpu.pipeline.outcome import Progress, Result, listed, silent
-from padma_gpu.pipeline.trials import check_protocol, deal_subjects, machine_of, run_trials
+from padma_gpu.pipeline.trials import (
+    check_protocol,
+    deal_subjects,
+    machine_of,
+    run_training,
+    run_trials,
+)
 from padma_gpu.units import scoring
-from padma_gpu.units.detectors import choose, detect, train
+from padma_gpu.units.detectors import choose, detect
 from padma_gpu.units.folds import Round, deal, roles, sample
 from padma_gpu.units.svm import COSTS
 
@@ -111,7 +117,7 @@ def evaluate(
     result.write(out / "metrics.csv", result.rows, "unit,auc,")
     dealt = [{"subject": s, "fold": n} for s, n in zip(data.subjects, fold.tolist(), strict=True)]
     result.write(out / "folds.csv", dealt, "subject,fold$")
-    write_json(out / "metrics.json", result.metrics)
+    result.write_json(out / "metrics.json", result.metrics, "auc")
     result.written += [out / name for name in outputs]
     return result
 
@@ -153,8 +159,7 @@ def fit(
         result.warnings.append(f"{listed(untuned)}: no held-out person could choose C, so it is 1")
     progress("Fitting", 0, 0)
     everyone = data.select(draw(count).train)
-    weights = train(everyone, COSTS[: chosen[0].max() + 1], machine_of(extraction)).cpu().numpy()
-    weights = weights[chosen]
+    weights = run_training(everyone, COSTS[: chosen[0].max() + 1], extraction)[chosen]
     weights[:, -1] -= np.nan_to_num(cuts[chosen])
     columns = {"cost": np.array(COSTS)[chosen[0]], "threshold": cuts[chosen], "auc": areas[chosen]}
     result.metrics = {name: data.by_unit(values) for name, values in columns.items()}
@@ -200,13 +205,16 @@ def predict(
     """Write a `.units.csv` for each recording, with a score and a presence for each unit and
     frame, and `presence.csv`, with each unit's share of each input's frames."""
     out, paths, result = Path(out), as_paths(inputs), UnitResult()
+    check_model_first(Path(model))
     found = Detectors.load(Path(model, UNITS) if Path(model).is_dir() else Path(model))
     options = ({"landmarker": "fan"} if found.landmarker == "fan" else {}) | options
     extraction = extraction_for(found.features, options | {"cell": found.cell})
-    machine, weights = machine_of(extraction), torch.tensor(found.weights)
+    here = replace(extraction, device="auto") if extraction.scheduler else extraction
+    machine, weights = machine_of(here), torch.tensor(found.weights)
     rows = list_rows(paths, out, extraction, result)
-    prepare_output(out, ["inputs.csv", "presence.csv"], paths)
     sources, folder = distinct(row.source for row in rows), Path(tracks or out / "tracks")
+    outputs = ["inputs.csv", "presence.csv", *(f"{source.name}.units.csv" for source in sources)]
+    prepare_output(out, outputs, [*paths, *(file for row in rows for file in row.labels)])
     outcomes = gather_tracks(sources, folder, out, extraction, progress, result)
     kind = "sift" if extraction.sift else None
     for n, (outcome, cuts) in enumerate(cut_rows(rows, outcomes, result, kind), 1):
@@ -227,8 +235,9 @@ def predict(
                 row = {key: getattr(cut.row, key) for key in ("path", "subject", "start", "end")}
                 row |= {"frames": len(cut.times), "face_share": len(faces) / len(cut.times)}
                 result.rows.append(row | dict(zip(found.units, shares, strict=True)))
-            if parts:
-                write_units(out / f"{outcome.source.name}.units.csv", found.units, parts)
+            path = out / f"{outcome.source.name}.units.csv"
+            if parts and (kept := write_units(path, found.units, parts)):
+                result.warnings.append(f"{path} had been edited, and is now {kept.name}")
         except InputError as error:
             result.fail(str(error))
         progress("Detecting", n / len(outcomes), 0)

@@ -13,8 +13,7 @@ from padma_gpu.affect.folds import Fold, hold_out, members
 from padma_gpu.affect.model import joined
 from padma_gpu.errors import InputError
 from padma_gpu.files.study import Row
-from padma_gpu.files.tables import write_json
-from padma_gpu.options import Learning, check_choice, check_count, split_options
+from padma_gpu.options import OF_AMIL, Learning, check_choice, check_count, split_options
 from padma_gpu.pipeline.corpus import Corpus, load_corpus
 from padma_gpu.pipeline.drift import DriftBaseline, drift_warning
 from padma_gpu.pipeline.episodes import MOMENT
@@ -170,6 +169,11 @@ def _evaluate(
                 f"scores {chance:.1%}"
             )
     first = next(iter(methods))
+    people = figures[first]["per_subject"]
+    weak = [name for name, own in people.items() if own["accuracy"] <= own["chance"] < 1]
+    if weak and figures[first]["interval"][0] > figures[first]["personal_chance"]:
+        result.warnings.append(f"{first} does no better than chance for subject {listed(weak)}")
+    amils = () if "amil" in methods else OF_AMIL
     tested = {corpus.rows[row] for row in tallies[first].rows}
     result.metrics = {
         "method": first,
@@ -180,7 +184,11 @@ def _evaluate(
         + corpus.rejected,
         "methods": figures,
         "warnings": result.warnings,
-        "settings": {**asdict(extraction), **asdict(methods[first]), "release": __version__}
+        "settings": {
+            **asdict(extraction),
+            **{k: v for k, v in asdict(methods[first]).items() if k not in amils},
+            "release": __version__,
+        }
         | {"device": device_kind(learning), "landmarker": corpus.landmarker},
     }
     result.segments = _segment_rows(corpus, tallies, folds)
@@ -227,9 +235,10 @@ def _write(out: Path, result: Evaluation) -> None:
         for predicted, count in zip([*affects, None], counts, strict=True)
     ]
     values = [row for name in methods for row in tidy(methods[name], method=name)]
+    moment = (*MOMENT, "row")
     result.write(out / "segments.csv", result.segments, r"path,.*,predicted(_\w+)?,fold,")
     result.write(out / "metrics.csv", values, "method,level,")
     result.write(out / "confusion.csv", cells, "method,level,")
-    result.write(out / "moments.csv", result.moments, ",".join(MOMENT), MOMENT)
-    write_json(out / "metrics.json", result.metrics)
+    result.write(out / "moments.csv", result.moments, ",".join(moment), moment)
+    result.write_json(out / "metrics.json", result.metrics, "accuracy")
     result.written += [out / name for name in _OUTPUTS]

@@ -9,7 +9,15 @@ from typing import Any
 from padma_gpu.compute.devices import choose_device, cores
 from padma_gpu.errors import InputError
 from padma_gpu.files.exports import FORMATS, export
-from padma_gpu.files.sources import TABLES, Source, distinct, find_sources, is_landmark_table
+from padma_gpu.files.sources import (
+    IMAGES,
+    TABLES,
+    VIDEOS,
+    Source,
+    distinct,
+    find_sources,
+    is_landmark_table,
+)
 from padma_gpu.files.store import Fingerprint, locate, outliving
 from padma_gpu.files.study import Row, read_study
 from padma_gpu.files.tables import prepare_output, write_rows
@@ -81,6 +89,11 @@ def as_paths(inputs: str | Path | Iterable[str | Path]) -> list[Path]:
     return [Path(each) for each in ([inputs] if isinstance(inputs, str | Path) else inputs)]
 
 
+def check_model_first(model: Path) -> None:
+    if model.suffix.lower() in VIDEOS | IMAGES | TABLES:
+        raise InputError(f"{model}: not a model; give the model first, and then the inputs")
+
+
 def list_rows(paths: list[Path], out: Path, options: Extraction, result: Result) -> list[Row]:
     """The rows of the study tables among `paths`, and a row for each other recording."""
     rows: list[Row] = []
@@ -90,6 +103,7 @@ def list_rows(paths: list[Path], out: Path, options: Extraction, result: Result)
                 study = read_study(path, options.face, labelled=False)
                 rows += study.rows
                 result.fail(*study.problems)
+                result.warnings += study.doubts
             else:
                 sources = find_sources(path, options.face, options.fps is not None, out)
                 rows += [Row(str(source.path), source) for source in sources]
@@ -144,7 +158,9 @@ def gather_tracks(
     result.inputs = [outcomes[n] for n in range(len(sources))]
     _write_status(out, result, shard or Shard())
     if sources and all(outcome.error for outcome in result.inputs):
-        raise InputError("\n".join(result.errors))
+        absent = sources[0].origin and not any(source.path.exists() for source in sources)
+        hint = ["If the recordings were deleted, name their tracks' folder with --tracks"]
+        raise InputError("\n".join(result.errors + hint * bool(absent)))
     return result.inputs
 
 

@@ -3,13 +3,14 @@
 import errno
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from padma_gpu.errors import InputError, PadmaError
 from padma_gpu.files.sources import Source
-from padma_gpu.files.tables import set_aside, write_rows
+from padma_gpu.files.tables import rename_aside, set_aside, write_json, write_rows
 
 Progress = Callable[[str, float, int], None]
 """Is called with the stage's name, the share of it that is done, and its frames so far (or 0)."""
@@ -100,6 +101,14 @@ class Result:
         if kept := set_aside(path, heading):
             self.warnings.append(f"{path} held something else, which is now {kept.name}")
         write_rows(path, rows, columns)
+
+    def write_json(self, path: Path, value: dict[str, Any], key: str) -> None:
+        """A file there is replaced only if it has `key` at its top, as `value` does."""
+        with suppress(OSError):
+            if f'\n  "{key}": '.encode() not in path.read_bytes():
+                kept = rename_aside(path)
+                self.warnings.append(f"{path} held something else, which is now {kept.name}")
+        write_json(path, value)
 
     def note(self, outcome: Outcome) -> None:
         """Tell of anything that went wrong with an input, or that deserves a look."""

@@ -77,7 +77,7 @@ def predict(
     result.segments = [describe(row, summaries.get(row, blank)) for row in reader.rows]
     result.write(out / "segments.csv", result.segments, "path,.*,predicted,model,")
     result.write(out / "episodes.csv", result.episodes, ",".join(EPISODE), EPISODE)
-    result.write(out / "moments.csv", result.moments, ",".join(MOMENT), MOMENT)
+    result.write(out / "moments.csv", result.moments, ",".join(MOMENT) + "$", MOMENT)
     result.written += [out / name for name in _OUTPUTS]
     return result
 

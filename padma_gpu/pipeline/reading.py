@@ -15,13 +15,13 @@ from padma_gpu.errors import InputError
 from padma_gpu.files.frames import FrameLabels
 from padma_gpu.files.model import load_model
 from padma_gpu.files.names import POOLED, SUFFIX, UNITS, model_names
-from padma_gpu.files.sources import TABLES, VIDEOS, distinct
+from padma_gpu.files.sources import distinct
 from padma_gpu.files.study import Row
 from padma_gpu.files.tables import prepare_output
 from padma_gpu.options import Extraction
 from padma_gpu.pipeline.corpus import Cut, as_segments, cut_rows, landmarker_of
 from padma_gpu.pipeline.episodes import Timeline
-from padma_gpu.pipeline.extraction import as_paths, gather_tracks, list_rows
+from padma_gpu.pipeline.extraction import as_paths, check_model_first, gather_tracks, list_rows
 from padma_gpu.pipeline.outcome import Outcome, Progress, Result
 
 
@@ -94,8 +94,7 @@ class Reader:
 def _match(path: Path, rows: list[Row], result: Result) -> dict[str, tuple[str, Model]]:
     """Each subject's model and its file's name: their own, or else the folder's pooled one."""
     subjects = list(dict.fromkeys(row.subject for row in rows))
-    if path.suffix.lower() in VIDEOS | TABLES:
-        raise InputError(f"{path}: not a model; give the model first, and then the inputs")
+    check_model_first(path)
     if not path.is_dir():
         return dict.fromkeys(subjects, (path.name, load_model(path)))
     files: dict[str, Model | None] = {}
@@ -105,6 +104,8 @@ def _match(path: Path, rows: list[Row], result: Result) -> dict[str, tuple[str, 
         except InputError as error:
             files[file.name] = None
             result.fail(str(error))
+    if not files and (path / UNITS).exists():
+        load_model(path / UNITS)  # which says what it is
     fitted_for = {model.about.get("subject"): name for name, model in files.items() if model}
     matched = {}
     for subject, name in model_names(subjects).items():

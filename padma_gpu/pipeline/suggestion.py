@@ -46,7 +46,7 @@ def suggest(
     """Write `suggestions.csv`: for each person, the `top` stretches that their model doubts most.
 
     Recordings are cut into stretches of up to `seconds`. What a study has labelled is left out.
-    The file is a study table whose affects are blank.
+    Its rows are a study's, with blank affects, and paths as the table has them or else absolute.
     """
     check_count("top", top)
     if not 0.5 <= seconds < math.inf:
@@ -70,13 +70,16 @@ def suggest(
                 names = [fitted.affects[n] for n in pair] or [None, None]
                 end = part.times[-1] + durations(part.times)[-1]
                 subject = part.row.subject or fitted.about.get("subject") or ""
-                place = str(part.row.source.path.absolute()), subject, None, part.times[0], end
+                row = part.row
+                path = row.path if row.source.origin else str(row.source.path.absolute())
+                place = path, subject, None, part.times[0], end
                 line = *place, part.row.source.face, None, round(value * faces, 4), *names
                 found[subject].append(dict(zip(_COLUMNS, line, strict=True)))
     for own in found.values():
         kinds = [frozenset((line["guess"], line["second"])) for line in own]
         order = in_turn([line["doubt"] for line in own], kinds)[:top]
         result.rows += [own[n] | {"rank": rank} for rank, n in enumerate(order, 1)]
+    result.rows.sort(key=lambda line: line["rank"])
     if not result.rows:
         raise InputError("\n".join(result.errors) or "no unlabelled stretch has a face")
     _write(out / _OUTPUT, result)

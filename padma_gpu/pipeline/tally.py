@@ -89,7 +89,7 @@ class Tally:
     def moments(self) -> list[dict[str, Any]]:
         """The rows of `moments.csv`."""
         return [
-            line
+            line | {"row": cut.row.number}
             for row, (choices, _, timeline, about) in sorted(self.said.items())
             for cut in [self.corpus.cuts[row]]
             for line in moment_rows(cut.row, timeline, choices, cut.features, about)

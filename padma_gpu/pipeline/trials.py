@@ -18,7 +18,7 @@ from padma_gpu.options import Extraction, check_count
 from padma_gpu.pipeline.coded import CodedFrames
 from padma_gpu.pipeline.learner import code_digest, device_kind
 from padma_gpu.pipeline.outcome import Progress, Result
-from padma_gpu.units.detectors import Coded, Machine, trial
+from padma_gpu.units.detectors import Coded, Machine, train, trial
 from padma_gpu.units.folds import Round, deal
 
 
@@ -74,6 +74,17 @@ def run_trials(
             done += weights[n]
             progress("Training detectors", done / sum(weights[n] for n in missing), 0)
     return [results[n] for n in range(len(weights))]
+
+
+def run_training(data: Coded, costs: Sequence[float], options: Extraction) -> np.ndarray:
+    """`train`, where the trials run."""
+    with open_pool(options.scheduler) as pool:
+        ((_, weights),) = pool.spread(_training, [(data, costs, options)])
+    return weights
+
+
+def _training(data: Coded, costs: Sequence[float], options: Extraction) -> np.ndarray:
+    return train(data, costs, machine_of(options)).cpu().numpy()
 
 
 def _task(training: Coded, tuning: Coded, testing: Coded, options: Extraction) -> dict[str, Any]:

@@ -14,13 +14,14 @@ import numpy as np
 from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import STROKES
 from padma_gpu.files.atomic import write_bytes
+from padma_gpu.files.tables import rename_aside
 from padma_gpu.report import charts, style, timelines
 from padma_gpu.report.contents import TALLEST, Contents, Segment
 from padma_gpu.report.experiments import read_chart
 from padma_gpu.report.faces import BOX
 
 NAME = "report.html"
-_MARK = b'<meta name="padma-report" content="evaluation">'
+_MARK = '<meta name="padma-report" content="{}">'
 _MOST_TIMELINES = 2000
 _ACROSS, _FACE = 2000, 200  # SVG units along a timeline, and between the corners of the eyes
 
@@ -58,11 +59,11 @@ def write_report(folder: Path, contents: Contents) -> None:
     )
 
 
-def has_report(folder: Path) -> bool:
-    """Whether the folder's page is an evaluation's."""
+def has_report(folder: Path, kind: str = "evaluation") -> bool:
+    """Whether the folder's page is of this kind."""
     try:
         with (folder / NAME).open("rb") as file:
-            return _MARK in file.read(1024)
+            return _MARK.format(kind).encode() in file.read(1024)
     except OSError:
         return False
 
@@ -156,5 +157,8 @@ def _environment() -> Any:
 
 
 def _write(path: Path, template: str, **values: Any) -> None:
+    """One kind of page never replaces the other."""
+    if has_report(path.parent, "evaluation" if template == "scaling.html" else "scaling"):
+        rename_aside(path.with_name(NAME))
     page = _environment().get_template(template).render(values)
     write_bytes(path, page.encode(errors="replace"))

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from padma_gpu.compute.cuda import load_solvers
 from padma_gpu.compute.threads import threads_for
 from padma_gpu.features.appearance import SIFT_UNIT
 from padma_gpu.features.shape import ShapeModel
@@ -36,6 +37,7 @@ def _rows(values: Tensor, machine: Machine) -> Rows:
 
 def train(data: Coded, costs: Sequence[float], machine: Machine) -> Tensor:
     """Weights (costs, units, features + 1), for `detect`."""
+    load_solvers(machine.device)
     values, codes = torch.from_numpy(data.values[:]), torch.from_numpy(data.codes)
     if values.dtype == torch.uint8:
         return solve_svms(_rows(values, machine), codes, costs)

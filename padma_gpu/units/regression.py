@@ -44,6 +44,7 @@ def conclusion(unit: str, effects: dict[str, dict[str, Any]], grid: dict[str, li
             parts.append(f"{noun} could not be judged")
             continue
         verb = effect["verdict"].replace("no difference", "made no difference")
+        verb += " beyond chance" * (verb[0] == "m" and abs(effect["change"]) >= _NOTICEABLE)
         p = "p < 0.001" if effect["p"] < 0.001 else f"p = {effect['p']:.2g}"
         change = round(effect["change"], 3) + 0.0
         parts.append(f"{noun} {verb} (AUC {change:+.3f} from {sizes[0]} to {sizes[-1]}, {p})")

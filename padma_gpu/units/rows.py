@@ -10,6 +10,7 @@ from padma_gpu.compute import kernels
 from padma_gpu.compute.devices import cores, free_memory
 from padma_gpu.compute.executors import thread_map
 
+_BLOCK = {"cpu": 32 << 20, "cuda": 1 << 30}  # bytes of doubles at a time
 _CACHED = 2 << 20  # bytes of rows that a core reads twice while they are near
 _PARTS = 32  # into which the rows are split at most, whatever the cores, so that sums repeat
 _PART = 1 << 20  # entries that are worth a thread
@@ -35,16 +36,19 @@ class Rows:
         self.device, self.unit, self.threads = torch.device(device), unit, threads or cores()
         self.count, self.width = len(values), values.shape[1] + 1
         self._looped = not kernels.uses_kernels(torch.empty(0, device=device))
-        if self._looped:
-            self._values, self._step = values.cpu().contiguous(), (32 << 20) // (8 * self.width)
-            return
-        room = free_memory(str(self.device))
-        self._step = min(room // 8, 2 << 30) // (8 * self.width)
-        if values.nbytes < room // 2:
-            values = values.to(self.device)
-        if values.dtype == torch.uint8 and 4 * values.nbytes < room // 3:
-            values = values.float()
+        self._step = max(1, _BLOCK[self.device.type] // (8 * self.width))
         self._values = values
+        self._copies: dict[torch.dtype, Tensor] = {}
+        if self._looped:
+            self._values = values.cpu().contiguous()
+            return
+        # Half of the device is left to the solver. What is kept here changes the speed alone.
+        room = free_memory(str(self.device)) // 2 - values.nbytes
+        if room > 0:
+            self._values = values.to(self.device)
+        for dtype in (own for own in (torch.float32, torch.float64) if own != values.dtype):
+            if (room := room - values.numel() * dtype.itemsize) > 0:
+                self._copies[dtype] = self._values.to(dtype)
 
     def take(self, rows: Tensor) -> Tensor:
         """These rows, whole."""
@@ -96,9 +100,9 @@ class Rows:
         return total
 
     def _blocks(self, dtype: torch.dtype) -> Iterator[tuple[slice, Tensor]]:
-        for start in range(0, self.count, step := max(1, self._step)):
-            part = slice(start, start + step)
-            yield part, self._values[part].to(self.device).to(dtype)
+        for start in range(0, self.count, self._step):
+            part = slice(start, start + self._step)
+            yield part, self._copies.get(dtype, self._values)[part].to(self.device).to(dtype)
 
     def _with_loops(self, slopes: Tensor | None, gains: Tensor | None, outputs: Tensor) -> Tensor:
         """As `_with_blocks`."""

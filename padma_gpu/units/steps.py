@@ -13,7 +13,7 @@ from torch import Tensor
 from padma_gpu.units.rows import Rows, doubles
 
 _MOST_ITERATIONS = 250
-_SKETCH = {"cpu": 384, "cuda": 2048}  # leading directions that the preconditioner knows
+_SKETCH = 384  # leading directions that the preconditioner knows; twice that for many frames
 _TILE = 1024  # rows
 
 
@@ -22,7 +22,7 @@ class ConjugateGradients:
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
-        rank = _SKETCH[rows.device.type] * (1 + (rows.count > 4 * rows.width))
+        rank = _SKETCH * (1 + (rows.count > 4 * rows.width))
         if rows.width <= 2 * rank:
             basis = torch.eye(rows.width, dtype=torch.float64, device=rows.device)
         else:
@@ -64,7 +64,7 @@ class ConjugateGradients:
         goal, live = size * forcing**2, torch.arange(len(gains), device=gains.device)
         iterations = torch.zeros_like(live)
         for _ in range(_MOST_ITERATIONS):
-            if not (going := (size > goal)[:, 0]).all():
+            if len(going := (size > goal).nonzero()[:, 0]) < len(live):
                 state = live, gains, strength, residual, direction, size, goal
                 live, gains, strength, residual, direction, size, goal = (t[going] for t in state)
                 if not len(live):

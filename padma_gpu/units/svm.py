@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from padma_gpu.compute.arrays import is_tensor, to_numpy
-from padma_gpu.compute.devices import device_for
+from padma_gpu.compute.devices import device_for, total_memory
 from padma_gpu.compute.threads import threads_for
 from padma_gpu.errors import InputError
 from padma_gpu.units.rows import Rows
@@ -26,7 +26,7 @@ COSTS = tuple(2.0**n for n in range(-9, 10))
 _TOLERANCE = 5e-5  # of the objective, that one more step may promise
 _FORCING = 0.1
 _MOST_STEPS = 200
-_GRAM_BYTES = {"cpu": 1 << 30, "cuda": 12 << 30}
+_GRAM_BYTES = 1 << 30  # on a CPU; a GPU gives a sixth of its memory
 
 
 def fit_svms(
@@ -84,7 +84,7 @@ class _Path:
         self._weights = self._signs.new_zeros(units, rows.width)
         self._outputs = torch.zeros_like(self._signs)
         self._effort = [10] * units  # iterations in each one's last conjugate gradients, or a guess
-        entries = _GRAM_BYTES[rows.device.type] // 8
+        entries = (total_memory(rows.device) // 6 if self._signs.is_cuda else _GRAM_BYTES) // 8
         if rows.count**2 <= entries:
             self._grams = [Gram(rows, rows.count)] * units
         else:

@@ -52,7 +52,7 @@ class Look(NamedTuple):
         if not isinstance(picture := frame.owner, av.VideoFrame):
             return self
         tags = ("colorspace", "color_primaries", "color_trc")
-        space, primaries, transfer = (getattr(picture, tag, 0) or _UNSPECIFIED for tag in tags)
+        space, primaries, transfer = (getattr(picture, tag) or _UNSPECIFIED for tag in tags)
         return self._replace(space=int(space), primaries=int(primaries), transfer=int(transfer))
 
     @property
@@ -115,7 +115,7 @@ class VideoWriter:
         own, wanted = (_MATRICES.get(n, "ITU601") for n in (picture.colorspace, self._look.space))
         if picture.format.is_rgb or own != wanted:
             for side, name in (("src_colorspace", own), ("dst_colorspace", wanted)):
-                changes[side] = getattr(Colorspace, name, Colorspace.ITU709)
+                changes[side] = getattr(Colorspace, name)
         return self._converter.reformat(picture, width, height, "yuv420p", **changes)
 
     def write(self, time: float) -> None:

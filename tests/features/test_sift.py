@@ -8,9 +8,10 @@ from PIL import Image
 
 import padma_gpu as pg
 from padma_gpu.face.batched_engine import GPU_BATCHES, BatchedEngine
+from padma_gpu.features import sift
 from padma_gpu.features.alignment import TEMPLATE
 from padma_gpu.features.appearance import Texture
-from padma_gpu.features.registration import POINTS, register
+from padma_gpu.features.registration import BLUR, POINTS, register
 from padma_gpu.video.pyav import PyAVRecording
 from tests.support import vlfeat
 
@@ -24,16 +25,27 @@ def cosines(a, b):
 
 @needs_vlfeat
 @pytest.mark.parametrize("cell", [9, 6, 11.5])
-def test_every_point_matches_vlfeat_up_to_the_border(device, pictures, cell):
+def test_every_point_matches_vlfeat_up_to_the_border(pictures, cell):
     rng = np.random.default_rng(0)
     face = np.asarray(Image.fromarray(pictures[0]).convert("L").resize((128, 128)))
     faces = np.float32([face, rng.integers(256, size=(128, 128))])
     points = rng.uniform(0, 126.4, (2, 40, 2))
     points[:, :6] = (0, 0), (127, 0), (0, 126), (127, 126), (0.4, 64), (64, 64)
-    ours = pg.sift(torch.tensor(faces, device=device), points, cell)
-    assert ours.device.type == device
     theirs = [vlfeat.descriptors(*each, cell) for each in zip(faces, points, strict=True)]
-    assert cosines(ours.cpu(), theirs).min() >= 0.9999
+    assert cosines(pg.sift(faces, points, cell), theirs).min() >= 0.9999
+
+
+@pytest.mark.parametrize("cell", [9, 6.5])
+def test_the_kernel_equals_its_twin(kernel_device, cell):
+    rng = np.random.default_rng(0)
+    faces = np.float32(rng.random((2, 128, 128, 3)))
+    points, cells = np.float32(rng.uniform(-10, 138, (2, 21, 2))), np.full(21, cell, "f4")
+    ours = pg.sift(torch.tensor(faces, device=kernel_device), points, cell)
+    assert ours.device.type == kernel_device
+    for face, own, got in zip(faces, points, ours.cpu(), strict=True):
+        expected, work = np.empty((21, 128), "f4"), np.zeros(sift.SCRATCH, "f4")
+        sift.describe(face.reshape(128, -1), own, cells, BLUR, work, expected)
+        np.testing.assert_allclose(got, expected, atol=3e-4)
 
 
 @needs_vlfeat

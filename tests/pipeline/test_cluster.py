@@ -84,4 +84,7 @@ def test_the_scaling_study_on_a_cluster_equals_the_local_one(cluster, tmp_path):
     table = coded_study(tmp_path, subjects=4, frames=24, sift=True)
     grid = {"subjects": [1, 2], "frames": [24]}
     there = pg.au.scaling(table, tmp_path / "there", scheduler=cluster[0], **grid)
-    assert there.rows == pg.au.scaling(table, tmp_path / "here", **grid).rows
+    assert (
+        there.metrics["cells"] == pg.au.scaling(table, tmp_path / "here", **grid).metrics["cells"]
+    )
+    assert pg.au.fit(table, tmp_path, scheduler=cluster[0]).model.exists()

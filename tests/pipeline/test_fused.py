@@ -167,5 +167,19 @@ def test_suggestions_begin_with_the_doubtful_and_skip_the_labelled(padma, tmp_pa
     assert (lines[0]["start"], lines[0]["end"]) == ("4", "6") and len(lines) == 3
     assert float(lines[0]["doubt"]) > 3 * float(lines[1]["doubt"])
     write_table(path, [line | {"affect": "ab"[n % 2]} for n, line in enumerate(lines)])
-    assert not pg.fit(path, tmp_path / "more").errors
+    assert not pg.fit(shutil.copy(path, tmp_path), tmp_path / "more").errors
     assert "filled in" in padma("suggest", tmp_path, study, "-o", tmp_path / "next")
+
+
+def test_a_video_finds_its_studys_track_and_a_mistyped_one_finds_none(unbroken, clip, tmp_path):
+    model, tracks = unbroken / "synthetic-01.padma", unbroken / "tracks"
+    assert pg.predict(model, clip, tmp_path, tracks=tracks).inputs[0].reused
+    pg.predict(model, clip, tmp_path)
+    with pytest.raises(pg.PadmaError, match="no such file"):
+        pg.predict(model, tmp_path / "typo" / clip.name, tmp_path)
+
+
+def test_columns_that_look_mistyped_are_named(tmp_path):
+    rows = [row | {"strat": 0, "Stop (s)": 1, "note": ""} for row in feature_rows(tmp_path, "a")]
+    warnings = pg.fit(write_table(tmp_path / "study.csv", rows), tmp_path).warnings
+    assert [text.split()[-1] for text in warnings if "passes through" in text] == ["start?", "end?"]

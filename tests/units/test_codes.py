@@ -7,6 +7,7 @@ import pytest
 
 import padma_gpu as pg
 from padma_gpu.files.elan import write_elan
+from padma_gpu.files.labels import units_named
 from padma_gpu.options import Extraction
 from padma_gpu.pipeline.coded import Table
 from padma_gpu.pipeline.outcome import Result, silent
@@ -65,6 +66,7 @@ def test_a_unit_that_is_not_listed_is_absent_in_intervals_and_unknown_elsewhere(
     [
         ("start,end,unit\n0,1,12\n", {"end": ""}, "needs the coded span"),
         ("start,end,unit\n0,1,smile\n", {}, "'smile', is a unit"),
+        ("start,end,unit\n0,1,AU1 off\n", {}, "'AU1 off' is unclear"),
         ("frame,AU1\n0,0\n1,3\n", {}, r"x\.csv, row 3: AU1 is '3'"),
         ("frame,AU1\n0,0\n0,1\n", {}, "coded twice"),
         ("frame,AU1,AU01\n0,0,1\n", {}, "more than one column is AU1"),
@@ -88,3 +90,23 @@ def test_two_coders_are_compared_on_the_frames_that_both_coded(load, padma, tmp_
     figures = pg.au.agreement(tmp_path / "t.csv", tmp_path / "out").metrics["AU12"]
     expected = np.corrcoef([(6 <= n < 12, 9 <= n < 12) for n in CODED], rowvar=False)[0, 1]
     assert figures == {"mcc": pytest.approx(expected), "frames": 21}
+
+
+@pytest.mark.parametrize(
+    ("units", "texts"),
+    [
+        ([6, 12], ["6 12", "AU6, AU12", "au6;au12", "6/12", "AU6 & AU12", "6b and R12", "AU6+12"]),
+        ([12], ["AU12L", "AU12_r", "AU-12", "smile (AU12)", "AU 12 lip corner puller", "012"]),
+        ([], ["AU0", "talks", "plateau 3", "take 2", "1st try", ""]),
+        (None, ["AU12 absent", "no AU4", "2 people talking", "AU12 3", "smile AU6+12", "1.5"]),
+    ],
+)
+def test_labels_as_coders_type_them(units, texts):
+    assert [units_named(text) for text in texts] == [units] * len(texts)
+
+
+def test_what_was_passed_over_is_named(load, padma, tmp_path):
+    (tmp_path / "x.csv").write_text("frame,AU 4 (brow),AU6_L,Occluded?\n3,1,1,0\n4,0,0,1\n5,0,0,\n")
+    assert load({"labels": "x.csv"}).codes.tolist() == [[1], [0]]
+    load({"labels": "x.csv", "labels2": "boris.csv"})
+    assert "'AU6_L', 'talks'" in padma("au", "agreement", tmp_path / "t.csv", "-o", tmp_path)

@@ -131,3 +131,29 @@ def test_sift_needs_pixels_or_its_file(padma, small, data, tmp_path):
     shown = padma("au", "fit", write_table(folder / "table.csv", rows), "-o", tmp_path, status=1)
     assert "0.parquet: has no SIFT" in shown and "714.csv: has no pixels" in shown
     assert (tmp_path / "units.padma").exists()
+
+
+def test_corrected_codes_and_other_commands_results_are_kept(padma, small, unbroken, tmp_path):
+    out, track = shutil.copytree(unbroken, tmp_path / "out"), small.parent / "0.parquet"
+    before = {name: (out / name).read_bytes() for name in ("metrics.json", "report.html")}
+    padma("au", "evaluate", small, "-o", out, "--features", "shape", "--folds", 3)
+    pg.au.scaling(small, out, features="shape", subjects=[2], frames=[9], folds=3)
+    assert all((out / name.replace(".", ".1.")).read_bytes() == before[name] for name in before)
+    pg.au.fit(small, out, features="shape")
+    assert not any(pg.au.predict(out, track, out).warnings for _ in range(2))
+    rows = read_table(codes := out / "0.parquet.units.csv")
+    rows[3]["AU1"] = 1 - int(rows[3]["AU1"])
+    edited = write_table(codes, rows).read_text()
+    table = write_table(tmp_path / "back.csv", [{"path": track, "subject": "a", "labels": codes}])
+    assert "would replace this input" in padma("au", "predict", out, table, "-o", out, status=2)
+    assert "had been edited" in padma("au", "predict", out, track, "-o", out)
+    assert codes.with_suffix(".1.csv").read_text() == edited
+
+
+def test_a_subject_whose_zeros_were_stripped_stays_in_one_fold(small, tmp_path):
+    rows = [
+        {key: small.parent / row[key] for key in ("path", "labels")} for row in read_table(small)
+    ]
+    rows = [row | {"subject": name} for row, name in zip(rows, ["001", "1", *"2345"], strict=True)]
+    result = pg.au.evaluate(write_table(tmp_path / "t.csv", rows), tmp_path, features="shape")
+    assert ["001", "1"] in [fold["subjects"] for fold in result.metrics["folds"]]

@@ -56,8 +56,10 @@ def test_shape_features_ignore_the_head_and_equal_an_iterated_fit(device):
     turns = Rotation.from_euler("xyz", rng.uniform(-40, 40, (300, 3)), degrees=True).as_matrix()
     shapes = torch.tensor(canonical(faces @ turns * 80 + 300), device=device)
     model = ShapeModel.fit(shapes)
-    rebuilt = model.rebuild(shapes).cpu().numpy()
-    still = model.rebuild(torch.tensor(canonical(faces), device=device)).cpu()
+    rebuilt, still = (
+        (model.mean + model.amounts(own) @ model.modes.T).cpu().numpy()
+        for own in (shapes, torch.tensor(canonical(faces), device=device))
+    )
     np.testing.assert_allclose(rebuilt, still, atol=1e-5)
     mean, modes = model.mean.cpu().numpy(), model.modes.cpu().numpy()
     assert rebuilt.shape == (300, 192) and modes.shape[1] <= 13

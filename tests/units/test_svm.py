@@ -12,10 +12,10 @@ from padma_gpu.units.svm import COSTS
 
 @pytest.fixture
 def device(device, monkeypatch):
-    """An emulated GPU has 200 KB, so most matrices must be sent to it in blocks."""
-    if device == "cpu":
-        monkeypatch.setattr(rows, "_PART", 30_000)  # and small ones take the compiled loops
-        monkeypatch.setattr(rows, "free_memory", lambda device: 200_000)
+    """A GPU has 200 KB, so most matrices are sent to it in blocks; a CPU compiles its loops."""
+    monkeypatch.setattr(rows, "free_memory", lambda device: 200_000)
+    monkeypatch.setattr(rows, "_BLOCK", {"cpu": 100_000, "cuda": 100_000})
+    monkeypatch.setattr(rows, "_PART", 30_000)
     return device
 
 
@@ -71,7 +71,7 @@ def test_the_answer_does_not_depend_on_how_steps_are_found(monkeypatch, room):
     x, y = problem(600, 200, seed=1)
     costs = [64, 0.01, 1, 64]
     usual = pg.fit_svms(x, y, costs, device="cpu")
-    monkeypatch.setitem(svm._GRAM_BYTES, "cpu", room)
+    monkeypatch.setattr(svm, "_GRAM_BYTES", room)
     other = pg.fit_svms(x, y, costs, device="cpu")
     for n, unit in np.ndindex(4, 4):
         given = x, y[:, unit], costs[n]

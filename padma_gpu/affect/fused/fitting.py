@@ -13,6 +13,7 @@ from padma_gpu.affect.fused.ridge import Examples
 from padma_gpu.affect.fused.windows import Windows
 from padma_gpu.affect.kmeans.solver import Solver
 from padma_gpu.affect.segments import Training
+from padma_gpu.compute.cuda import load_solvers
 from padma_gpu.compute.executors import thread_map
 from padma_gpu.options import Learning
 
@@ -25,6 +26,7 @@ _FALSE_ALARMS = 0.04  # of the held-out windows at rest
 def fit_fused(trainings: list[Training], options: Learning, solver: Solver) -> list[Fused]:
     """Fit a model to each. See `fit_models`."""
     cache: dict = {}
+    load_solvers(trainings[0].segments.features.device)
     return thread_map(lambda training: _Fitting(training, cache).run(), trainings, solver.threads)
 
 

@@ -12,6 +12,7 @@ from padma_gpu.affect.fused.windows import Windows
 _REFERENCES, _REFERENCE_SEGMENTS = 600, 48
 _FIRST_GUESS = 0.1  # of a segment's windows
 _ROUNDS = 20
+_FEWEST = 4  # held-out segments that can say whether a study is sparse
 
 
 def novelty(windows: Windows, membership: np.ndarray) -> list[np.ndarray]:
@@ -93,6 +94,6 @@ def sparseness(
         lead = ranked[:, own].mean(1) - ranked[:, ~own].mean(1)
         ordinary, unusual = lead[: max(1, len(lead) // 4)], lead[-max(1, len(lead) // 10) :]
         excess.append(unusual.mean() - 3 * ordinary.mean())
-    if len(excess) < 2:
+    if len(excess) < _FEWEST:
         return 0.0
     return float(np.mean(excess) * np.sqrt(len(excess) - 1) / (np.std(excess) + 1e-9))
