@@ -53,9 +53,10 @@ class View:
     def geometry(self, posed: bool) -> Tensor:
         """The first two blocks."""
         shape = self.features
-        if posed:
-            pose = torch.as_tensor(np.nan_to_num(self.extra[0].pose[self.frames]))
-            shape = torch.cat([shape, pose.to(shape)], 1)
+        if posed:  # the head's usual pose says more of where the camera stood than of affect
+            pose = np.nan_to_num(self.extra[0].pose[self.frames])
+            pose -= pose.sum(0) / max(1, len(pose))
+            shape = torch.cat([shape, torch.as_tensor(pose).to(shape)], 1)
         centred = (shape - shape[:1]).double()
         mean = self.smooth(centred, _MOTION)
         variance = self.smooth(centred.square_(), _MOTION).sub_(mean.square_())
