@@ -88,13 +88,15 @@ def start_up():
     script = f"import padma_gpu as pg; pg.extract({str(clip)!r}, device='cpu', appearance=False)"
     contenders = {
         "`padma --help`": lambda: command(*PADMA, "--help"),
+        "`padma doctor`": lambda: command(*PADMA, "doctor"),
+        "`padma demo`": lambda: command(*PADMA, "demo", "-o", fresh("demo-run")),
         "`padma extract`, a 3-second clip": lambda: extract(clip),
         "Python, `pg.extract`, the same clip": lambda: command(PADMA[0], "-c", script),
         "MediaPipe, the same clip": lambda: command(
             PEER, ROOT / "bench/peer_mediapipe.py", fresh("peer"), 1, clip
         ),
     }
-    return in_turns(contenders, 5)
+    return in_turns(contenders, 3)
 
 
 def memory():

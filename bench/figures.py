@@ -314,8 +314,9 @@ def units(r):
             f"{svms['seconds']} s",
             f"{svms['peer_seconds_for_19']} s for 19, so about {peer:,.0f} s, "
             f"**{peer / svms['seconds']:.0f}×**",
-            f"Our objective over its: {low:+.4%} to {high:+.4%}; "
-            f"it converged on {svms['peer_converged']}",
+            f"Our objective is at most {high:.4%} above its, and up to {-low:.0%} below, since it "
+            f"converged on {svms['peer_converged']} only. By the duality gap, all 228 are within "
+            f"{svms['duality_gap']:.3%} of the optimum.",
         ],
         [
             "`au scaling`, the paper's grid on synthetic shapes: 36,480 SVMs",

@@ -155,6 +155,34 @@ def curve(folder, n):
     return arguments, lambda: plain_ridge(study, 6)
 
 
+def clusters(folder, n):
+    from sklearn.cluster import KMeans
+
+    study = track_study(folder, 1, 12, 300 * n, 3)
+    x = np.concatenate([pg.Track.load(folder / f"0-{k}.parquet").features for k in range(8)])
+
+    def floor():  # three folds of ten restarts, for each of two sizes
+        return 30 * sum(
+            timed(lambda k=k: KMeans(k, init="random", n_init=1, max_iter=50).fit(x))[0]
+            for k in (100, 500)
+        )
+
+    return ("experiment", "clusters", study, "--clusters", 100, "--folds", 3), floor
+
+
+def import_disfa(folder, n):
+    lines = "".join(f"{frame + 1},{frame % 5}\n" for frame in range(4845))
+    for person, unit in np.ndindex(3 * n, 12):
+        (own := folder / f"ActionUnit_Labels/SN{person:03}").mkdir(parents=True, exist_ok=True)
+        (own / f"{own.name}_au{unit + 1}.txt").write_text(lines)
+        (folder / f"Left{own.name}.avi").touch()
+
+    def floor():
+        return timed(lambda: [read_table(path) for path in folder.rglob("*.txt")])[0]
+
+    return ("import", "disfa", folder), floor
+
+
 def predict_long(folder, n, name="predict"):
     synthetic_track(21_600 * n, 0, np.random.default_rng(1)).save(path := folder / "long.parquet")
     table = pq.read_table(path).select(range(9))
@@ -231,6 +259,8 @@ COMMANDS = {
     "`fit --pooled`, 20 people": (fit_pooled, _RIDGE),
     "`evaluate`, independent, 5 folds, 20 people": (evaluate_across, _RIDGE),
     "`experiment curve`, 2 people": (curve, _RIDGE),
+    "`experiment clusters`, 3,600 frames": (clusters, "scikit-learn's k-means"),
+    "`import disfa`, 3 people": (import_disfa, "`csv.DictReader`"),
     "`predict`, 12 minutes": (predict_long, "reading, and writing a CSV"),
     "`predict`, 160 clips": (predict_many, _READ),
     "`suggest`, 12 minutes": (suggest_long, "reading, and writing a CSV"),
@@ -252,7 +282,7 @@ def commands():
     """A command's floor also has the time to import the libraries that it cannot do without."""
     figures = {}
     for title, (case, kind) in chosen(COMMANDS).items():
-        light = case.__name__.startswith(("extract", "overlay"))
+        light = case.__name__.startswith(("extract", "overlay", "import"))
         needs = "import av, numba, pyarrow.parquet" if light else "import torch, pyarrow.parquet"
         figures[title] = {"floor": kind}
         for n in (1, 10):

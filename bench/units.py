@@ -78,6 +78,14 @@ def svms():
         slack = 1 - (2 * y[:, unit] - 1) * (doubles @ w[:-1] + w[-1])
         return w @ w / 2 + cost * np.square(slack.clip(0)).sum()
 
+    def gap(w, unit, cost):
+        """How far above the optimum `w` can be at most, by the dual point that it implies."""
+        signs = 2 * y[:, unit] - 1
+        alpha = 2 * cost * (1 - signs * (doubles @ w[:-1] + w[-1])).clip(0)
+        image = np.append((alpha * signs) @ doubles, alpha @ signs)
+        dual = alpha.sum() ** 2 / (2 * (image @ image + alpha @ alpha / (2 * cost)))
+        return objective(w, unit, cost) / dual - 1
+
     def peer(n):
         model = LinearSVC(C=COSTS[n], random_state=0)
         spent, _ = timed(lambda: model.fit(doubles, y[:, n % 12]))
@@ -93,6 +101,7 @@ def svms():
         "seconds": round(seconds, 1),
         "peer_seconds_for_19": round(sum(own[0] for own in solved) / cores(), 1),
         "peer_converged": sum(own[2] for own in solved),
+        "duality_gap": max(gap(weights[n, u], u, COSTS[n]) for n, u in np.ndindex(19, 12)),
         "objective_over_peers": [min(over), max(over)],
     }
 
