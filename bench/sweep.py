@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import av
 import numpy as np
+import pandas as pd
 import psutil
 import pyarrow.csv
 import pyarrow.parquet as pq
@@ -353,8 +354,8 @@ def _calls(folder, n):
         '`Padma("fused").fit`': (lambda: pg.Padma("fused").fit(parts, affects), _RIDGE, plain_fit),
         "`Padma.predict_frames`": (
             lambda: model.predict_frames(parts),
-            "one product",
-            lambda: [np.float32(part.appearance) @ weights for part in parts],
+            "one product, and a table",
+            lambda: [pd.DataFrame(np.float32(part.appearance) @ weights) for part in parts],
         ),
         "`read_labels` and `unit_codes`, 2,000 labels": (
             lambda: pg.unit_codes(pg.read_labels(timed_labels), track.time, 0, labels[-1].end),

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -69,6 +69,31 @@ def has_descriptors(track: Path, kind: str, metadata: dict[str, Any]) -> bool:
         return False
 
 
+def _checked(
+    track: Path, kind: str, metadata: dict[str, Any], read: Callable[[BinaryIO], Any]
+) -> Iterator[Any]:
+    """The file's bytes as `read` gives them. At their end, they must match the track's checksum."""
+    path, checksum = path_of(track, kind), 0
+    if not has_descriptors(track, kind, metadata):
+        raise InputError(f"{path}: missing, or not this track's; extract the recording again")
+    with path.open("rb") as file:
+        file.seek(_HEADER)
+        while len(block := read(file)):
+            checksum = zlib.crc32(block, checksum)
+            yield block
+    if checksum != metadata["described"][kind]["crc32"]:
+        raise InputError(f"{path}: damaged; delete it, and it will be extracted again")
+
+
+def read_descriptors(track: Path, kind: str, metadata: dict[str, Any]) -> np.ndarray:
+    """All the rows, in memory."""
+    blocks = [
+        *_checked(track, kind, metadata, lambda file: np.fromfile(file, "u1")),
+        np.zeros(0, "u1"),
+    ]
+    return blocks[0].reshape(metadata["described"][kind]["shape"])
+
+
 @dataclass(frozen=True)
 class Stored:
     """Rows of bytes that stay on the disk until they are wanted. Zeros stand for no face."""
@@ -82,17 +107,12 @@ class Stored:
     @classmethod
     def open(cls, track: Path, kind: str, metadata: dict[str, Any]) -> "Stored":
         """Check the whole file against its track."""
-        path = path_of(track, kind)
-        if not has_descriptors(track, kind, metadata):
-            raise InputError(f"{path}: missing, or not this track's; extract the recording again")
-        described = metadata["described"][kind]
-        with path.open("rb") as file:
-            checksum, _ = 0, file.seek(_HEADER)
-            while block := file.read(1 << 20):
-                checksum = zlib.crc32(block, checksum)
-        if checksum != described["crc32"]:
-            raise InputError(f"{path}: damaged; delete it, and it will be extracted again")
-        return cls(path.absolute(), _header(kind, described), tuple(described["shape"]))
+        described = metadata.get("described", {}).get(kind)
+        for _ in _checked(track, kind, metadata, lambda file: file.read(1 << 20)):
+            pass
+        return cls(
+            path_of(track, kind).absolute(), _header(kind, described), tuple(described["shape"])
+        )
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
         try:

@@ -18,10 +18,10 @@ from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.atomic import atomic
 from padma_gpu.files.descriptors import (
     KINDS,
-    Stored,
     descriptor_writer,
     has_descriptors,
     path_of,
+    read_descriptors,
 )
 
 if TYPE_CHECKING:
@@ -89,17 +89,18 @@ class Track:
         return self[span(self.time, start, end)]
 
     def columns(self) -> dict[str, np.ndarray]:
-        """The file's columns, in order."""
-        points = self.landmarks.transpose(2, 1, 0).reshape(len(LANDMARK_NAMES), len(self))
-        values = [self.frame, self.time, self.found, self.confidence]
-        return dict(
-            zip(_SCHEMA.names, [*values, *points, *self.pose.T, *self.features.T], strict=True)
-        )
+        """A copy of the file's columns, in order."""
+        points = np.empty((3, 68, len(self)), self.landmarks.dtype)
+        for start in range(0, len(self), 256):  # a block at a time stays in cache
+            points[..., start : start + 256] = self.landmarks[start : start + 256].T
+        values = [self.frame.copy(), self.time.copy(), self.found, self.confidence.copy()]
+        values += [*points.reshape(204, len(self)), *self.pose.T.copy(), *self.features.T.copy()]
+        return dict(zip(_SCHEMA.names, values, strict=True))
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame({name: own.copy() for name, own in self.columns().items()}, copy=False)
+        return pd.DataFrame(self.columns(), copy=False)
 
     def save(self, path: str | Path) -> None:
         counts = {"frames": len(self), "faces": int(self.found.sum())}
@@ -114,8 +115,7 @@ class Track:
         """The track, with those of its descriptors whose files lie beside it."""
         columns, metadata = _read(path := Path(path), _SCHEMA.names)
         kinds = [kind for kind in KINDS if has_descriptors(path, kind, metadata)]
-        rows = np.arange(len(columns["frame"]))
-        described: Any = {kind: Stored.open(path, kind, metadata)[rows] for kind in kinds}
+        described: Any = {kind: read_descriptors(path, kind, metadata) for kind in kinds}
         return replace(cls._of(columns, metadata), **described)
 
     @classmethod
