@@ -316,7 +316,7 @@ def units(r):
             f"**{peer / svms['seconds']:.0f}×**",
             f"Our objective is at most {high:.4%} above its, and up to {-low:.0%} below, since it "
             f"converged on {svms['peer_converged']} only. By the duality gap, all 228 are within "
-            f"{svms['duality_gap']:.3%} of the optimum.",
+            f"{r['optimality']['gap']:.4%} of the optimum.",
         ],
         [
             "`au scaling`, the paper's grid on synthetic shapes: 36,480 SVMs",

@@ -40,6 +40,7 @@ BENCHMARKS = [
     fusion.run_times,
     units.sift,
     units.svms,
+    units.optimality,
     units.portraits,
     units.grid,
     sweep.commands,

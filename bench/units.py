@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from unittest import mock
 
 import numpy as np
 from harness import DATA, PADMA, WORK, command, fresh, in_turns, timed
@@ -10,6 +11,7 @@ from PIL import Image
 import padma_gpu as pg
 from padma_gpu.compute.devices import cores
 from padma_gpu.features.registration import register
+from padma_gpu.units import svm
 from padma_gpu.units.svm import COSTS
 from tests.support import vlfeat
 from tests.support.coded import coded_study
@@ -63,6 +65,28 @@ def real_problem():
     return np.float32(whole.sift[rows]) / 512, np.float64(y).T
 
 
+def objective(w, x, codes, cost):
+    slack = 1 - (2 * codes - 1) * (x @ w[:-1] + w[-1])
+    return w @ w / 2 + cost * np.square(slack.clip(0)).sum()
+
+
+def optimality():
+    """How far above its optimum the worst of the 228 can be. The dual objective of any point is a
+    lower bound; the point is taken from a far stricter run."""
+    x, y = real_problem()
+    weights = pg.fit_svms(x, y, COSTS, device="cpu")
+    with mock.patch.object(svm, "_TOLERANCE", 1e-9):
+        strict = pg.fit_svms(x, y, COSTS, device="cpu")
+    x, gaps = np.float64(x), []
+    for n, unit in np.ndindex(19, 12):
+        signs, w, cost = 2 * y[:, unit] - 1, strict[n, unit], COSTS[n]
+        alpha = 2 * cost * (1 - signs * (x @ w[:-1] + w[-1])).clip(0)
+        image = np.append((alpha * signs) @ x, alpha @ signs)
+        dual = alpha.sum() ** 2 / (2 * (image @ image + alpha @ alpha / (2 * cost)))
+        gaps.append(objective(weights[n, unit], x, y[:, unit], cost) / dual - 1)
+    return {"gap": float(max(gaps))}
+
+
 def svms():
     """LIBLINEAR gets one problem for each C, with the units in turn, on all the cores at once."""
     from concurrent.futures import ThreadPoolExecutor
@@ -74,18 +98,6 @@ def svms():
     seconds, weights = timed(lambda: pg.fit_svms(x, y, COSTS, device="cpu"))
     doubles = np.float64(x)
 
-    def objective(w, unit, cost):
-        slack = 1 - (2 * y[:, unit] - 1) * (doubles @ w[:-1] + w[-1])
-        return w @ w / 2 + cost * np.square(slack.clip(0)).sum()
-
-    def gap(w, unit, cost):
-        """How far above the optimum `w` can be at most, by the dual point that it implies."""
-        signs = 2 * y[:, unit] - 1
-        alpha = 2 * cost * (1 - signs * (doubles @ w[:-1] + w[-1])).clip(0)
-        image = np.append((alpha * signs) @ doubles, alpha @ signs)
-        dual = alpha.sum() ** 2 / (2 * (image @ image + alpha @ alpha / (2 * cost)))
-        return objective(w, unit, cost) / dual - 1
-
     def peer(n):
         model = LinearSVC(C=COSTS[n], random_state=0)
         spent, _ = timed(lambda: model.fit(doubles, y[:, n % 12]))
@@ -94,14 +106,14 @@ def svms():
     with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(cores()) as pool:
         solved = list(pool.map(peer, range(len(COSTS))))
     over = [
-        objective(weights[n, n % 12], n % 12, COSTS[n]) / objective(own[1], n % 12, COSTS[n]) - 1
+        objective(weights[n, n % 12], *given) / objective(own[1], *given) - 1
         for n, own in enumerate(solved)
+        for given in [(doubles, y[:, n % 12], COSTS[n])]
     ]
     return {
         "seconds": round(seconds, 1),
         "peer_seconds_for_19": round(sum(own[0] for own in solved) / cores(), 1),
         "peer_converged": sum(own[2] for own in solved),
-        "duality_gap": max(gap(weights[n, u], u, COSTS[n]) for n, u in np.ndindex(19, 12)),
         "objective_over_peers": [min(over), max(over)],
     }
 
