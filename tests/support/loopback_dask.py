@@ -1,7 +1,5 @@
 """Dask's command line, kept from looking up a route to any address but this machine's."""
 
-import distributed.utils
-
 
 def loopback_only(host, port, family):
     assert host == "127.0.0.1", f"Dask asked for a route to {host}"
@@ -9,6 +7,8 @@ def loopback_only(host, port, family):
 
 
 if __name__ == "__main__":
+    import distributed.utils
+
     distributed.utils._get_ip = lambda host, port, family: "127.0.0.1"
     from dask.__main__ import main
 
