@@ -203,9 +203,9 @@ def fan(device="cpu", frames=6):
     before = dict(os.environ)
     os.environ.update(TORCH_HOME=str(home), PADMA_MODELS=str(folder))
     try:
+        from padma_gpu.extraction.extractor import open_engine
+        from padma_gpu.extraction.workers.jobs import Seat
         from padma_gpu.face.tracking import Tracker
-        from padma_gpu.pipeline.extractor import open_engine
-        from padma_gpu.pipeline.jobs import Seat
         from padma_gpu.video.pyav import PyAVRecording
 
         engine = open_engine(Seat("cuda:0" if device == "cuda" else "cpu", cores()), "fan")

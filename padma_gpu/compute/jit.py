@@ -32,6 +32,9 @@ def reordered(function: Callable[..., Any]) -> Any:
 
 @cache
 def _digest(folder: Path) -> str:
-    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    paths = sorted(folder.glob("*.py"))
+    if folder.name == "cpu":  # the runtime has the mesh's constants compiled into it
+        paths += [folder.parent / "regions.py", folder.parent / "vertices.py"]
+    sources = (path.read_bytes() for path in paths)
     simd = Path(__file__).with_name("simd.py").read_bytes()
     return hashlib.sha256(b"".join(sources) + simd).hexdigest()[:8]

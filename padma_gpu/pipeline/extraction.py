@@ -8,6 +8,9 @@ from typing import Any
 
 from padma_gpu.compute.devices import choose_device, cores
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.dispatch import extract_jobs
+from padma_gpu.extraction.extractor import Extractor, Watch
+from padma_gpu.extraction.workers.jobs import Job, Seat
 from padma_gpu.files.exports import FORMATS, export
 from padma_gpu.files.sources import (
     IMAGES,
@@ -23,9 +26,6 @@ from padma_gpu.files.study import Row, read_study
 from padma_gpu.files.tables import prepare_output, write_rows
 from padma_gpu.files.track import Track, read_metadata
 from padma_gpu.options import Extraction, Shard, check_choice
-from padma_gpu.pipeline.dispatch import extract_jobs
-from padma_gpu.pipeline.extractor import Extractor, Watch
-from padma_gpu.pipeline.jobs import Job, Seat
 from padma_gpu.pipeline.outcome import Outcome, Progress, Result, silent
 
 

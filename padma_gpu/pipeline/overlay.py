@@ -14,6 +14,7 @@ import numpy as np
 
 from padma_gpu.compute.devices import cores
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.extractor import open_recording
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.files.atomic import sweep
 from padma_gpu.files.frames import durations
@@ -23,7 +24,6 @@ from padma_gpu.files.tables import prepare_output
 from padma_gpu.files.track import LANDMARK_NAMES, read_columns
 from padma_gpu.options import Extraction, check_count
 from padma_gpu.pipeline.extraction import as_paths, gather_tracks, list_rows
-from padma_gpu.pipeline.extractor import open_recording
 from padma_gpu.pipeline.outcome import Outcome, Progress, Result, silent
 from padma_gpu.report.drawing import UNREAD, Affects, Painter, legible
 from padma_gpu.video.encoding import Look, video_writer

@@ -118,7 +118,7 @@ class _Camera:
         self._result, self._without = result, list[str]()
 
     def take(self, cut: Cut, wanted: dict[int, np.ndarray]) -> dict[int, bytes]:
-        from padma_gpu.pipeline.extractor import open_recording
+        from padma_gpu.extraction.extractor import open_recording
 
         source = cut.outcome.source
         if source.is_track or source.is_table or cut.outcome.gone:

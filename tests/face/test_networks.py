@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from padma_gpu.face.cpu_engine import CompiledNetwork
+from padma_gpu.face.cpu.engine import CompiledNetwork
 from padma_gpu.face.networks import load_network
 from padma_gpu.face.regions import Region
 from padma_gpu.face.requests import Request

@@ -6,7 +6,7 @@ import pytest
 import padma_gpu as pg
 from padma_gpu.face import batched_engine
 from padma_gpu.face.batched_engine import BatchedEngine
-from padma_gpu.face.cpu_engine import CompiledNetwork
+from padma_gpu.face.cpu.engine import CompiledNetwork
 from padma_gpu.face.tracking import Tracker
 from padma_gpu.video.pyav import PyAVRecording
 from tests.support.videos import encode, error, resized, scene

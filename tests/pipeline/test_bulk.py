@@ -14,7 +14,8 @@ import pytest
 
 import padma_gpu as pg
 from padma_gpu.affect import folds
-from padma_gpu.pipeline import dispatch, supervisor
+from padma_gpu.extraction import dispatch
+from padma_gpu.extraction.workers import supervisor
 from tests.support.studies import expression, feature_rows, read_table, save_track, write_table
 from tests.support.videos import encode
 

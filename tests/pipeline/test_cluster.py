@@ -52,7 +52,7 @@ def test_a_run_that_loses_a_worker_equals_the_local_one(
     address, (_, *workers) = cluster
     monkeypatch.chdir(synthetic.parent)  # the workers are elsewhere
     monkeypatch.setattr("padma_gpu.pipeline.learner.choose_device", None)  # nothing is learned here
-    monkeypatch.setattr("padma_gpu.pipeline.dispatch.supervise", None)
+    monkeypatch.setattr("padma_gpu.extraction.dispatch.supervise", None)
     out = tmp_path / "out"
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(pg.run, "study.csv", out, scheduler=address, workers=1)

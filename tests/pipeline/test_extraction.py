@@ -8,8 +8,9 @@ import pytest
 
 import padma_gpu as pg
 from padma_gpu.compute.devices import Device
+from padma_gpu.extraction import extractor
+from padma_gpu.extraction.workers import jobs
 from padma_gpu.files.sources import Source, distinct
-from padma_gpu.pipeline import extractor, jobs
 from tests.support.studies import read_table
 from tests.support.videos import encode
 

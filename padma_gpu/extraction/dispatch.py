@@ -9,14 +9,14 @@ from time import monotonic
 
 from padma_gpu.compute.devices import Device, choose_device
 from padma_gpu.compute.executors import open_pool, worker_cores
-from padma_gpu.face.programs import load_program
+from padma_gpu.extraction.workers.jobs import Job, plan_seats
+from padma_gpu.extraction.workers.supervisor import Board, supervise
+from padma_gpu.face.cpu.programs import load_program
 from padma_gpu.face.weights import SOURCES, have_weights, load_weights
 from padma_gpu.features.appearance import WIDTHS
 from padma_gpu.files.track import BYTES_PER_FRAME
 from padma_gpu.options import Extraction
-from padma_gpu.pipeline.jobs import Job, plan_seats
 from padma_gpu.pipeline.outcome import Outcome, Progress, silent
-from padma_gpu.pipeline.supervisor import Board, supervise
 
 _TASK_BYTES, _TASK_JOBS = 512 << 20, 256  # the most in one of a cluster's tasks
 _FORECAST_AFTER, _LONG = 3, 10  # seconds

@@ -12,16 +12,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from padma_gpu.extraction.workers.jobs import Job, Seat
 from padma_gpu.files.atomic import sweep
 from padma_gpu.options import Extraction
-from padma_gpu.pipeline.jobs import Job, Seat
 from padma_gpu.pipeline.outcome import Outcome
 
 BEAT = 0.2
 """Seconds between a worker's reports."""
 STALL = 30
 """Seconds without a frame after which a decoder is taken to hang."""
-_START = "from padma_gpu.pipeline.worker import main; main()"
+_START = "from padma_gpu.extraction.workers.worker import main; main()"
 
 
 @dataclass

@@ -12,7 +12,7 @@ import numpy as np
 
 from padma_gpu.compute.jit import inner
 from padma_gpu.compute.simd import WIDE, fma, full, load, store, where_less
-from padma_gpu.face.instructions import BLOCK, CHANNELS, CONV, LANES, ORIGIN, PITCH, ROW, SIZE
+from padma_gpu.face.cpu.instructions import BLOCK, CHANNELS, CONV, LANES, ORIGIN, PITCH, ROW, SIZE
 
 SPAN = 400
 """Floats of scratch for each pixel: the deepest layer's 384, plus a skew across cache sets."""

@@ -13,7 +13,16 @@ from padma_gpu.face.requests import DETECTORS, INPUTS
 from padma_gpu.face.weights import SOURCES, cache_folder
 from padma_gpu.files.arrays import load_arrays, save_arrays
 
-_DEFINITIONS = ("layers", "mesh", "detector", "vertices", "convert", "instructions", "lowering")
+_FACE = Path(__file__).parents[1]
+_DEFINITIONS = (
+    "layers",
+    "mesh",
+    "detector",
+    "vertices",
+    "convert",
+    "cpu/instructions",
+    "cpu/lowering",
+)
 
 
 @cache
@@ -21,14 +30,14 @@ def load_program(name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays and layout of network `name`, lowered again whenever its definition changes."""
     digest = hashlib.sha256(SOURCES[name][1].encode())
     for module in _DEFINITIONS:
-        digest.update(Path(__file__).with_name(f"{module}.py").read_bytes())
+        digest.update((_FACE / f"{module}.py").read_bytes())
     path = cache_folder() / "programs" / f"{name}-{digest.hexdigest()[:16]}.safetensors"
     with suppress(InputError):
         return load_arrays(path, "a program")
 
     import torch
 
-    from padma_gpu.face.lowering import lower
+    from padma_gpu.face.cpu.lowering import lower
     from padma_gpu.face.networks import load_network
 
     pixels = torch.zeros(1, 3, INPUTS[name].size, INPUTS[name].size)

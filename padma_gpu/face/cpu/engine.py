@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.compute.arrays import aligned
-from padma_gpu.face.convolve import SCRATCH
-from padma_gpu.face.instructions import INSTRUCTION
-from padma_gpu.face.programs import load_program
+from padma_gpu.face.cpu.convolve import SCRATCH
+from padma_gpu.face.cpu.instructions import INSTRUCTION
+from padma_gpu.face.cpu.programs import load_program
+from padma_gpu.face.cpu.runtime import execute
 from padma_gpu.face.requests import DETECTORS, INPUTS, Request, Script
-from padma_gpu.face.runtime import execute
 from padma_gpu.features import sift
 from padma_gpu.features.appearance import Texture
 from padma_gpu.features.registration import BLUR, SIZE

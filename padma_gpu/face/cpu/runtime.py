@@ -10,9 +10,9 @@ import numpy as np
 
 from padma_gpu.compute.jit import compiled, inner
 from padma_gpu.compute.simd import fma, full, load, store
-from padma_gpu.face import instructions as ins
-from padma_gpu.face.convolve import convolve
-from padma_gpu.face.instructions import LANES, ORIGIN, PITCH, ROW, SIZE
+from padma_gpu.face.cpu import instructions as ins
+from padma_gpu.face.cpu.convolve import convolve
+from padma_gpu.face.cpu.instructions import LANES, ORIGIN, PITCH, ROW, SIZE
 from padma_gpu.face.regions import MARGIN
 from padma_gpu.face.vertices import PATCH, STRIDE
 

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from padma_gpu.face import instructions as ins
+from padma_gpu.face.cpu import instructions as ins
 from padma_gpu.face.layers import Conv, Separable, UpsampleAdd
 from padma_gpu.face.mesh import Frame, Place, Refine, Sample
 

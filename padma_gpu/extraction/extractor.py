@@ -12,6 +12,7 @@ from padma_gpu import __version__
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import free_memory
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.workers.jobs import Seat
 from padma_gpu.face.following import STRETCH
 from padma_gpu.face.requests import Engine
 from padma_gpu.face.tracking import Tracker
@@ -21,7 +22,6 @@ from padma_gpu.files.sources import IMAGES, Source
 from padma_gpu.files.store import Fingerprint, settings_of
 from padma_gpu.files.track import Track
 from padma_gpu.options import Extraction
-from padma_gpu.pipeline.jobs import Seat
 from padma_gpu.video.frames import Recording
 
 _ROW_GROUP = 128  # stretches
@@ -65,7 +65,7 @@ def open_recording(source: Source, options: Extraction, threads: int) -> Recordi
 
 def open_engine(seat: Seat, landmarker: str) -> Engine:
     if seat.device == "cpu" and landmarker == "mesh":
-        from padma_gpu.face.cpu_engine import CpuEngine
+        from padma_gpu.face.cpu.engine import CpuEngine
 
         return CpuEngine(seat.threads)
     from padma_gpu.face.batched_engine import GPU_BATCHES, BatchedEngine
@@ -104,7 +104,7 @@ class Extractor:
         """The track in parts. `metadata` is whole after the last."""
         source, settings = fingerprint.source, settings_of(fingerprint.source, self.options)
         if source.is_table:
-            from padma_gpu.pipeline.foreign import foreign_blocks
+            from padma_gpu.extraction.foreign import foreign_blocks
 
             blocks = foreign_blocks(source.path, source.face, settings["fps"], metadata)
         else:

@@ -17,12 +17,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from padma_gpu.extraction.extractor import Extractor, Watch
+from padma_gpu.extraction.workers.jobs import Job
+from padma_gpu.extraction.workers.supervisor import BEAT
 from padma_gpu.files.store import locate
 from padma_gpu.files.track import track_writer
-from padma_gpu.pipeline.extractor import Extractor, Watch
-from padma_gpu.pipeline.jobs import Job
 from padma_gpu.pipeline.outcome import Outcome
-from padma_gpu.pipeline.supervisor import BEAT
 
 
 def extract_one(extractor: Extractor, job: Job, watch: Watch) -> Outcome:

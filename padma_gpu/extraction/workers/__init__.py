@@ -1,0 +1,1 @@
+"""The processes that decode and track, and what feeds and watches them."""

@@ -1,0 +1,1 @@
+"""The CPU runtime: the torch networks, lowered to instructions that numba runs."""
