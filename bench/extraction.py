@@ -10,7 +10,7 @@ import videos
 from harness import DATA, PADMA, PEER, ROOT, command, fresh, in_turns, timed
 
 import padma_gpu as pg
-from padma_gpu.compute.devices import cores
+from padma_gpu.compute.devices import Machine, cores
 from tests.support.videos import error
 
 CASES = {
@@ -204,11 +204,11 @@ def fan(device="cpu", frames=6):
     os.environ.update(TORCH_HOME=str(home), PADMA_MODELS=str(folder))
     try:
         from padma_gpu.extraction.extractor import open_engine
-        from padma_gpu.extraction.workers.jobs import Seat
+        from padma_gpu.extraction.jobs import Allotment
         from padma_gpu.face.tracking import Tracker
         from padma_gpu.video.pyav import PyAVRecording
 
-        engine = open_engine(Seat("cuda:0" if device == "cuda" else "cpu", cores()), "fan")
+        engine = open_engine(Allotment(Machine.resolve(device)), "fan")
         theirs = peer(device, compile=device == "cpu")
         batch = torch.tensor(np.array(pictures)).permute(0, 3, 1, 2)
         calls = {

@@ -19,7 +19,7 @@ def acted_people():
     rows, inputs = read_table(ACTED), pg.extract_all(ACTED, TRACKS).inputs
     for subject in dict.fromkeys(row["subject"] for row in rows):
         own = [n for n, row in enumerate(rows) if row["subject"] == subject]
-        tracks = [pg.Track.load(inputs[n].track) for n in own]
+        tracks = [pg.Track.load(inputs.track[n]) for n in own]
         yield [rows[n] for n in own], tracks, np.array([rows[n]["affect"] for n in own])
 
 
@@ -73,7 +73,7 @@ def intensity():
     for name, study in {"half": synthetic("demo"), "a tenth": paper_study(2)}.items():
         rows, pairs = read_table(study), []
         inputs = pg.extract_all(study, WORK / "sparse-tracks").inputs
-        tracks, half = [pg.Track.load(outcome.track) for outcome in inputs], len(rows) // 2
+        tracks, half = [pg.Track.load(track) for track in inputs.track], len(rows) // 2
         for own in (np.arange(half), np.arange(half, len(rows))):
             train, test = np.split(own, [len(own) * 3 // 4])
             model = pg.Padma("fused").fit(

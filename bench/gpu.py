@@ -24,7 +24,7 @@ import videos
 from harness import ROOT, fresh, machine, record, timed
 
 import padma_gpu as pg
-from padma_gpu.compute.devices import check_gpu, choose_device
+from padma_gpu.compute.devices import Machine, check_gpu
 from padma_gpu.options import installed
 from tests.support.coded import coded_study
 from tests.support.studies import read_table, save_track, write_table
@@ -111,9 +111,7 @@ def fused(device, scale):
     first = write_table(folder / "first.csv", read_table(study)[:25])
     cpu_seconds, cpus = timed(lambda: pg.evaluate(first, folder / "cpu", device="cpu"))
     shutil.rmtree(folder)
-    same = [
-        a["predicted"] == b["predicted"] for a, b in zip(ours.segments, cpus.segments, strict=False)
-    ]
+    same = [a == b for a, b in zip(ours.segments.predicted, cpus.segments.predicted, strict=False)]
     times = {"seconds": round(seconds, 2), "cpu_seconds_a_person": round(cpu_seconds, 2)}
     return times | {"passed": all(same)}
 
@@ -162,7 +160,7 @@ def main():
     results = options.results or (
         videos.WORK / "rehearsal.json" if options.rehearse else ROOT / "bench/results/gpu.json"
     )
-    choose_device(device)
+    Machine.resolve(device)
     if options.part:
         figures = globals()[options.part](device, scale)
         record(results, options.part, figures)

@@ -34,7 +34,7 @@ def real_like(count):
     """The acted emotions' frames, scaled to 0..1, drawn with replacement, with a little noise."""
     study = DATA / "acted-emotions/study.csv"
     inputs = pg.extract_all(study, WORK / "acted-tracks").inputs
-    x = np.concatenate([pg.Track.load(outcome.track).features for outcome in inputs])
+    x = np.concatenate([pg.Track.load(track).features for track in inputs.track])
     x, rng = x[~np.isnan(x[:, 0])], np.random.default_rng(0)
     x = (x - x.min(0)) / np.ptp(x, axis=0)
     return np.float32(x[rng.integers(len(x), size=count)] + rng.normal(0, 0.02, (count, 20)))
@@ -77,7 +77,7 @@ def one_fit(frames, device):
     """One model of all restarts, and scores for all its frames."""
     segments = np.array_split(face_like(frames), max(25, frames // 3000))
     affects = np.arange(len(segments)) % 7
-    pg.Padma(device=device).fit([s[:200] for s in segments[:14]], affects[:14]).predict(
+    pg.Padma("amil", device=device).fit([s[:200] for s in segments[:14]], affects[:14]).predict(
         segments[:1]
     )
     after, associate = [], amil.associate
@@ -89,7 +89,7 @@ def one_fit(frames, device):
 
     amil.associate = watched
     try:
-        fitting, model = timed(lambda: pg.Padma(device=device).fit(segments, affects))
+        fitting, model = timed(lambda: pg.Padma("amil", device=device).fit(segments, affects))
     finally:
         amil.associate = associate
     scoring, _ = timed(lambda: model.predict(segments))
@@ -181,11 +181,15 @@ def accuracy():
         figures[protocol]["amil"]["seeds"] = [result.metrics["accuracy"] for result in seeds]
     experiments = {
         "clusters": pg.compare_clusters(study, out, clusters=(25, 100, 400, 500), **options),
-        "segments": pg.learning_curve(study, out, sizes=(6, 12, 18, 23), repeats=24, **options),
-        "subjects": pg.learning_curve(study, out, over="subjects", repeats=6, **options),
+        "segments": pg.learning_curve(
+            study, out, method="amil", sizes=(6, 12, 18, 23), repeats=24, **options
+        ),
+        "subjects": pg.learning_curve(
+            study, out, method="amil", over="subjects", repeats=6, **options
+        ),
     }
     for name, result in experiments.items():
-        figures[name] = [keys | {"accuracy": own["accuracy"]} for keys, own in result.points]
+        figures[name] = result.points.drop(columns="f1").to_dict("records")
     return figures
 
 

@@ -21,8 +21,10 @@ from tests.support.studies import read_table, write_table
 def sift():
     """The 160 portraits, registered; their 64 points, and 64 more within 8 pixels of the border."""
     faces, points = [], []
-    for outcome in pg.extract_all(DATA / "portraits/units.csv", WORK / "portrait-tracks").inputs:
-        (matrix,), (own,) = register(pg.Track.load(outcome.track).landmarks)
+    for track in pg.extract_all(
+        DATA / "portraits/units.csv", WORK / "portrait-tracks"
+    ).inputs.track:
+        (matrix,), (own,) = register(pg.Track.load(track).landmarks)
         grey = Image.open(outcome.source.path).convert("F")
         faces.append(grey.transform((128, 128), Image.AFFINE, matrix.tolist(), Image.BILINEAR))
         points.append(own)
@@ -54,7 +56,7 @@ def real_problem():
     base rates from 10% to 50%."""
     study = DATA / "acted-emotions/study.csv"
     inputs = pg.extract_all(study, WORK / "acted-tracks", sift=True).inputs
-    tracks = [pg.Track.load(outcome.track) for outcome in inputs]
+    tracks = [pg.Track.load(track) for track in inputs.track]
     affects = np.repeat([row["affect"] for row in read_table(study)], list(map(len, tracks)))
     whole = pg.Track.join(tracks, {})
     rows = np.sort(np.random.default_rng(0).choice(np.flatnonzero(whole.found), 8000, False))

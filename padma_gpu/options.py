@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from importlib.util import find_spec
 from numbers import Integral
 from typing import Any, TypeVar
@@ -55,9 +54,6 @@ def check_cell(cell: float) -> None:
 class Extraction:
     """How recordings become tracks."""
 
-    device: str = "auto"
-    workers: int | None = None
-    """Cores to use. All of them by default."""
     batch_size: int | None = None
     """Frames under way at once in each process. By default, what the engine needs and can hold."""
     landmarker: str = "mesh"
@@ -66,8 +62,6 @@ class Extraction:
     """Whom to follow, where a study's row does not say."""
     fps: float | None = None
     """The rate of files that have no times. With it, a folder's images are one recording."""
-    scheduler: str | None = None
-    """The address of a Dask scheduler, whose workers then do the work."""
     appearance: bool = True
     """Whether the texture that the fused method needs is kept beside each track."""
     sift: bool = False
@@ -78,73 +72,19 @@ class Extraction:
     @property
     def described(self) -> tuple[str, ...]:
         """The kinds of descriptor to keep. Appearance is a part of SIFT, so it comes with that."""
-        return ("appearance",) * (self.appearance or self.sift) + ("sift",) * self.sift
+        if self.sift:
+            return "appearance", "sift"
+        return ("appearance",) if self.appearance else ()
 
     def __post_init__(self) -> None:
         check_cell(self.cell)
         check_choice("landmarker", self.landmarker, ("mesh", "fan"))
         check_choice("decoder", self.decoder, ("pyav", "decord"))
         check_choice("face", self.face, FACES)
-        for setting in ("workers", "batch_size"):
-            if getattr(self, setting) is not None:
-                check_count(setting, getattr(self, setting))
+        if self.batch_size is not None:
+            check_count("batch_size", self.batch_size)
         if self.fps is not None and not 0 < self.fps < math.inf:
             raise InputError(f"fps must be above 0, not {self.fps}")
-
-
-METHODS = ("fused", "amil", "vmil", "smil")
-KMEANS = ("auto", "builtin", "cuml", "sklearn")
-
-
-@dataclass(frozen=True)
-class Learning:
-    """How models are fitted. The defaults are the paper's, or ours where it is silent."""
-
-    method: str = "amil"
-    n_clusters: int = 500
-    """Expression labels before merging; at most a quarter of the distinct frames."""
-    n_init: int = 10
-    """Restarts of k-means."""
-    merge: bool = True
-    """Whether clusters between which the face jitters are merged."""
-    xi: float = 1.0
-    """Standard deviations above the mean at which a jitter count is high."""
-    jitter_frames: int | None = None
-    """The paper's T. By default a tenth of a second, and at least 2."""
-    max_gesture: int = 4
-    min_support: int = 2
-    """A gesture is a run of up to `max_gesture` labels that occurs this many times."""
-    kmeans: str = "auto"
-    seed: int = 0
-    device: str = "auto"
-    workers: int | None = None
-    scheduler: str | None = None
-
-    def __post_init__(self) -> None:
-        check_choice("method", self.method, METHODS)
-        check_choice("kmeans", self.kmeans, KMEANS)
-        check_count("seed", self.seed, least=0)
-        check_count("n_clusters", self.n_clusters, most=10_000)
-        check_count("max_gesture", self.max_gesture, most=16)
-        for setting in ("n_init", "min_support"):
-            check_count(setting, getattr(self, setting))
-        for setting in ("jitter_frames", "workers"):
-            if getattr(self, setting) is not None:
-                check_count(setting, getattr(self, setting))
-
-
-OF_AMIL = (
-    "n_clusters",
-    "n_init",
-    "merge",
-    "xi",
-    "jitter_frames",
-    "max_gesture",
-    "min_support",
-    "kmeans",
-)
-OF_THE_MACHINE = ("device", "workers", "kmeans", "scheduler")
-"""The fields of `Learning` that a model does not keep, so that it opens on any machine."""
 
 
 @dataclass(frozen=True)
@@ -166,23 +106,4 @@ class Shard:
         return items[self.index :: self.count]
 
 
-def split_options(
-    options: dict[str, Any], method: str | Sequence[str] | None = None
-) -> tuple[Extraction, dict[str, Learning]]:
-    """Sort keyword arguments into the two kinds of settings, with a `Learning` for each method.
-
-    Commas may separate methods. Appearance is extracted if one of them needs it.
-    """
-    names = [{field.name for field in fields(kind)} for kind in (Extraction, Learning)]
-    if unknown := set(options) - names[0] - names[1]:
-        raise TypeError(f"unknown option: {', '.join(sorted(unknown))}")
-    extraction, learning = ({key: options[key] for key in own & set(options)} for own in names)
-    given = [method] if isinstance(method, str) else method or [_default_method(learning)]
-    methods = [name.strip() for each in given for name in each.split(",")]
-    extraction.setdefault("appearance", "fused" in methods)
-    return Extraction(**extraction), {name: Learning(name, **learning) for name in methods}
-
-
-def _default_method(learning: dict[str, Any]) -> str:
-    """Fused, unless a setting is given that only AMIL has."""
-    return "amil" if any(learning.get(name, "auto") != "auto" for name in OF_AMIL) else "fused"
+WHOLE = Shard()

@@ -18,17 +18,6 @@ from padma_gpu.report.contents import Contents
 from padma_gpu.report.experiments import read_chart
 from padma_gpu.report.style import short
 
-__all__ = [
-    "accuracy",
-    "clusters",
-    "confusion",
-    "gestures",
-    "learning_curve",
-    "people",
-    "scaling",
-    "timelines",
-    "tracking",
-]
 _MOST_TIMELINES = 100
 
 
@@ -40,10 +29,10 @@ def accuracy(source: Any) -> Figure:
 def confusion(source: Any, *, method: str | None = None, level: str = "segment") -> Figure:
     """Reported against predicted affects, of each "segment" or, given timed labels, "frame"."""
     check_choice("level", level, ("segment", "frame"))
-    own = _method(source, method)
-    if level == "frame" and "frames" not in own:
+    scores = _method(source, method)
+    if level == "frame" and "frames" not in scores:
         raise InputError("no frames were scored: that takes a study with a truth column")
-    return figures.matrix(charts.confusion(own["frames"] if level == "frame" else own))
+    return figures.matrix(charts.confusion(scores["frames"] if level == "frame" else scores))
 
 
 def people(source: Any, *, method: str | None = None) -> Figure:
@@ -135,8 +124,8 @@ def _contents(source: Any) -> Contents:
 
 
 def _metrics(source: Any) -> dict[str, Any]:
-    own = getattr(source, "metrics", {})
-    return own if "methods" in own else _contents(source).metrics
+    metrics = getattr(source, "metrics", {})
+    return metrics if "methods" in metrics else _contents(source).metrics
 
 
 def _method(source: Any, method: str | None) -> dict[str, Any]:
@@ -147,8 +136,8 @@ def _method(source: Any, method: str | None) -> dict[str, Any]:
 
 
 def _experiment(source: Any, name: str, build: Any) -> Any:
-    if hasattr(source, "points") and any(path.name == name for path in source.written):
-        return build([keys | own for keys, own in source.points])
+    if points := getattr(source, "metrics", {}).get(name.removesuffix(".json")):
+        return build(points)
     return read_chart(_folder(source) / name, "experiment", build)
 
 

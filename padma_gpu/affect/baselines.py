@@ -10,10 +10,10 @@ from torch import Tensor
 from padma_gpu.affect.kmeans.cpu import plus_plus
 from padma_gpu.affect.kmeans.problems import Points, Problem
 from padma_gpu.affect.kmeans.solver import Solver
+from padma_gpu.affect.methods import Learning
 from padma_gpu.affect.segments import Scale, Scores, Segments, Training
 from padma_gpu.affect.svm import Svm, fit_svm, majority, search
 from padma_gpu.compute.executors import thread_map
-from padma_gpu.options import Learning
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from padma_gpu.affect.methods import Learning
 from padma_gpu.affect.model import Labelled, Model, fit_models
-from padma_gpu.affect.segments import best
+from padma_gpu.affect.segments import best, margin
 from padma_gpu.compute.arrays import to_numpy
-from padma_gpu.compute.devices import cores
 from padma_gpu.compute.executors import thread_map
 from padma_gpu.compute.threads import serial_torch
-from padma_gpu.options import Learning
 
 
 class Fold(NamedTuple):
@@ -52,12 +51,11 @@ def windows(units: list[np.ndarray], size: int, repeats: int) -> list[Fold]:
     return [Fold(train, np.setdiff1d(rows, train)) for train in trains]
 
 
-class Tested(NamedTuple):
+class FoldResult(NamedTuple):
     """What a fold's model said of its test rows. Affects are places in `affects`, or -1."""
 
     segments: np.ndarray
     margins: np.ndarray
-    """Of the second affect's score over the first's, from -1 to 1."""
     frames: np.ndarray
     indicative: np.ndarray
     idle: np.ndarray
@@ -72,7 +70,7 @@ class Tested(NamedTuple):
     """How the model was made."""
 
     @classmethod
-    def blank(cls, segments: int, frames: int) -> "Tested":
+    def blank(cls, segments: int, frames: int) -> "FoldResult":
         """For a fold that allows no model."""
         none, no = np.full(segments, -1), np.zeros(frames, bool)
         by_frame = np.full(frames, -1), no, no, np.zeros(frames)
@@ -80,16 +78,15 @@ class Tested(NamedTuple):
 
 
 @serial_torch()
-def cross_validate(data: Labelled, folds: list[Fold], options: Learning) -> list[Tested]:
-    threads = options.workers or cores()
-
-    def test(fold: Fold, model: Model) -> Tested:
+def cross_validate(
+    data: Labelled, folds: list[Fold], options: Learning, threads: int
+) -> list[FoldResult]:
+    def test(fold: Fold, model: Model) -> FoldResult:
         scores = model.score(data.segments.select(fold.test), max(1, threads // len(folds)))
         values = to_numpy(scores.segments)
-        margins = (values[:, 1] - values[:, 0]) / np.abs(values[:, :2]).sum(1).clip(1e-30)
-        return Tested(
+        return FoldResult(
             best(scores.segments),
-            margins,
+            margin(values),
             best(scores.frames).astype(np.int16),
             to_numpy(scores.indicative),
             to_numpy(scores.resting()),
@@ -100,5 +97,5 @@ def cross_validate(data: Labelled, folds: list[Fold], options: Learning) -> list
             model.describe(),
         )
 
-    models = fit_models(data, [fold.train for fold in folds], options)
+    models = fit_models(data, [fold.train for fold in folds], options, threads)
     return thread_map(lambda pair: test(*pair), zip(folds, models, strict=True), threads)

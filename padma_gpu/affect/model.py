@@ -14,19 +14,13 @@ from padma_gpu.affect.baselines import Baseline, Smil, Vmil
 from padma_gpu.affect.fused.fitting import fit_fused
 from padma_gpu.affect.fused.model import Fused
 from padma_gpu.affect.kmeans.solver import Solver, choose_backend
+from padma_gpu.affect.methods import Learning
 from padma_gpu.affect.segments import Scores, Segments, Training, best
-from padma_gpu.compute.devices import cores
 from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
-from padma_gpu.options import Learning
 
 PARAMETERS: dict[str, Any] = {"fused": Fused, "amil": Amil, "vmil": Vmil, "smil": Smil}
-_FITTERS: dict[str, Any] = {
-    "fused": fit_fused,
-    "amil": fit_amil,
-    "vmil": Vmil.fit,
-    "smil": Smil.fit,
-}
+_FITTERS: Any = {"fused": fit_fused, "amil": fit_amil, "vmil": Vmil.fit, "smil": Smil.fit}
 # Of each k-means run. Large frame sets would creep on for hundreds, to gain half a percent.
 _ITERATIONS = 50
 
@@ -57,9 +51,9 @@ class Model:
 
     def refusal(self, segments: Segments, landmarker: str | None) -> str:
         """Why the model cannot be applied to these segments, if it cannot."""
-        own, features = self.about.get("landmarker"), segments.features.shape[1]
-        if own and landmarker and own != landmarker:
-            return f"the model was fitted on landmarks from {own}, and these are from {landmarker}"
+        ours, features = self.about.get("landmarker"), segments.features.shape[1]
+        if ours and landmarker and ours != landmarker:
+            return f"the model was fitted on landmarks from {ours}, and these are from {landmarker}"
         if features != self.parameters.features:
             return f"the model takes {self.parameters.features} features, not {features}"
         if isinstance(self.parameters, Fused) and self.parameters.posed and not segments.extras:
@@ -149,19 +143,21 @@ class Labelled(NamedTuple):
 
 
 @serial_torch()
-def fit_models(data: Labelled, subsets: Sequence[np.ndarray], options: Learning) -> list[Model]:
+def fit_models(
+    data: Labelled, subsets: Sequence[np.ndarray], options: Learning, threads: int
+) -> list[Model]:
     """A model for each subset of rows, which depends on those rows alone; fitted together."""
     if obstacle := next(filter(None, map(data.obstacle, subsets)), ""):
-        raise InputError(f"the training data have {obstacle}")
+        raise InputError(f"more than one class is needed: the training data have {obstacle}")
     parts = [data.select(data.usable(rows)) for rows in subsets]
     frames = [int(part.segments.face_counts.sum()) for part in parts]
     backend = choose_backend(options.kmeans, frames, data.segments.features.device)
     trainings = [
         Training(part.segments, part.membership, part.groups, part.affects) for part in parts
     ]
-    solver = Solver(backend, options.workers or cores(), _ITERATIONS)
+    solver = Solver(backend, threads, _ITERATIONS)
     fitted = _FITTERS[options.method](trainings, options, solver)
-    ran = backend if options.method == "amil" else "builtin"
+    ran = backend if options.offers.clusters else "builtin"
     return [
         Model(
             parameters,

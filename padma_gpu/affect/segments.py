@@ -130,6 +130,11 @@ def best(scores: Tensor) -> np.ndarray:
     return torch.where(scores[:, 0].isnan(), -1, scores.argmax(1)).cpu().numpy()
 
 
+def margin(scores: np.ndarray) -> np.ndarray:
+    """Of each row's second score over its first, from -1 to 1."""
+    return (scores[:, 1] - scores[:, 0]) / np.abs(scores[:, :2]).sum(1).clip(1e-30)
+
+
 class Training(NamedTuple):
     """What one model is fitted to. Every segment has a face, and every affect a segment."""
 

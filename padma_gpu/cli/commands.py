@@ -175,10 +175,7 @@ def curve(
     affect: Annotated[str | None, typer.Option(help="Add only this affect's segments.")] = None,
     sizes: Annotated[Any, o.numbers("How many to train on.")] = None,
     repeats: Annotated[int, typer.Option(help="Training sets of each size.")] = 5,
-    method: Annotated[
-        list[str] | None,
-        typer.Option(help="How to learn. Repeat it to compare.", show_default="amil"),
-    ] = None,
+    method: o.Methods = None,
     **options: Any,
 ) -> None:
     """Measure accuracy against the amount of training data."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from padma_gpu.options import METHODS
+from padma_gpu.affect.methods import METHODS
 
 _MACHINE, _VIDEO = "Machine", "Extraction"
 
@@ -38,7 +38,12 @@ Photos = Annotated[
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Kmeans = Annotated[
-    str, Option(metavar="auto|builtin|cuml|sklearn", help="Who clusters.", rich_help_panel=_MACHINE)
+    str,
+    Option(
+        metavar="auto|builtin|cuml|sklearn",
+        help="Who clusters, for AMIL.",
+        rich_help_panel=_MACHINE,
+    ),
 ]
 Device = Annotated[
     str, Option(metavar="auto|cpu|cuda", help="Where to compute.", rich_help_panel=_MACHINE)
@@ -121,11 +126,11 @@ def also(shared: Mapping[str, tuple[Any, Any]]) -> Callable[[Any], Any]:
     """Give a command these options, which arrive in its `**options`."""
 
     def extend(command: Any) -> Any:
-        *own, _ = signature(command).parameters.values()
+        *named, _ = signature(command).parameters.values()
         for name, (kind, default) in shared.items():
-            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind))
-        command.__signature__ = Signature(own)
-        command.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+            named.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind))
+        command.__signature__ = Signature(named)
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in named}
         return command
 
     return extend

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 _MOST = 12
+_EACH = {"episodes.csv": "a .frames.csv and an .eaf", "presence.csv": "a .units.csv"}
 
 
 def _count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
+    return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
 
 
 def table(rows: list[list[str]]) -> str:
@@ -17,14 +18,13 @@ def table(rows: list[list[str]]) -> str:
 
 
 def inputs(result: Any) -> str:
-    frames, faces = (
-        sum(o.metadata.get(key, 0) for o in result.inputs) for key in ("frames", "faces")
-    )
-    kinds = Counter(outcome.status for outcome in result.inputs if outcome.status != "ok")
-    kinds["reused"] = sum(outcome.reused for outcome in result.inputs)
+    rows = result.tables["inputs"].rows
+    frames, faces = (sum(row[key] or 0 for row in rows) for key in ("frames", "faces"))
+    kinds = Counter(row["status"] for row in rows if row["status"] != "ok")
+    kinds["reused"] = sum(row["reused"] for row in rows)
     notes = ", ".join(f"{count} {kind}" for kind, count in kinds.items() if count)
     return (
-        f"{_count(len(result.inputs), 'recording')}{f' ({notes})' if notes else ''}: "
+        f"{_count(len(rows), 'recording')}{f' ({notes})' if notes else ''}: "
         f"{_count(frames, 'frame')}, {frames - faces:,} with no face"
     )
 
@@ -33,8 +33,7 @@ def files(result: Any) -> str:
     names = [path.name for path in result.written if path.suffix != ".padma"]
     if models := len(result.written) - len(names):
         names.append(result.written[-1].name if models == 1 else _count(models, "model"))
-    names += ["a .frames.csv and an .eaf for each input"] * ("episodes.csv" in names)
-    names += ["a .units.csv for each input"] * ("presence.csv" in names)
+    names += [f"{_EACH[name]} for each input" for name in names if name in _EACH]
     return f"Wrote {', '.join(names)} in {result.written[0].parent}"
 
 
@@ -68,22 +67,21 @@ def evaluation(result: Any) -> str:
 
 
 def prediction(result: Any) -> str:
+    rows = result.tables["segments"].rows
     labels = [
-        f"no prediction ({row['reason']})" if row["reason"] else str(row["predicted"])
-        for row in result.segments
+        f"no prediction ({r['reason']})" if r["reason"] else str(r["predicted"]) for r in rows
     ]
-    if len(labels) <= _MOST:
-        rows = zip(result.segments, labels, strict=True)
-        return table([[row["path"], row["subject"], label] for row, label in rows])
+    if len(rows) <= _MOST:
+        return table(
+            [[r["path"], r["subject"], said] for r, said in zip(rows, labels, strict=True)]
+        )
     return ", ".join(f"{count} {label}" for label, count in Counter(labels).most_common())
 
 
 def experiment(result: Any) -> str:
-    rows = [
-        [*map(str, keys.values()), f"{figures['accuracy']:.1%}", f"{figures['pooled']['f1']:.2f}"]
-        for keys, figures in result.points
-    ]
-    return table([[*result.points[0][0], "accuracy", "F1"], *rows])
+    points = result.tables["points"]
+    shown = [p | {"accuracy": f"{p['accuracy']:.1%}", "f1": f"{p['f1']:.2f}"} for p in points.rows]
+    return table([points.columns, *([*map(str, point.values())] for point in shown)])
 
 
 def suggestions(result: Any) -> str:
@@ -94,19 +92,18 @@ def suggestions(result: Any) -> str:
             f"{row['start']:.1f} to {row['end']:.1f} s",
             "unlike any" if row["guess"] is None else f"{row['guess']} or {row['second']}?",
         ]
-        for row in result.rows[:_MOST]
+        for row in result.tables["rows"].rows[:_MOST]
     ]
     return table(rows)
 
 
 def units(result: Any) -> str:
     titles = {"base_rate": "base rate", "auc": "AUC", "f1": "F1", "mcc": "MCC"}
-    titles = {
-        k: v for k, v in (titles | {"coder_mcc": "coders' MCC"}).items() if k in result.rows[0]
-    }
+    titles |= {"coder_mcc": "coders' MCC"}
+    titles = {key: title for key, title in titles.items() if key in result.tables["rows"].columns}
     rows = [
         [row["unit"], *("–" if row[key] is None else f"{row[key]:.3f}" for key in titles)]
-        for row in result.rows
+        for row in result.tables["rows"].rows
     ]
     return table([["unit", *titles.values()], *rows])
 

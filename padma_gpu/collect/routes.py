@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler
 
 from padma_gpu.collect.sitting import NotAVideoError, Sitting
 from padma_gpu.errors import PadmaError
-from padma_gpu.pipeline.outcome import Progress
+from padma_gpu.notices import Progress
 
 _log = logging.getLogger("padma_gpu")
 _FILES = {

@@ -14,12 +14,13 @@ from padma_gpu.collect.stimuli import AFFECTS, choices, read_stimuli, shuffled
 from padma_gpu.collect.table import as_cell, read_table
 from padma_gpu.errors import InputError
 from padma_gpu.files.atomic import sweep
-from padma_gpu.files.tables import prepare_output
+from padma_gpu.notices import Progress, silent
 from padma_gpu.options import check_count
-from padma_gpu.pipeline.outcome import Progress, Result, silent
+from padma_gpu.runs.results import Result
+from padma_gpu.runs.run import Run
 
 
-@dataclass
+@dataclass(frozen=True)
 class Collected(Result):
     study: Path = Path(STUDY)
     clips: int = 0
@@ -57,22 +58,22 @@ def collect_study(
     if port is not None:
         check_count("port", port, 0, 65535)
     paragraphs = _paragraphs(Path(consent)) if consent else []
-    result = Collected(study=out / STUDY)
-    clips = read_stimuli(Path(stimuli), out / RECORDINGS, result)
-    prepare_output(out, [STUDY], [Path(stimuli)])
-    sitting = Sitting(out, subject, shuffled(clips, subject, int(seed)) if shuffle else clips)
-    _take_stock(sitting, result)
-
-    if sitting.unanswered():
-        routes = Routes(sitting, offered, paragraphs, max_mb, progress)
-        with hosted(routes.application(), port) as address:
-            ready(address)
-            while not routes.finished.wait(0.5):  # an endless wait ignores Ctrl-C on Windows
-                pass
-        result.errors += [unplayable(sitting, c) for c in sitting.clips if c in routes.skipped]
-    result.clips, result.answered = len(clips), len(clips) - len(sitting.unanswered())
-    result.written += [result.study] * result.study.exists()
-    return result
+    with Run(out, progress, device="cpu") as run:
+        clips = run.note(read_stimuli(Path(stimuli), out / RECORDINGS))
+        run.folder.prepare([STUDY], [Path(stimuli)])
+        sitting = Sitting(out, subject, shuffled(clips, subject, int(seed)) if shuffle else clips)
+        _take_stock(sitting, run)
+        if sitting.unanswered():
+            routes = Routes(sitting, offered, paragraphs, max_mb, progress)
+            with hosted(routes.application(), port) as address:
+                ready(address)
+                while not routes.finished.wait(0.5):  # an endless wait ignores Ctrl-C on Windows
+                    pass
+            run.errors += [unplayable(sitting, c) for c in sitting.clips if c in routes.skipped]
+        if sitting.study.exists():
+            run.written.append(sitting.study)
+        answered = len(clips) - len(sitting.unanswered())
+        return run.result(Collected, study=sitting.study, clips=len(clips), answered=answered)
 
 
 def _subject(typed: str) -> str:
@@ -97,13 +98,13 @@ def _paragraphs(path: Path) -> list[str]:
     return [re.sub(r"\n(?!\s*([-*•]|\d+[.)])\s)", " ", paragraph) for paragraph in paragraphs]
 
 
-def _take_stock(sitting: Sitting, result: Result) -> None:
+def _take_stock(sitting: Sitting, run: Run) -> None:
     """Say what the researcher should know before the person sits down."""
     log = logging.getLogger("padma_gpu")
     sweep([sitting.out, sitting.folder])
-    result.warnings += read_table(sitting.study).problems
-    result.warnings += [f"{path}: {STUDY} has no row for it" for path in sitting.strays()]
-    for warning in result.warnings:
+    run.warnings += read_table(sitting.study).problems
+    run.warnings += [f"{path}: {STUDY} has no row for it" for path in sitting.strays()]
+    for warning in run.warnings:
         log.warning(warning)
     if answered := len(sitting.clips) - len(sitting.unanswered()):
         log.info(f"{sitting.subject} has already answered {answered} of {len(sitting.clips)} clips")

@@ -1,7 +1,7 @@
 """What a person is shown: the clips, their order, and the affects to choose from."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -10,7 +10,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.files.sheets import read_sheet
 from padma_gpu.files.sources import VIDEOS, Source, digest, find_sources
 from padma_gpu.files.study import resolve, split_affects
-from padma_gpu.pipeline.outcome import Result
+from padma_gpu.notices import Noted
 from padma_gpu.video.pyav import open_video
 
 AFFECTS = ("happiness", "interest", "boredom", "sadness", "disgust", "fear", "anger")
@@ -33,38 +33,39 @@ class Stimulus:
     """How often the same clip is shown before."""
 
 
-def read_stimuli(path: Path, recordings: Path, result: Result) -> list[Stimulus]:
+def read_stimuli(path: Path, recordings: Path) -> Noted[list[Stimulus]]:
     """The clips of a folder or a table. Those that are not videos are reported and left out."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     is_table = not path.is_dir() and path.suffix.lower() not in VIDEOS
     stimuli: list[Stimulus] = []
     shown: Counter[str] = Counter()
-    for source, extra in _listed(path, result) if is_table else _found(path, recordings):
+    clips = _listed(path) if is_table else _found(path, recordings)
+    errors, warnings = list(clips.errors), list(clips.warnings)
+    for source, extra in clips.value:
         try:
-            _inspect(source, result)
+            warnings += _inspect(source)
         except InputError as error:
-            result.fail(f"{source.origin}: {error}" if source.origin else str(error))
+            errors.append(f"{source.origin}: {error}" if source.origin else str(error))
             continue
         name = as_cell(str(source.name))
         stimuli.append(Stimulus(source.path, name, extra, shown[name]))
         shown[name] += 1
     if not stimuli:
-        raise InputError("\n".join([*result.errors, f"{path}: there is no clip to show"]))
-    return stimuli
+        raise InputError("\n".join([*errors, f"{path}: there is no clip to show"]))
+    return Noted(stimuli, errors, warnings)
 
 
-def _found(path: Path, recordings: Path) -> Iterator[tuple[Source, dict[str, str]]]:
-    for source in find_sources(path, "largest", False, recordings):
-        if source.path.suffix.lower() in VIDEOS:
-            yield source, {}
+def _found(path: Path, recordings: Path) -> Noted[list[tuple[Source, dict[str, str]]]]:
+    sources = find_sources(path, "largest", False, recordings)
+    return Noted([(source, {}) for source in sources if source.path.suffix.lower() in VIDEOS])
 
 
-def _listed(path: Path, result: Result) -> Iterator[tuple[Source, dict[str, str]]]:
+def _listed(path: Path) -> Noted[list[tuple[Source, dict[str, str]]]]:
     sheet = read_sheet(path, ["path"])
-    result.fail(*sheet.problems)
+    clips, errors, warnings = [], list(sheet.problems), []
     if {"start", "end"} & set(sheet.titles):
-        result.warnings.append(f"{path}: start and end cut nothing; each clip is played whole")
+        warnings.append(f"{path}: start and end cut nothing; each clip is played whole")
     titles = {name: title for name, title in sheet.titles.items() if name != "path"}
     for name in _MEANINGFUL & set(titles):
         while titles[name].casefold() in sheet.titles:
@@ -76,12 +77,14 @@ def _listed(path: Path, result: Result) -> Iterator[tuple[Source, dict[str, str]
                 raise ValueError("path is blank")
             clip, place = resolve(path.parent, typed), PurePosixPath(typed.replace("\\", "/"))
         except ValueError as error:
-            result.fail(f"{origin}: {error}")
+            errors.append(f"{origin}: {error}")
             continue
-        yield Source(clip, place, origin=origin), {titles[name]: cells[name] for name in titles}
+        extra = {titles[name]: cells[name] for name in titles}
+        clips.append((Source(clip, place, origin=origin), extra))
+    return Noted(clips, errors, warnings)
 
 
-def _inspect(source: Source, result: Result) -> None:
+def _inspect(source: Source) -> list[str]:
     """Refuse what is not a video, and warn of one that a browser may not play."""
     if source.path.is_dir():
         raise InputError(f"{source.path}: a folder, not a clip")
@@ -89,10 +92,11 @@ def _inspect(source: Source, result: Result) -> None:
     with container:
         formats, codec = container.format.name, stream.codec_context.codec.canonical_name
     if codec not in _BROWSER_CODECS or not _BROWSER_FORMATS & set(formats.split(",")):
-        result.warnings.append(
+        return [
             f"{source.path}: a browser may not play this clip ({codec} in "
             f"{source.path.suffix or formats}); convert it to H.264 in MP4, or to WebM"
-        )
+        ]
+    return []
 
 
 def shuffled(stimuli: Iterable[Stimulus], subject: str, seed: int) -> list[Stimulus]:

@@ -3,60 +3,77 @@
 import ctypes
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from typing import Any
 
-from padma_gpu.errors import InputError, SetupError
+from padma_gpu.errors import SetupError
+from padma_gpu.options import check_choice, check_count
 
 
 @dataclass(frozen=True)
-class Device:
-    kind: str
-    """"cpu" or "cuda"."""
-    reason: str = ""
-    """Why the CPU was taken where a GPU would have been welcome."""
+class Machine:
+    """Where work runs. A command resolves it once, and a cluster's workers each do so again."""
+
+    device: str = "cpu"
+    """torch's name for the device here that single jobs run on."""
+    cores: int = 1
     gpus: int = 0
-    overlooked: bool = False
-    """Whether the machine has a GPU that something missing keeps us from using."""
+    fallback: str = ""
+    """Why the CPU was taken where a GPU would have been welcome."""
+    idle_gpu: bool = False
+    """Whether there is a GPU that something missing keeps us from using."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then extract and learn."""
+    request: str = "auto"
+    workers: int | None = None
+    """The device and the cores that were asked for."""
+
+    @classmethod
+    def resolve(
+        cls, device: str = "auto", workers: int | None = None, scheduler: str | None = None
+    ) -> "Machine":
+        """`device` is "auto", "cpu" or "cuda". Asking for a GPU that cannot be used is an error."""
+        check_choice("device", device, ("auto", "cpu", "cuda"))
+        if workers is not None:
+            check_count("workers", workers)
+        found = cls() if device == "cpu" else _best()
+        if device == "cuda" and not found.gpus and scheduler is None:
+            raise SetupError(f"device cuda was asked for, but {found.fallback}")
+        asked: Any = {"request": device, "workers": workers, "scheduler": scheduler}
+        return replace(found, cores=workers or cores(), **asked)
 
     @property
-    def first(self) -> str:
-        """torch's name for the device that single jobs run on."""
-        return "cuda:0" if self.gpus else "cpu"
-
-
-def choose_device(request: str = "auto") -> Device:
-    """Resolve "auto", "cpu" or "cuda". Asking for a GPU that cannot be used is an error."""
-    if request not in ("auto", "cpu", "cuda"):
-        raise InputError(f"device must be auto, cpu or cuda, not {request!r}")
-    device = Device("cpu") if request == "cpu" else _best()
-    if request == "cuda" and device.kind != "cuda":
-        raise SetupError(f"device cuda was asked for, but {device.reason}")
-    return device
+    def kind(self) -> str:
+        """ "cpu" or "cuda". Results repeat exactly on one kind of device."""
+        on_gpu = self.request == "cuda" if self.scheduler else self.gpus > 0
+        return "cuda" if on_gpu else "cpu"
 
 
 def device_for(request: str, data: object) -> str:
     """With "auto", a tensor is worked on where it is, and an array on the best device."""
     # Only a tensor's device has a type; asking so keeps torch and NumPy out of this module.
-    own = getattr(data, "device", None)
-    return str(own) if request == "auto" and hasattr(own, "type") else choose_device(request).first
+    device = getattr(data, "device", None)
+    if request == "auto" and hasattr(device, "type"):
+        return str(device)
+    return Machine.resolve(request).device
 
 
-def _best() -> Device:
+def _best() -> Machine:
     try:  # asking the driver first spares machines without one the import of torch
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return Device("cpu", "no NVIDIA driver is installed")
+        return Machine(fallback="no NVIDIA driver is installed")
     import torch
 
     if torch.version.cuda is None:
-        return Device("cpu", "this build of torch has no CUDA support", overlooked=True)
+        return Machine(fallback="this build of torch has no CUDA support", idle_gpu=True)
     if not torch.cuda.is_available():
-        return Device("cpu", "torch finds no usable CUDA device")
+        return Machine(fallback="torch finds no usable CUDA device")
     if find_spec("cupy") is None:
         package = f"cupy-cuda{torch.version.cuda.partition('.')[0]}x"
-        return Device("cpu", f"CuPy is not installed (pip install {package})", overlooked=True)
-    return Device("cuda", gpus=torch.cuda.device_count())
+        return Machine(fallback=f"CuPy is not installed (pip install {package})", idle_gpu=True)
+    return Machine("cuda:0", gpus=torch.cuda.device_count())
 
 
 def cores() -> int:

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
@@ -15,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from padma_gpu.compute.devices import cores
+from padma_gpu.compute.devices import Machine, cores
 from padma_gpu.errors import PadmaError, SetupError
 from padma_gpu.options import require
 
@@ -85,12 +84,22 @@ def open_pool(scheduler: str | None, threads: int = 0) -> Iterator[Pool]:
             client.close(timeout=1)
 
 
-def worker_cores(asked: int | None) -> int:
-    """The cores for one task. On a Dask worker with several threads, they are shared out."""
-    if asked is None and "distributed" in sys.modules:
-        with suppress(ValueError):
-            return max(1, cores() // sys.modules["distributed"].get_worker().state.nthreads)
-    return asked or cores()
+def run_tasks(
+    machine: Machine, function: Callable[..., R], tasks: Iterable[tuple[Any, ...]]
+) -> Iterator[tuple[int, R]]:
+    """Each task's number and result, as it ends. `function`'s last argument is where it runs."""
+    with open_pool(machine.scheduler) as pool:
+        yield from pool.spread(on_machine, ((machine, function, *task) for task in tasks))
+
+
+def on_machine(machine: Machine, function: Callable[..., R], *arguments: Any) -> R:
+    """A Dask worker uses its own device. Its cores are shared out among its threads."""
+    if machine.scheduler:
+        from distributed import get_worker
+
+        share = max(1, cores() // get_worker().state.nthreads)
+        machine = Machine.resolve(machine.request, machine.workers or share)
+    return function(*arguments, machine)
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:

@@ -9,16 +9,18 @@ import av
 import numpy as np
 from torch import Tensor
 
-from padma_gpu.compute.devices import choose_device, cores
+from padma_gpu.affect_study.commands.run import run
+from padma_gpu.affect_study.evaluation import Evaluation
+from padma_gpu.compute.devices import Machine, cores
 from padma_gpu.compute.executors import thread_map
 from padma_gpu.compute.threads import serial_torch
 from padma_gpu.demo.puppet import ACTIONS, LEVELS, Puppet
 from padma_gpu.errors import InputError
 from padma_gpu.files.atomic import atomic
-from padma_gpu.files.tables import prepare_output, write_rows
+from padma_gpu.files.tables import Table
+from padma_gpu.notices import Progress, silent
 from padma_gpu.options import check_count
-from padma_gpu.pipeline.evaluation import Evaluation, run
-from padma_gpu.pipeline.outcome import Progress, silent
+from padma_gpu.runs.folder import OutputFolder
 
 EXPRESSIONS = {
     "happiness": {"smile": 1.0},
@@ -59,16 +61,16 @@ def make_synthetic_study(
         check_count(name, value)
     if not 0 < expressive <= 1 or any(side % 2 or side < 64 for side in size):
         raise InputError("expressive must be above 0 and at most 1; size must be even, from 64")
-    folder = Path(folder)
-    prepare_output(folder, [], [])
+    out = OutputFolder(Path(folder))
+    out.prepare()
     names = [*EXPRESSIONS, *(f"affect-{n + 1}" for n in range(len(EXPRESSIONS), affects))][:affects]
 
     def film(person: int, puppet: Puppet, poses: list[Tensor], clip: int) -> dict[str, str]:
         subject, rng = f"synthetic-{person + 1:02}", np.random.default_rng([seed, person, clip, 1])
         video, truth = f"videos/{subject}-{clip + 1:02}.mp4", f"truth/{subject}-{clip + 1:02}.csv"
         strength, script = _script(names[clip % affects], frames, fps, expressive, rng)
-        _render(folder / video, puppet, poses[clip % affects], strength, fps, rng)
-        write_rows(folder / truth, script)
+        _render(out.path / video, puppet, poses[clip % affects], strength, fps, rng)
+        out.write(truth, Table(script).to_csv())
         return {"path": video, "subject": subject, "affect": names[clip % affects], "truth": truth}
 
     rows: list[dict[str, str]] = []
@@ -80,8 +82,7 @@ def make_synthetic_study(
         rows += thread_map(
             partial(film, person, puppet, poses), range(segments), workers or cores()
         )
-    write_rows(folder / "study.csv", rows)
-    return folder / "study.csv"
+    return out.write("study.csv", Table(rows).to_csv())
 
 
 def _own_way(affect: str, rng: np.random.Generator) -> dict[str, float]:
@@ -140,7 +141,7 @@ def _render(
 
 def run_demo(out: Path, seed: int = 0, progress: Progress = silent, **options: Any) -> Evaluation:
     """Make a small synthetic study in `out/synthetic-study`, and run it."""
-    choose_device(options.get("device", "auto"))
+    Machine.resolve(options["device"])  # a wrong one is refused before the rendering
     folder, workers = out / "synthetic-study", options.get("workers")
     study = make_synthetic_study(folder, seed=seed, workers=workers, progress=progress)
     return run(study, out, seed=seed, progress=progress, **options)

@@ -7,65 +7,65 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from time import monotonic
 
-from padma_gpu.compute.devices import Device, choose_device
-from padma_gpu.compute.executors import open_pool, worker_cores
-from padma_gpu.extraction.workers.jobs import Job, plan_seats
-from padma_gpu.extraction.workers.supervisor import Board, supervise
+from padma_gpu.compute.devices import Machine
+from padma_gpu.compute.executors import on_machine, open_pool
+from padma_gpu.extraction.jobs import Job, allot
+from padma_gpu.extraction.outcome import Outcome
+from padma_gpu.extraction.workers.supervisor import JobQueue, supervise
 from padma_gpu.face.cpu.programs import load_program
 from padma_gpu.face.weights import SOURCES, have_weights, load_weights
 from padma_gpu.features.appearance import WIDTHS
 from padma_gpu.files.track import BYTES_PER_FRAME
+from padma_gpu.notices import Progress, silent
 from padma_gpu.options import Extraction
-from padma_gpu.pipeline.outcome import Outcome, Progress, silent
 
 _TASK_BYTES, _TASK_JOBS = 512 << 20, 256  # the most in one of a cluster's tasks
 _FORECAST_AFTER, _LONG = 3, 10  # seconds
 
 
-def extract_jobs(jobs: list[Job], options: Extraction, progress: Progress) -> dict[int, Outcome]:
+def extract_jobs(
+    jobs: list[Job], options: Extraction, machine: Machine, progress: Progress
+) -> dict[int, Outcome]:
     """Each job's outcome by its number. A fault that would fail them all is raised."""
-    jobs = sorted(jobs, key=lambda job: -job.fingerprint.size)
-    board = Board()
-    meter = _Meter(jobs, board, progress, options)
-    if options.scheduler is None:
-        _here(jobs, options, board, progress, meter.show)
+    jobs, queue = sorted(jobs, key=lambda job: -job.fingerprint.size), JobQueue()
+    meter = _Meter(jobs, queue, progress, options)
+    if machine.scheduler is None:
+        _extract_here(jobs, options, machine, queue, progress, meter.show)
     else:
-        with open_pool(options.scheduler) as pool:
-            tasks = ((batch, options) for batch in _batches(jobs, pool.width()))
-            for _, outcomes in pool.spread(_on_a_cluster_worker, tasks, meter.show):
-                board.outcomes.update(outcomes)
-        for job in jobs:  # as the user named it, and not by its absolute path
-            board.outcomes[job.number] = replace(
-                board.outcomes[job.number], source=job.fingerprint.source
+        with open_pool(machine.scheduler) as pool:
+            tasks = (
+                (machine, _extract_here, part, options) for part in _batches(jobs, pool.width())
             )
+            for _, outcomes in pool.spread(on_machine, tasks, meter.show):
+                queue.outcomes.update(outcomes)
     meter.show(done=True)
-    return board.outcomes
+    # Each is named as the user named it, and not by the absolute path that a cluster needs.
+    return {j.number: replace(queue.outcomes[j.number], source=j.fingerprint.source) for j in jobs}
 
 
-def _here(
-    jobs: list[Job], options: Extraction, board: Board, progress: Progress, tick: Callable[[], None]
-) -> None:
-    device = choose_device(options.device)
+def _extract_here(
+    jobs: list[Job],
+    options: Extraction,
+    machine: Machine,
+    queue: JobQueue | None = None,
+    progress: Progress = silent,
+    tick: Callable[[], None] = lambda: None,
+) -> dict[int, Outcome]:
     if not all(job.fingerprint.source.is_table for job in jobs):
-        _prepare_networks(device, options.landmarker, progress)
-    sizes = [job.fingerprint.size for job in jobs]
-    seats = plan_seats(sizes, worker_cores(options.workers), device, options.landmarker)
-    board.waiting = deque(jobs[len(seats) :])
-    tasks = [(job, board, options, seat) for job, seat in zip(jobs, seats, strict=False)]
-    with open_pool(None, len(seats)) as pool:
+        _prepare_networks(machine, options.landmarker, progress)
+    allotments = allot([job.fingerprint.size for job in jobs], machine, options.landmarker)
+    queue = queue or JobQueue()
+    queue.waiting = deque(jobs[len(allotments) :])
+    tasks = [(job, queue, options, share) for job, share in zip(jobs, allotments, strict=False)]
+    with open_pool(None, len(tasks)) as pool:
         try:
             list(pool.spread(supervise, tasks, tick))
         finally:
-            board.stopped = True
-    for outcome in board.outcomes.values():
+            queue.stopped = True
+    for outcome in queue.outcomes.values():
         if outcome.fatal:
             raise outcome.fatal
-
-
-def _on_a_cluster_worker(jobs: list[Job], options: Extraction) -> dict[int, Outcome]:
-    board = Board()
-    _here(jobs, options, board, silent, lambda: None)
-    return board.outcomes
+    return queue.outcomes
 
 
 def _batches(jobs: list[Job], width: int) -> Iterator[list[Job]]:
@@ -80,13 +80,13 @@ def _batches(jobs: list[Job], width: int) -> Iterator[list[Job]]:
             batch = []
 
 
-def _prepare_networks(device: Device, landmarker: str, progress: Progress) -> None:
+def _prepare_networks(machine: Machine, landmarker: str, progress: Progress) -> None:
     """Done here, once, so that workers do not each fetch and convert."""
     if not have_weights():
         progress("Fetching the face networks", 0, 0)
         for name in SOURCES:
             load_weights(name)
-    for name in () if device.gpus else SOURCES:
+    for name in () if machine.gpus else SOURCES:
         load_program(name)
     if landmarker == "fan":
         from padma_gpu.face.fan import WEIGHTS, weights_file
@@ -99,10 +99,10 @@ class _Meter:
     """Reports progress by bytes of input, and once, early, what the rest will take."""
 
     def __init__(
-        self, jobs: list[Job], board: Board, progress: Progress, options: Extraction
+        self, jobs: list[Job], queue: JobQueue, progress: Progress, options: Extraction
     ) -> None:
         self._frame_bytes = BYTES_PER_FRAME + sum(WIDTHS[kind] for kind in options.described)
-        self._board, self._progress, self._folder = board, progress, jobs[0].folder
+        self._queue, self._progress, self._folder = queue, progress, jobs[0].folder
         self._sizes = {job.number: job.fingerprint.size + 1 for job in jobs}
         self._total = sum(self._sizes.values())
         self._counted = self._frames = self._bytes = 0
@@ -110,12 +110,12 @@ class _Meter:
         self._forecast = False
 
     def show(self, done: bool = False) -> None:
-        for number, outcome in list(self._board.outcomes.items())[self._counted :]:
+        for number, outcome in list(self._queue.outcomes.items())[self._counted :]:
             self._counted, self._bytes = self._counted + 1, self._bytes + self._sizes[number]
             self._frames += outcome.metadata.get("frames", 0)
-        under_way = self._board.progress.copy()
-        frames = self._frames + sum(count for count, _ in under_way.values())
-        size = self._bytes + sum(self._sizes[n] * part for n, (_, part) in under_way.items())
+        under_way = self._queue.progress.copy()
+        frames = self._frames + sum(state.frames for state in under_way.values())
+        size = self._bytes + sum(self._sizes[n] * state.share for n, state in under_way.items())
         share = 1.0 if done else min(size / self._total, 0.999)
         self._progress("Extracting", share, frames)
         if frames and share and not self._forecast:

@@ -12,14 +12,14 @@ from padma_gpu import __version__
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import free_memory
 from padma_gpu.errors import InputError
-from padma_gpu.extraction.workers.jobs import Seat
+from padma_gpu.extraction.jobs import Allotment, JobState
+from padma_gpu.extraction.store import Fingerprint, settings_of
 from padma_gpu.face.following import STRETCH
 from padma_gpu.face.requests import Engine
 from padma_gpu.face.tracking import Tracker
 from padma_gpu.features.appearance import Texture
 from padma_gpu.features.geometry import measure
 from padma_gpu.files.sources import IMAGES, Source
-from padma_gpu.files.store import Fingerprint, settings_of
 from padma_gpu.files.track import Track
 from padma_gpu.options import Extraction
 from padma_gpu.video.frames import Recording
@@ -34,15 +34,10 @@ class Watch:
     frames: int = 0
     tracker: Tracker | None = None
 
-    @property
-    def share(self) -> float:
+    def state(self) -> JobState:
         expected = self.tracker.recording.expected if self.tracker else 0
-        return min(self.frames / expected, 0.99) if expected else 0.0
-
-    @property
-    def decoding(self) -> int | None:
-        """While the decoder is being waited for, the number of the frame that is wanted."""
-        return self.tracker.awaited if self.tracker else None
+        share = min(self.frames / expected, 0.99) if expected else 0.0
+        return JobState(self.frames, share, self.tracker.awaited if self.tracker else None)
 
 
 def open_recording(source: Source, options: Extraction, threads: int) -> Recording:
@@ -63,26 +58,26 @@ def open_recording(source: Source, options: Extraction, threads: int) -> Recordi
     return PyAVRecording(source.path, threads)
 
 
-def open_engine(seat: Seat, landmarker: str) -> Engine:
-    if seat.device == "cpu" and landmarker == "mesh":
+def open_engine(allotment: Allotment, landmarker: str) -> Engine:
+    if allotment.machine.device == "cpu" and landmarker == "mesh":
         from padma_gpu.face.cpu.engine import CpuEngine
 
-        return CpuEngine(seat.threads)
+        return CpuEngine(allotment.machine.cores)
     from padma_gpu.face.batched_engine import GPU_BATCHES, BatchedEngine
 
-    if seat.device == "cpu":
+    if allotment.machine.device == "cpu":
         return BatchedEngine("cpu", landmarker, 1 << 29, dict.fromkeys(GPU_BATCHES, 1))
     # A quarter of what is free, because every frame on its way also holds pinned host memory.
-    memory = min(free_memory(seat.device) // (4 * seat.neighbours), 4 << 30)
-    return BatchedEngine(seat.device, landmarker, memory)
+    memory = min(free_memory(allotment.machine.device) // (4 * allotment.neighbours), 4 << 30)
+    return BatchedEngine(allotment.machine.device, landmarker, memory)
 
 
 class Extractor:
     """Turns recordings into tracks. Several threads may use it at once."""
 
-    def __init__(self, options: Extraction, seat: Seat) -> None:
-        self.options, self.seat = options, seat
-        self.sharing = seat.recordings
+    def __init__(self, options: Extraction, allotment: Allotment) -> None:
+        self.options, self.allotment = options, allotment
+        self.sharing = allotment.recordings
         """How many recordings are being read."""
         self._engine: Engine | None = None
         self._starting = threading.Lock()
@@ -91,7 +86,7 @@ class Extractor:
     def engine(self) -> Engine:
         """Started when first needed: other tools' tables need none."""
         with self._starting:
-            self._engine = self._engine or open_engine(self.seat, self.options.landmarker)
+            self._engine = self._engine or open_engine(self.allotment, self.options.landmarker)
             return self._engine
 
     def close(self) -> None:
@@ -120,7 +115,7 @@ class Extractor:
     def _tracked(self, source: Source, metadata: dict[str, Any], watch: Watch) -> Iterator[Track]:
         engine, landmarker = self.engine, self.options.landmarker
         recording = open_recording(
-            source, self.options, min(8, max(1, self.seat.threads // self.sharing))
+            source, self.options, min(8, max(1, self.allotment.machine.cores // self.sharing))
         )
         kinds, cell = self.options.described, self.options.cell
         texture = Texture(kinds, cell) if kinds else None
@@ -141,7 +136,9 @@ class Extractor:
             frames = np.arange(start, watch.frames)
             yield Track(frames, time, confidence, landmarks, pose, features, {}, **described)
         metadata.update({"cell": cell} if self.options.sift else {})
-        metadata.update(landmarker=landmarker, device=self.seat.device.partition(":")[0])
+        metadata.update(
+            landmarker=landmarker, device=self.allotment.machine.device.partition(":")[0]
+        )
         metadata.update(width=recording.width, height=recording.height)
         metadata.update(others=tracker.memory.crowd, partial=recording.damage)
 

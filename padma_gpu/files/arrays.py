@@ -16,10 +16,14 @@ _KEY = "padma"
 
 
 def save_arrays(path: Path, arrays: Mapping[str, np.ndarray], metadata: Mapping[str, Any]) -> None:
-    """Write the file atomically. Equal contents give equal bytes."""
+    write_bytes(path, pack_arrays(arrays, metadata))
+
+
+def pack_arrays(arrays: Mapping[str, np.ndarray], metadata: Mapping[str, Any]) -> bytes:
+    """Equal contents give equal bytes."""
     packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     header = json.dumps({**metadata, "checksum": _checksum(packed, metadata)}, sort_keys=True)
-    write_bytes(path, safetensors.numpy.save(packed, {_KEY: header}))
+    return safetensors.numpy.save(packed, {_KEY: header})
 
 
 def load_arrays(path: Path, what: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from padma_gpu import __version__
 from padma_gpu.errors import InputError
-from padma_gpu.files.arrays import load_arrays, save_arrays
+from padma_gpu.files.arrays import load_arrays, pack_arrays
 
 FORMAT = 1
 
@@ -23,10 +23,10 @@ class Detectors(NamedTuple):
     about: dict[str, Any]
     """Each unit's `cost`, `threshold` and held-out `auc`; `subjects`, `frames` and `seed`."""
 
-    def save(self, path: Path) -> None:
+    def to_bytes(self) -> bytes:
         fields = self._asdict() | {"kind": "detectors", "format": FORMAT, "release": __version__}
         del fields["weights"]
-        save_arrays(path, {"weights": self.weights}, fields)
+        return pack_arrays({"weights": self.weights}, fields)
 
     @classmethod
     def load(cls, path: Path) -> "Detectors":

@@ -6,27 +6,28 @@ from pathlib import Path
 import torch
 
 from padma_gpu import __version__
+from padma_gpu.affect.methods import Learning
 from padma_gpu.affect.model import PARAMETERS, Model
 from padma_gpu.errors import InputError
-from padma_gpu.files.arrays import load_arrays, save_arrays
-from padma_gpu.options import OF_THE_MACHINE, Learning
+from padma_gpu.files.arrays import load_arrays, pack_arrays
 
 FORMAT = 1
 
 
-def save_model(path: Path, model: Model) -> None:
+def model_bytes(model: Model) -> bytes:
     fields, options = vars(model.parameters), dataclasses.asdict(model.options)
+    del options["kmeans"]  # so that it opens on a machine that lacks that back end
     arrays = {name: value.cpu().numpy() for name, value in fields.items() if torch.is_tensor(value)}
     metadata = {
         "kind": "model",
         "format": FORMAT,
         "release": __version__,
         "affects": model.affects,
-        "options": {name: options[name] for name in options if name not in OF_THE_MACHINE},
+        "options": options,
         "numbers": {name: value for name, value in fields.items() if name not in arrays},
         "about": model.about,
     }
-    save_arrays(path, arrays, metadata)
+    return pack_arrays(arrays, metadata)
 
 
 def load_model(path: Path) -> Model:

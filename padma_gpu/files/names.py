@@ -3,21 +3,21 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 
-from padma_gpu.files.sources import digest
+from padma_gpu.errors import InputError
+from padma_gpu.files.sources import IMAGES, TABLES, VIDEOS, digest
 
 SUFFIX = ".padma"
 POOLED = f"pooled{SUFFIX}"
 UNITS = f"units{SUFFIX}"
-_RESERVED = {
-    "pooled",
-    "units",
-    "con",
-    "prn",
-    "aux",
-    "nul",
-    *(f"{port}{n}" for port in ("com", "lpt") for n in range(10)),
-}
+_RESERVED = {"pooled", "units", "con", "prn", "aux", "nul"}
+_RESERVED |= {f"{port}{n}" for port in ("com", "lpt") for n in range(10)}
+
+
+def check_model_first(model: Path) -> None:
+    if model.suffix.lower() in VIDEOS | IMAGES | TABLES:
+        raise InputError(f"{model}: not a model; give the model first, and then the inputs")
 
 
 def model_names(subjects: Iterable[str]) -> dict[str, str]:

@@ -6,16 +6,23 @@ import datetime
 import io
 import itertools
 import re
+import sys
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from padma_gpu.errors import InputError
 from padma_gpu.files.sources import IMAGES, VIDEOS
 from padma_gpu.files.tables import as_text
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+TableLike: TypeAlias = "str | Path | pd.DataFrame"
+DATAFRAME = Path("the DataFrame")
+"""Stands for its file's name, in the working folder."""
 MAX_BYTES, MAX_ROWS = 256 << 20, 1_000_000
 _HEADER_WITHIN = 10_000  # rows
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:\.\d*)?)")
@@ -31,6 +38,25 @@ class Sheet:
     rows: list[tuple[int, dict[str, str]]]
     """Each row's number as a spreadsheet shows it, and its cells by name."""
     problems: list[str]
+    typed: dict[int, dict[str, Any]] = field(default_factory=dict)
+    """A DataFrame's cells as they were before they became text, by row and heading."""
+
+
+def is_dataframe(table: object) -> bool:
+    return isinstance(table, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+
+
+def dataframe_sheet(table: "pd.DataFrame", required: Sequence[str]) -> Sheet:
+    """As it would be read from a file: its first row is number 2, below the header."""
+    if named := [name for name in table.index.names if name and name not in table.columns]:
+        table = table.reset_index(named)
+    header = [_text(name) for name in table.columns]
+    if missing := _missing(required, header):
+        raise InputError(f"{DATAFRAME}: no column is named {', '.join(missing)}")
+    values = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    lines = enumerate(([_text(cell) for cell in line] for line in values), 2)
+    typed = {n: dict(zip(header, line, strict=True)) for n, line in enumerate(values, 2)}
+    return replace(_sheet(DATAFRAME, header, lines, commas=False), typed=typed)
 
 
 def read_sheet(path: Path, *layouts: Sequence[str]) -> Sheet:
@@ -103,6 +129,8 @@ def _text(cell: Any) -> str:
     if isinstance(cell, str):
         text = cell.strip()
         return text[1:] if text[:1] == "'" and as_text(text[1:]) == text else text
+    if isinstance(cell, list | tuple | set):
+        return "+".join(map(_text, cell))
     if isinstance(cell, datetime.timedelta):
         cell = cell.total_seconds()
     if isinstance(cell, float) and cell.is_integer():

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from padma_gpu.errors import InputError
@@ -16,19 +17,8 @@ OVERLAY = ".overlay.mp4"
 TABLES = {".csv", ".tsv", ".xlsx"}
 IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".3gp"}
-VIDEOS |= {
-    ".mpg",
-    ".mpeg",
-    ".ts",
-    ".mts",
-    ".m2ts",
-    ".vob",
-    ".mxf",
-    ".dv",
-    ".mjpeg",
-    ".y4m",
-    ".h264",
-}
+VIDEOS |= {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".vob", ".mxf", ".dv"}
+VIDEOS |= {".mjpeg", ".y4m", ".h264"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +34,7 @@ class Source:
     fps: float | None = None
     """Its own rate, for a file that has no times."""
 
-    @property
+    @cached_property
     def key(self) -> tuple[str, str]:
         """Equal for sources that are the same face in the same file."""
         return os.path.realpath(self.path), self.face

@@ -8,15 +8,25 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from padma_gpu.errors import InputError
-from padma_gpu.files.sheets import parse_span, read_sheet
-from padma_gpu.files.sources import Source
+from padma_gpu.files.sheets import (
+    DATAFRAME,
+    TableLike,
+    dataframe_sheet,
+    is_dataframe,
+    parse_span,
+    read_sheet,
+)
+from padma_gpu.files.sources import Source, distinct
+from padma_gpu.notices import Noted
 from padma_gpu.options import FACES
 
-_OWN = ("path", "subject", "affect", "start", "end")
+_STANDARD = ("path", "subject", "affect", "start", "end")
 _CODERS = ("labels", "labels2")
 _MEANT = {name: name for name in ("start", "end", "group", "truth")}
 _MEANT |= {"begin": "start", "onset": "start", "stop": "end", "offset": "end", "finish": "end"}
@@ -42,6 +52,16 @@ class Row:
     """The files of action-unit codes that it names."""
     extra: dict[str, str] = field(default_factory=dict)
     """The cells that pass through to the results, by their headings."""
+    typed: dict[str, Any] = field(default_factory=dict)
+    """From a DataFrame, its cells with their types."""
+
+    def beside(self, results: dict[str, Any]) -> dict[str, Any]:
+        """A line of a result table. The study's own columns follow, renamed where they clash."""
+        line = {"path": self.path, "subject": self.subject, "start": self.start, "end": self.end}
+        line |= {"affect": "+".join(self.affects), **results, "row": self.number or None}
+        for title, text in self.extra.items():
+            line[f"study_{title}" if title in line else title] = self.typed.get(title, text)
+        return line
 
     @property
     def span(self) -> tuple[float, float]:
@@ -50,24 +70,61 @@ class Row:
 
 @dataclass(frozen=True)
 class Study:
-    path: Path
     rows: list[Row]
-    problems: list[str]
-    """Why some of the table's rows are not among `rows`."""
-    doubts: list[str]
-    """Columns that were passed through, and may have been meant to do something."""
+    tables: list[Path]
+    """Those that the rows were read from."""
+    rejected: int = 0
+    """How many more rows they have, that are not valid."""
+
+    @property
+    def name(self) -> Path:
+        return self.tables[0] if self.tables else self.rows[0].source.path
+
+    @property
+    def title(self) -> str:
+        """For a report, which is passed on, and so should not hold a whole path."""
+        if self.name == DATAFRAME:
+            return str(DATAFRAME)
+        return "/".join(Path(os.path.abspath(self.name)).parts[-2:])  # noqa: PTH100
+
+    @property
+    def subjects(self) -> list[str]:
+        return list(dict.fromkeys(row.subject for row in self.rows))
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """Each face of each recording once, under a name of its own."""
+        return distinct(row.source for row in self.rows)
+
+    @property
+    def files(self) -> list[Path]:
+        """All that is read for it."""
+        labels = [path for row in self.rows for path in (row.truth, *row.labels) if path]
+        return [*self.tables, *labels, *(source.path for source in self.sources)]
+
+    def only(self, rows: Iterable[Row]) -> "Study":
+        """Some of its rows. Their recordings keep the names that they have among all."""
+        part = replace(self, rows=list(rows))
+        wanted = {row.source.key for row in part.rows}
+        vars(part)["sources"] = [source for source in self.sources if source.key in wanted]
+        return part
 
 
-def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Study:
+def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -> Noted[Study]:
     """Read and check a table. Only a `labelled` one needs `subject` and `affect`."""
-    sheet = read_sheet(path, _OWN[:3] if labelled else _OWN[:1])
+    required = _STANDARD[:3] if labelled else _STANDARD[:1]
+    if is_dataframe(table):
+        sheet = dataframe_sheet(table, required)
+    else:
+        sheet = read_sheet(Path(table), required)
+    path = sheet.path
     spelling = spellings(
         a for _, cells in sheet.rows for a in split_affects(cells.get("affect", ""))
     )
     rows, problems = [], list(sheet.problems)
     for number, cells in sheet.rows:
         try:
-            for name in _OWN[:2] if labelled else _OWN[:1]:
+            for name in _STANDARD[:2] if labelled else _STANDARD[:1]:
                 if not cells[name]:
                     raise ValueError(f"{name} is blank")
             whose = cells.get("face", "").lower() or face
@@ -90,7 +147,8 @@ def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Stud
                 truth=resolve(path.parent, cells["truth"]) if cells.get("truth") else None,
                 labels=tuple(resolve(path.parent, cells[n]) for n in _CODERS if cells.get(n)),
                 tier=cells.get("tier", ""),
-                extra={sheet.titles[name]: cells[name] for name in cells if name not in _OWN},
+                extra={sheet.titles[name]: cells[name] for name in cells if name not in _STANDARD},
+                typed=sheet.typed.get(number, {}),
             )
             rows.append(row)
         except ValueError as error:
@@ -106,7 +164,7 @@ def read_study(path: Path, face: str = "largest", labelled: bool = True) -> Stud
         for near in difflib.get_close_matches(re.split("[ _(]", name)[0], _MEANT, 1, 0.8)
         if _MEANT[near] not in sheet.titles
     ]
-    return Study(path, rows, problems, doubts)
+    return Noted(Study(rows, [path], len(problems)), problems, doubts)
 
 
 def split_affects(cell: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padma_gpu.errors import InputError
-from padma_gpu.files.arrays import load_arrays, save_arrays
+from padma_gpu.files.arrays import load_arrays, pack_arrays
 
 NAME = "report.data"
 _FORMAT = 1
@@ -79,7 +79,7 @@ class Contents:
     def affects(self) -> list[str]:
         return self.metrics["confusion"]["affects"]
 
-    def save(self, folder: Path) -> None:
+    def to_bytes(self) -> bytes:
         """Equal contents give equal bytes."""
         steps = np.concatenate([np.zeros(0, STEP), *(each.steps for each in self.segments)])
         arrays = {"steps": _packed(steps.tobytes())}
@@ -92,7 +92,7 @@ class Contents:
             "strips": [[*each[:-3], len(each.photos)] for each in self.strips],
         }
         arrays["document"] = _packed(json.dumps(document).encode())
-        save_arrays(folder / NAME, arrays, {"report": _FORMAT})
+        return pack_arrays(arrays, {"report": _FORMAT})
 
     @classmethod
     def load(cls, folder: Path) -> "Contents":
@@ -105,8 +105,8 @@ class Contents:
         steps = np.frombuffer(zlib.decompress(arrays["steps"].tobytes()), STEP)
         parts = np.split(steps, np.cumsum([each[-1] for each in document["segments"]], dtype=int))
         document["segments"] = [
-            Segment._make([*each[:-1], own])
-            for each, own in zip(document["segments"], parts[:-1], strict=True)
+            Segment._make([*each[:-1], part])
+            for each, part in zip(document["segments"], parts[:-1], strict=True)
         ]
         document["strips"] = [
             Strip._make([*each[:-1], arrays[f"faces{n}"][1:], arrays[f"faces{n}"][0], photos])

@@ -5,31 +5,33 @@ Its charts are HTML and inline SVG, so they reflow on a narrow screen and need n
 
 import base64
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from padma_gpu.affect.methods import METHODS
 from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import STROKES
-from padma_gpu.files.atomic import write_bytes
-from padma_gpu.files.tables import rename_aside
 from padma_gpu.report import charts, style, timelines
 from padma_gpu.report.contents import TALLEST, Contents, Segment
 from padma_gpu.report.experiments import read_chart
 from padma_gpu.report.faces import BOX
 
 NAME = "report.html"
-_MARK = '<meta name="padma-report" content="{}">'
+_MARK = b'<meta name="padma-report" content="evaluation">'
 _MOST_TIMELINES = 2000
 _ACROSS, _FACE = 2000, 200  # SVG units along a timeline, and between the corners of the eyes
 
 
-def write_report(folder: Path, contents: Contents) -> None:
+def evaluation_page(contents: Contents, folder: Path) -> bytes:
     """An evaluation's page, with the experiments that the folder holds."""
     metrics, notes = contents.metrics, list(contents.notes)
-    others = {name: own for name, own in metrics["methods"].items() if name != metrics["method"]}
+    others = {
+        name: figures for name, figures in metrics["methods"].items() if name != metrics["method"]
+    }
     builders: dict[str, Any] = {
         "curve-segments": partial(charts.learning_curve, over="segments"),
         "curve-subjects": partial(charts.learning_curve, over="subjects"),
@@ -47,28 +49,28 @@ def write_report(folder: Path, contents: Contents) -> None:
         for each in contents.inputs
         if each["status"] != "ok" or each["other_faces"] or each["face_share"] < 0.95
     ]
-    _write(
-        folder / NAME,
+    return _render(
         "report.html",
         **vars(contents) | {"notes": notes},
         affects=contents.affects,
         others=others,
+        offers=METHODS[metrics["method"]],
         experiments=experiments,
         listed=_by_person(contents.segments),
         doubtful=sorted(doubtful, key=lambda each: each["face_share"] or 0),
     )
 
 
-def has_report(folder: Path, kind: str = "evaluation") -> bool:
-    """Whether the folder's page is of this kind."""
+def has_evaluation(folder: Path) -> bool:
+    """Whether the folder's page is of an evaluation."""
     try:
         with (folder / NAME).open("rb") as file:
-            return _MARK.format(kind).encode() in file.read(1024)
+            return _MARK in file.read(1024)
     except OSError:
         return False
 
 
-def write_scaling_report(path: Path, table: str, study: dict[str, Any], notes: list[str]) -> None:
+def scaling_page(table: str, study: dict[str, Any], notes: list[str]) -> bytes:
     """The page of a scaling study, from what `scaling.json` holds. `notes` need attention."""
     cells = sorted(study["cells"], key=lambda cell: (cell["subjects"], cell["frames"]))
     means = [
@@ -81,21 +83,18 @@ def write_scaling_report(path: Path, table: str, study: dict[str, Any], notes: l
         for over in ("subjects", "frames")
     }
     values = {"cells": cells, "means": means, "verdicts": verdicts, "notes": notes}
-    _write(path, "scaling.html", study=table, scaling=study, **values)
+    return _render("scaling.html", study=table, scaling=study, **values)
 
 
-def write_scaling_plots(folder: Path, study: dict[str, Any]) -> list[Path]:
+def scaling_plots(study: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
     """AUC by subjects and by frames, each as SVG and PNG."""
     from padma_gpu.report import figures
 
-    paths = []
     for over in ("subjects", "frames"):
         figure = figures.lines(charts.scaling(study, over))
         for kind in ("svg", "png"):
-            paths.append(folder / f"auc-by-{over}.{kind}")
-            write_bytes(paths[-1], figure.encoded(kind))
+            yield f"auc-by-{over}.{kind}", figure.encoded(kind)
             figure.set_layout_engine("none")  # the first file's layout serves the second
-    return paths
 
 
 def _by_person(segments: list[Segment]) -> dict[str, list[Segment]]:
@@ -135,8 +134,8 @@ def _environment() -> Any:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        own.__name__: own
-        for own in (style.percent, style.number, style.counted, style.clock, style.short)
+        write.__name__: write
+        for write in (style.percent, style.number, style.counted, style.clock, style.short)
     }
     environment.filters |= {
         "place": lambda share: f"{100 * share:.1f}%",
@@ -156,9 +155,5 @@ def _environment() -> Any:
     return environment
 
 
-def _write(path: Path, template: str, **values: Any) -> None:
-    """One kind of page never replaces the other."""
-    if has_report(path.parent, "evaluation" if template == "scaling.html" else "scaling"):
-        rename_aside(path.with_name(NAME))
-    page = _environment().get_template(template).render(values)
-    write_bytes(path, page.encode(errors="replace"))
+def _render(template: str, **values: Any) -> bytes:
+    return _environment().get_template(template).render(values).encode(errors="replace")

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from padma_gpu.compute.cuda import load_solvers
+from padma_gpu.compute.devices import Machine
 from padma_gpu.compute.threads import threads_for
 from padma_gpu.features.appearance import SIFT_UNIT
 from padma_gpu.features.shape import ShapeModel
@@ -25,29 +26,24 @@ class Coded(NamedTuple):
     """(frames, units) of 0, 1 or NaN."""
 
 
-class Machine(NamedTuple):
-    device: str
-    threads: int
-
-
 def _rows(values: Tensor, machine: Machine) -> Rows:
     unit = 1 / SIFT_UNIT if values.dtype == torch.uint8 else 1.0
-    return Rows(values, machine.device, unit, machine.threads)
+    return Rows(values, machine.device, unit, machine.cores)
 
 
 def train(data: Coded, costs: Sequence[float], machine: Machine) -> Tensor:
-    """Weights (costs, units, features + 1), for `detect`."""
+    """Weights (costs, units, features + 1) on the CPU, for `detect`."""
     load_solvers(machine.device)
     values, codes = torch.from_numpy(data.values[:]), torch.from_numpy(data.codes)
     if values.dtype == torch.uint8:
-        return solve_svms(_rows(values, machine), codes, costs)
+        return solve_svms(_rows(values, machine), codes, costs).cpu()
     # The modes are orthonormal, so an SVM on their amounts is the SVM on the rebuilt shapes.
-    with threads_for(values.numel(), machine.threads):
+    with threads_for(values.numel(), machine.cores):
         model = ShapeModel.fit(shapes := values.to(machine.device))
         amounts = model.amounts(shapes).float() / model.spread
     weights = solve_svms(_rows(amounts, machine), codes, costs)
     slopes = weights[..., :-1] @ model.modes.T / model.spread
-    return torch.cat([slopes, weights[..., -1:] - slopes @ model.mean[:, None]], 2)
+    return torch.cat([slopes, weights[..., -1:] - slopes @ model.mean[:, None]], 2).cpu()
 
 
 def detect(weights: Tensor, values: Any, machine: Machine) -> np.ndarray:
@@ -56,7 +52,7 @@ def detect(weights: Tensor, values: Any, machine: Machine) -> np.ndarray:
     scores = np.empty((len(flat), len(values)), np.float32)
     for start in range(0, len(values), _BLOCK):
         block = _rows(torch.from_numpy(values[start : start + _BLOCK]), machine)
-        with threads_for(block.count * block.width, machine.threads):
+        with threads_for(block.count * block.width, machine.cores):
             scores[:, start : start + _BLOCK] = block.times(flat).cpu().numpy()
     return scores.reshape(*weights.shape[:-1], -1)
 
@@ -76,7 +72,7 @@ def trial(training: Coded, tuning: Coded, testing: Coded, machine: Machine) -> d
     scores, codes = detect(weights, tuning.values, machine), tuning.codes.T.copy()
     areas = np.stack([scoring.auc(scores[:, u], codes[u]) for u in units], 1)
     if not len(testing.codes):
-        every = [[scoring.best_threshold(own[u], codes[u]) for u in units] for own in scores]
+        every = [[scoring.best_threshold(row[u], codes[u]) for u in units] for row in scores]
         return {"auc": areas, "threshold": np.where(np.isnan(areas), np.nan, every)}
     chosen = choose(areas)
     cuts = [scoring.best_threshold(scores[chosen[u], u], codes[u]) for u in units]

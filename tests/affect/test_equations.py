@@ -10,9 +10,9 @@ from padma_gpu.affect import gestures
 from padma_gpu.affect.amil import associate, jitter_frames
 from padma_gpu.affect.kmeans.problems import Solution
 from padma_gpu.affect.merging import merge_clusters
+from padma_gpu.affect.methods import Learning
 from padma_gpu.affect.runs import count_jitter, encode
 from padma_gpu.affect.segments import Scale, Segments, Training
-from padma_gpu.options import Learning
 from tests.support import literal
 
 GAP = -1

@@ -15,7 +15,7 @@ def test_each_answer_is_saved_at_once_and_the_last_ends_the_server(serve, out, p
         assert len(rows(out)) == len(recordings(out)) == count
     result = client.running.result(60)
     assert (result.answered, result.clips, result.errors) == (3, 3, [])
-    study = read_study(result.study)
+    study = read_study(result.study).value
     assert [(r.path, r.subject, r.affects, r.extra["stimulus"]) for r in study.rows] == [
         ("recordings/01/01-01.webm", "01", ("fear",), "clip1.webm"),
         ("recordings/01/01-02.webm", "01", (), "clip2.webm"),
@@ -32,7 +32,7 @@ def test_an_odd_subject_stays_text_and_resumes(serve, out, subject):
     shown = first.state()["subject"]
     first.close()
     assert serve(subject).state()["answered"] == 1
-    (row,) = read_study(out / "study.csv").rows
+    (row,) = read_study(out / "study.csv").value.rows
     assert row.subject == shown == subject.replace("e\u0301", "é").lstrip("'")
     assert row.source.path.resolve().parents[1] == out / "recordings"
     assert ",=" not in (out / "study.csv").read_text()

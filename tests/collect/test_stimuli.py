@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from padma_gpu.collect.stimuli import AFFECTS, Stimulus, choices, read_stimuli, shuffled
-from padma_gpu.pipeline.outcome import Result
 from tests.collect.conftest import film
 
 
@@ -15,7 +14,7 @@ def test_a_folder_is_in_natural_order_without_what_is_not_a_clip(stimuli):
     (stimuli / "broken.mp4").write_text("x" * 100)
     film(stimuli / "old/a.avi", codec="mpeg4")
     film(stimuli / "recordings/ana/ana-01.webm")
-    found = read_stimuli(stimuli, stimuli / "recordings", result := Result())
+    found = (result := read_stimuli(stimuli, stimuli / "recordings")).value
     assert [s.name for s in found] == ["clip1.webm", "clip2.webm", "clip10.webm", "old/a.avi"]
     (error,), (warning,) = result.errors, result.warnings
     assert "broken.mp4: not a video" in error and "a.avi: a browser may not play" in warning
@@ -26,7 +25,7 @@ def test_a_table_keeps_its_order_and_its_columns_mean_nothing_to_the_study(stimu
         "path,Film,affect,group,start,stimulus_group\nclips\\clip2.webm,B,fear,g,soon,h\n"
         "gone.mp4,C\n,D\nclips,E\nclips/clip1.webm,A\n"
     )
-    first, second = read_stimuli(path, out, result := Result())
+    first, second = (result := read_stimuli(path, out)).value
     assert (first.name, second.name) == ("clips/clip2.webm", "clips/clip1.webm")
     assert first.extra == {
         "Film": "B",

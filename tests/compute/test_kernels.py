@@ -12,6 +12,7 @@ from padma_gpu.video.staging import crop_batch, upload
 from tests.support import nvrtc
 
 
+@pytest.mark.optional
 @pytest.mark.skipif(nvrtc.LIBRARY is None, reason="needs NVRTC")
 @pytest.mark.parametrize("source", sorted(kernels.SOURCES.glob("*.cu")), ids=lambda path: path.name)
 def test_compiles_for_a_gpu_without_spilling_registers(source):

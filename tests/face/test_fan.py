@@ -18,7 +18,10 @@ from padma_gpu.video.frames import Recording
 from padma_gpu.video.staging import crop_batch
 from tests.support.fan import peer, write_random_weights
 
-pytestmark = pytest.mark.skipif(not installed("fan"), reason="needs face-alignment")
+pytestmark = [
+    pytest.mark.optional,
+    pytest.mark.skipif(not installed("fan"), reason="needs face-alignment"),
+]
 BOXES = [(101.3, 62.7, 219.9, 190.2), (10.5, -20.2, 170.4, 150.9)]
 
 

@@ -16,6 +16,7 @@ def jitter(landmarks):
     return np.nanmean(np.linalg.norm(np.diff(landmarks[:, 17:, :2], 2, axis=0), axis=2))
 
 
+@pytest.mark.optional
 @pytest.mark.skipif(not PEER.exists(), reason="needs MediaPipe: make peer")
 def test_as_close_complete_and_steady_as_mediapipe(data, tmp_path):
     videos = [*data.glob("clips/*.m*"), *data.glob("peer-outputs/*.mp4")]

@@ -98,7 +98,7 @@ def test_the_batched_engine_describes_as_the_cpus_does(kernel_device, clip):
 
 def test_descriptors_lie_beside_the_track_and_are_made_again_when_lost(clip, tmp_path):
     def reused(**options):
-        return pg.extract_all(clip, tmp_path, **options).inputs[0].reused
+        return pg.extract_all(clip, tmp_path, **options).inputs.reused[0]
 
     track, beside = (
         tmp_path / f"{clip.name}.parquet",

@@ -12,7 +12,7 @@ from padma_gpu.files import model, track
 from padma_gpu.files.atomic import atomic
 from padma_gpu.files.names import POOLED, model_names
 from padma_gpu.files.tables import as_text
-from tests.affect.test_padma import study
+from tests.estimators.test_padma import study
 
 
 def test_a_track_is_plain_parquet_and_comes_back_whole(plain, tmp_path):
@@ -36,7 +36,9 @@ def test_segments_are_cut_by_time_and_share_no_frame(plain):
 def test_damage_is_noticed(kind, damage, plain, tmp_path):
     path = tmp_path / "file"
     saved, load = (
-        (pg.Padma().fit(*study()), pg.Padma.load) if kind == "model" else (plain, pg.Track.load)
+        (pg.Padma("amil").fit(*study()), pg.Padma.load)
+        if kind == "model"
+        else (plain, pg.Track.load)
     )
     saved.save(path)
     content = bytearray(path.read_bytes())
@@ -54,7 +56,7 @@ def test_files_from_a_later_release_are_refused(plain, tmp_path, monkeypatch):
         patch.setattr(track, "FORMAT", 99)
         patch.setattr(model, "FORMAT", 99)
         plain.save(tmp_path / "track")
-        pg.Padma().fit(*study()).save(tmp_path / "model")
+        pg.Padma("amil").fit(*study()).save(tmp_path / "model")
     for load, name in ((pg.Track.load, "track"), (pg.Padma.load, "model")):
         with pytest.raises(InputError, match="newer release"):
             load(tmp_path / name)

@@ -4,7 +4,7 @@ import pytest
 import padma_gpu as pg
 from padma_gpu.errors import InputError
 from padma_gpu.files.labels import Label, select_labels
-from tests.pipeline.test_evaluation import evaluate
+from tests.affect_study.test_evaluation import evaluate
 from tests.support.studies import feature_rows
 
 EAF = """<ANNOTATION_DOCUMENT><HEADER>

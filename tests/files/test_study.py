@@ -31,8 +31,10 @@ def read(tmp_path, text, **options):
 
 
 def meaning(study):
-    assert not study.problems
-    return [(row.source.path, row.subject, row.affects, row.start, row.end) for row in study.rows]
+    assert not study.errors
+    return [
+        (row.source.path, row.subject, row.affects, row.start, row.end) for row in study.value.rows
+    ]
 
 
 def expected(folder):
@@ -66,19 +68,17 @@ def test_bad_rows_are_reported_together_and_cost_no_other(tmp_path):
     study = read(
         tmp_path, "\n".join(["path,subject,affect,start,end", *rows, "f,1,x,1,5,2,5", "d,1,x,5,6"])
     )
-    assert [row.number for row in study.rows] == [5, 7, 10]
+    assert [row.number for row in study.value.rows] == [5, 7, 10]
     causes = {2: "not after", 3: "subject is blank", 4: "not a time", 6: "overlaps row 5"}
     for number, cause in (causes | {8: "repeats row 7", 9: "more cells"}).items():
-        assert any(
-            f"study.csv, row {number}: " in text and cause in text for text in study.problems
-        )
+        assert any(f"study.csv, row {number}: " in text and cause in text for text in study.errors)
 
 
 def test_a_comma_that_could_mean_two_things(tmp_path):
+    assert "thousands or a decimal" in read(tmp_path, CLEAN.replace("3600.5", '"3,600"')).errors[0]
     assert (
-        "thousands or a decimal" in read(tmp_path, CLEAN.replace("3600.5", '"3,600"')).problems[0]
+        read(tmp_path, CLEAN.replace(",", ";").replace("3600.5", "3,600")).value.rows[2].end == 3.6
     )
-    assert read(tmp_path, CLEAN.replace(",", ";").replace("3600.5", "3,600")).rows[2].end == 3.6
 
 
 def test_overlaps_are_allowed_where_they_cannot_leak(tmp_path):

@@ -17,14 +17,11 @@ def awkward(tmp_path_factory):
 @pytest.fixture(scope="session")
 def evaluated(awkward):
     """Its evaluation by two methods, with both learning curves and a comparison of clusters."""
-    from padma_gpu.pipeline.reporting import add_experiments
-
     out = awkward.parent / "out"
     result = pg.evaluate(awkward, out, method=["fused", "vmil"], folds=3)
     pg.learning_curve(awkward, out, method="fused", sizes=[3, 6], repeats=1)
     pg.learning_curve(awkward, out, method="fused", over="subjects", repeats=1)
     pg.compare_clusters(awkward, out, clusters=[8], folds=2, n_clusters=12, n_init=1)
-    add_experiments(out)
     return result
 
 

@@ -1,7 +1,6 @@
 """What the report is made from."""
 
 import io
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,17 +9,26 @@ from PIL import Image
 
 import padma_gpu as pg
 from padma_gpu.features.alignment import TEMPLATE
-from padma_gpu.pipeline.reporting import add_experiments
 from padma_gpu.report import charts, faces, page, style, timelines
 from padma_gpu.report.contents import NO_FACE, NOTHING, TALLEST, Contents
 from tests.report.support import AFFECTS, SUBJECTS, face_study, scaling_study
 from tests.support.studies import feature_rows, write_table
 from tests.support.videos import pictures_of
 
+QUICK = {"n_clusters": 12, "n_init": 1}
+
+
+def write_report(folder, contents):
+    (folder / "report.html").write_bytes(page.evaluation_page(contents, folder))
+
 
 def test_timelines_agree_with_the_tables_and_the_tracks(evaluated, out):
     contents = Contents.load(out)
-    rows = {row["row"]: row for row in evaluated.segments if row["predicted"]}
+    rows = {
+        row["row"]: row
+        for row in evaluated.segments.fillna("").to_dict("records")
+        if row["predicted"]
+    }
     assert {each.row: each.predicted[0] for each in contents.segments} == {
         n: row["predicted"] for n, row in rows.items()
     }
@@ -85,16 +93,22 @@ def test_equal_results_give_equal_bytes_and_name_no_folder(awkward, tmp_path):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
     text = (tmp_path / "a/report.html").read_text()
     assert "gone.mp4: no such file" in text and str(awkward.parent) not in text
-    page.write_report(tmp_path, Contents.load(tmp_path / "a"))
+    write_report(tmp_path, Contents.load(tmp_path / "a"))
     assert (tmp_path / "report.html").read_text() == text
 
 
 @pytest.mark.parametrize("method", ["amil", "vmil", "smil"])
 def test_every_method_has_timelines_and_gestures(method, tmp_path):
     study = face_study(tmp_path, ["01"], ["glad", "sad"])
-    result = pg.evaluate(study, tmp_path, method=method, folds=3, n_clusters=12, n_init=1)
+    result = pg.evaluate(
+        study, tmp_path, method=method, folds=3, **(QUICK if method == "amil" else {})
+    )
     contents = Contents.load(tmp_path)
-    right = {row["affect"] for row in result.segments if row["affect"] == row["predicted"]}
+    right = {
+        row["affect"]
+        for row in result.segments.to_dict("records")
+        if row["affect"] == row["predicted"]
+    }
     assert right and {strip.affect for strip in contents.strips} == right
     assert all((each.steps["affect"] >= 0).any() for each in contents.segments)
 
@@ -136,28 +150,30 @@ def test_photographs_come_on_request_and_go_again(tmp_path):
         assert b"JFIF" not in path.read_bytes() and b"data:image" not in path.read_bytes()
 
 
-def test_experiments_join_an_evaluations_report_and_no_other(out, tmp_path):
-    add_experiments(tmp_path)
-    assert not list(tmp_path.iterdir())
-    page.write_report(tmp_path, Contents.load(out))
-    assert "Learning curve" not in (tmp_path / "report.html").read_text()
-    for name in ("report.data", "curve-subjects.json"):
-        shutil.copy(out / name, tmp_path)
-    (tmp_path / "clusters.json").write_text('{"mine": 1}')
-    add_experiments(tmp_path)
-    text = (tmp_path / "report.html").read_text()
-    assert "Learning curve over subjects" in text and "<li>clusters.json: damaged" in text
+def test_experiments_join_an_evaluations_report_and_no_other(awkward, tmp_path):
+    def experiment():
+        pg.learning_curve(awkward, tmp_path, over="subjects", repeats=1)
 
-    page.write_scaling_report(tmp_path / "report.html", "units.csv", scaling_study(), [])
-    add_experiments(tmp_path)
-    assert "action units" in (tmp_path / "report.html").read_text()
+    report = tmp_path / "report.html"
+    pg.evaluate(awkward, tmp_path, folds=3)
+    assert "Learning curve" not in report.read_text()
+    (tmp_path / "clusters.json").write_text('{"mine": 1}')
+    experiment()
+    text = report.read_text()
+    assert "Learning curve over subjects" in text and "<li>clusters.json: damaged" in text
+    report.write_bytes(page.scaling_page("units.csv", scaling_study(), []))
+    experiment()
+    assert "action units" in report.read_text()
+    report.unlink()
+    experiment()
+    assert not report.exists()
 
 
 def test_a_huge_study_gives_a_bounded_page_with_everyone_on_it(out, tmp_path):
     contents = Contents.load(out)
     one = contents.segments[0]._replace(steps=contents.segments[0].steps[::4])
     segments = [one._replace(subject=f"s{n // 25}") for n in range(5000)]
-    page.write_report(tmp_path, replace(contents, segments=segments, notes=["note"] * 5000))
+    write_report(tmp_path, replace(contents, segments=segments, notes=["note"] * 5000))
     text = (tmp_path / "report.html").read_text()
     assert text.count('<span class="said') == 2000 and "<bdi>s199</bdi>" in text
     assert "And 4,700 more" in text and len(text) < 3e6

@@ -2,7 +2,7 @@
 
 import pytest
 
-from padma_gpu.report.page import write_scaling_report
+from padma_gpu.report.page import scaling_page
 from tests.report.support import AFFECTS, SUBJECTS, scaling_study
 from tests.support.browser import NARROW, WIDE, chromium, overflows, visit
 
@@ -52,7 +52,9 @@ def test_an_evaluation_is_all_there_and_names_stay_text(browser, evaluated, out,
     ],
 )
 def test_a_scaling_study_of_any_shape(browser, tmp_path, grid, lead, points):
-    write_scaling_report(path := tmp_path / "report.html", "<b>.csv", scaling_study(**grid), ["x"])
+    (path := tmp_path / "report.html").write_bytes(
+        scaling_page("<b>.csv", scaling_study(**grid), ["x"])
+    )
     with visit(browser, path.as_uri(), NARROW) as page:
         unfold(page)
         assert not overflows(page) and not page.locator("script").count()

@@ -13,7 +13,7 @@ from PIL import Image
 
 import padma_gpu as pg
 from padma_gpu import plots
-from padma_gpu.report.page import write_scaling_plots
+from padma_gpu.report.page import scaling_plots
 from tests.report.support import SUBJECTS, scaling_study
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -57,13 +57,16 @@ def test_bars_and_curves_have_the_results_values(evaluated, awkward, tmp_path):
     assert widths == [own["accuracy"] for own in people]
     curve = pg.learning_curve(awkward, tmp_path, method="fused", over="subjects", repeats=1)
     drawn = plots.learning_curve(curve).axes[0].lines[0].get_xydata().tolist()
-    assert drawn == [[keys["size"], own["accuracy"]] for keys, own in curve.points]
+    assert drawn == curve.points[["size", "accuracy"]].to_numpy().tolist()
     assert len(plots.timelines(evaluated, rows=range(2, 5)).axes[0].get_yticks()) == 3
 
 
 def test_scaling_plots(tmp_path):
     study = scaling_study()
-    paths = write_scaling_plots(tmp_path, study)
+    paths = []
+    for name, picture in scaling_plots(study):
+        paths.append(tmp_path / name)
+        paths[-1].write_bytes(picture)
     assert sorted(tmp_path.iterdir()) == sorted(paths) and len(paths) == 4
     assert {"AU12", "not tested", "450 frames"} <= set(texts(tmp_path / "auc-by-subjects.svg"))
     assert Image.open(tmp_path / "auc-by-frames.png").width >= 900
@@ -102,7 +105,8 @@ def test_the_page_needs_no_matplotlib_and_the_plots_no_pyplot_or_torch(out, tmp_
     script = f"""
 import sys, pathlib
 from padma_gpu.report import contents, page
-page.write_report(pathlib.Path(), contents.Contents.load(pathlib.Path({str(out)!r})))
+shown = contents.Contents.load(pathlib.Path({str(out)!r}))
+pathlib.Path("report.html").write_bytes(page.evaluation_page(shown, pathlib.Path()))
 assert "matplotlib" not in sys.modules
 from padma_gpu import plots
 plots.gestures({str(out)!r}).savefig("faces.png")

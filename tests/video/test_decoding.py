@@ -41,7 +41,7 @@ RECIPES = {
     "full-range.mp4": {"colour": (1, 2)},
 }
 needs_decord = pytest.mark.skipif(not installed("decord"), reason="needs decord")
-DECODERS = ["pyav", pytest.param("decord", marks=needs_decord)]
+DECODERS = ["pyav", pytest.param("decord", marks=[needs_decord, pytest.mark.optional])]
 
 
 def assert_like(track, plain, tolerance=0.012):
@@ -212,6 +212,7 @@ def test_sound_alone_and_a_speck_of_picture(tmp_path):
         pg.extract(encode(tmp_path / "a.mp4", [np.zeros((2, 2, 3), np.uint8)]))
 
 
+@pytest.mark.optional
 @needs_decord
 @pytest.mark.parametrize("name", RECIPES)
 def test_decord_agrees_or_refuses(tmp_path, pictures, name, monkeypatch):

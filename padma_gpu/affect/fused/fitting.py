@@ -12,10 +12,10 @@ from padma_gpu.affect.fused.model import Fused, evidence, without_take
 from padma_gpu.affect.fused.ridge import Examples
 from padma_gpu.affect.fused.windows import Windows
 from padma_gpu.affect.kmeans.solver import Solver
+from padma_gpu.affect.methods import Learning
 from padma_gpu.affect.segments import Training
 from padma_gpu.compute.cuda import load_solvers
 from padma_gpu.compute.executors import thread_map
-from padma_gpu.options import Learning
 
 _FOLDS = 4
 _BRIEF, _LONG = 4, 24  # windows in a typical segment: too few to be sparse, and likely to be

@@ -1,1 +1,0 @@
-"""The processes that decode and track, and what feeds and watches them."""

@@ -1,7 +1,7 @@
 """The worker process. `supervisor` starts it, so that a decoder can take down nothing else.
 
-It reads pickles from standard input: (options, seat), and then jobs. It writes ("done", number,
-outcome), and five times a second ("progress", {number: (frames, share, decoding)}). When its input
+It reads pickles from standard input: (options, allotment), and then jobs. It writes ("done",
+number, outcome), and five times a second ("progress", {number: JobState}). When its input
 closes, as it does when the supervisor dies, it ends at once.
 """
 
@@ -18,11 +18,11 @@ from pathlib import Path
 from typing import Any
 
 from padma_gpu.extraction.extractor import Extractor, Watch
-from padma_gpu.extraction.workers.jobs import Job
+from padma_gpu.extraction.jobs import Job
+from padma_gpu.extraction.outcome import Outcome
+from padma_gpu.extraction.store import locate
 from padma_gpu.extraction.workers.supervisor import BEAT
-from padma_gpu.files.store import locate
 from padma_gpu.files.track import track_writer
-from padma_gpu.pipeline.outcome import Outcome
 
 
 def extract_one(extractor: Extractor, job: Job, watch: Watch) -> Outcome:
@@ -68,9 +68,7 @@ def main() -> None:
     def beat() -> None:
         while True:
             time.sleep(BEAT)
-            send(
-                "progress", {n: (w.frames, w.share, w.decoding) for n, w in watches.copy().items()}
-            )
+            send("progress", {n: watch.state() for n, watch in watches.copy().items()})
 
     def start(function: Callable[..., None], *arguments: Any) -> None:
         threading.Thread(target=function, args=arguments, daemon=True).start()

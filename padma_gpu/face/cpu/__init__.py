@@ -1,1 +1,0 @@
-"""The CPU runtime: the torch networks, lowered to instructions that numba runs."""

@@ -1,0 +1,111 @@
+"""`padma predict`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from padma_gpu.affect.model import joined
+from padma_gpu.errors import InputError
+from padma_gpu.features.geometry import FEATURE_NAMES
+from padma_gpu.files.elan import write_elan
+from padma_gpu.files.frames import durations, write_frames
+from padma_gpu.files.study import Row
+from padma_gpu.files.tables import Table
+from padma_gpu.labelling.episodes import EPISODE, MOMENT, episodes, moment_rows
+from padma_gpu.labelling.models import Models, match_models
+from padma_gpu.labelling.predictions import Prediction, predict_segments
+from padma_gpu.notices import Progress, silent
+from padma_gpu.runs.inputs import Inputs, read_inputs
+from padma_gpu.runs.results import AsDataFrame, Result
+from padma_gpu.runs.run import Run
+from padma_gpu.study.segments import load_segments
+
+
+@dataclass(frozen=True)
+class Predicted(Result):
+    segments = AsDataFrame()
+    episodes = AsDataFrame()
+    moments = AsDataFrame()
+
+
+def predict(
+    model: str | Path,
+    inputs: Inputs,
+    out: str | Path,
+    *,
+    several: bool = False,
+    progress: Progress = silent,
+    **options: Any,
+) -> Predicted:
+    """Write `segments.csv`, `episodes.csv` and `moments.csv` to `out`, and for each recording a
+    `.frames.csv` and an ELAN file.
+
+    `model` is a file, or a folder of them that a study's subjects are matched to. With `several`,
+    a fused model names every affect that it finds in a segment. `options` are those of `Run`; the
+    landmarker is the model's unless one is given.
+    """
+    with Run(out, progress, **options) as run:
+        study = run.note(read_inputs(inputs, run.extraction, Path(out)))
+        models = run.note(match_models(Path(model), study))
+        run.folder.prepare(["segments.csv", "episodes.csv", "moments.csv"], study.files)
+        extraction = run.extraction_with(**models.extraction)
+        summaries: dict[Row, dict[str, Any]] = {}
+        all_episodes, moments = Table([], EPISODE), Table([], MOMENT)
+        for segments in load_segments(run, models.covered(study), extraction, "Predicting"):
+            predictions = run.note(predict_segments(models, segments, run.machine, several))
+            for each in predictions:
+                about = models.of[each.segment.row.subject].about
+                summaries[each.segment.row] = _summary(each, models)
+                moments.rows.extend(moment_rows(each.segment, each.timeline, each.choices, about))
+            if predictions:
+                all_episodes.rows.extend(_write_recording(run, predictions))
+        if not summaries:
+            raise InputError("nothing could be labelled")
+        blank = dict.fromkeys(next(iter(summaries.values()))) | {"reason": "failed"}
+        lines = [row.beside(summaries.get(row, blank)) for row in study.rows]
+        run.write_table("segments.csv", Table(lines))
+        run.write_table("episodes.csv", all_episodes)
+        run.write_table("moments.csv", moments)
+        return run.result(Predicted)
+
+
+def _write_recording(run: Run, predictions: list[Prediction]) -> list[dict[str, Any]]:
+    """Write one recording's frames and ELAN file, and return its episodes."""
+    source = predictions[0].segment.outcome.source
+    found = [line for each in predictions for line in episodes(each.segment.row, each.timeline)]
+    labels = [(e["start"], e["end"], str(e["affect"]), e["subject"] or "affect") for e in found]
+    write_frames(run.folder.path / f"{source.name}.frames.csv", [p.frames for p in predictions])
+    if kept := write_elan(path := run.folder.path / f"{source.name}.eaf", labels, source.path):
+        run.warnings.append(f"{path} had been edited, and is now {kept.name}")
+    return found
+
+
+def _summary(prediction: Prediction, models: Models) -> dict[str, Any]:
+    """An affect's share is of the time that has a prediction. Means are over frames with a face."""
+    segment, labels, shown = prediction.segment, prediction.frames, prediction.timeline.shown
+    found, lengths, known = segment.found, durations(segment.times), labels.predicted >= 0
+    shares, means, chances = {}, [None] * len(FEATURE_NAMES), {}
+    if known.any():
+        spent = np.bincount(shown[shown >= 0], lengths[shown >= 0], len(labels.affects))
+        shares = dict(zip(labels.affects, (spent / lengths[known].sum()).tolist(), strict=True))
+    if found.any():
+        means = segment.features[found].mean(0, np.float64).tolist()
+    if models.of[segment.row.subject].options.offers.probabilities:
+        chances = dict(zip(labels.affects, prediction.scores.tolist(), strict=True))
+    lack = "no known gesture" if found.any() else "no face"
+    summary = {
+        "predicted": joined(prediction.choices),
+        "model": models.names[segment.row.subject],
+        "reason": None if prediction.choices else lack,
+        "frames": len(found),
+        "face_share": float(found.mean()),
+        "predicted_share": float(known.mean()),
+        "indicative_share": float(labels.indicative.mean()),
+        **{f"share_{affect}": shares.get(affect) for affect in models.affects},
+        **{f"mean_{name}": mean for name, mean in zip(FEATURE_NAMES, means, strict=True)},
+    }
+    if models.probabilities:
+        summary |= {f"probability_{affect}": chances.get(affect) for affect in models.affects}
+    return summary

@@ -1,0 +1,33 @@
+"""`padma run`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from padma_gpu.affect.methods import choose_methods
+from padma_gpu.affect_study.evaluation import OUTPUTS, Evaluation, evaluate_corpus
+from padma_gpu.affect_study.fitting import fit_corpus
+from padma_gpu.affect_study.loading import load_corpus
+from padma_gpu.affect_study.protocol import Protocol
+from padma_gpu.files.sheets import TableLike
+from padma_gpu.notices import Progress, silent
+from padma_gpu.runs.run import Run
+
+
+def run(
+    study: TableLike,
+    out: str | Path,
+    *,
+    method: str | Sequence[str] | None = None,
+    folds: int | None = None,
+    photos: bool = False,
+    progress: Progress = silent,
+    **options: Any,
+) -> Evaluation:
+    """Do all that `evaluate` does within each person, and then fit each person's model."""
+    protocol, (methods, options) = Protocol("dependent", folds), choose_methods(method, options)
+    with Run(out, progress, **options) as run:
+        corpus = load_corpus(run, study, OUTPUTS)
+        metrics = evaluate_corpus(run, corpus, protocol, methods, photos)
+        models = fit_corpus(run, corpus, methods[0], pooled=False)
+        return run.result(Evaluation, metrics=metrics, models=models)

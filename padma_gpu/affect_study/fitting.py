@@ -1,0 +1,58 @@
+"""Fitting a study's models and saving them."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from padma_gpu.affect.folds import Fold
+from padma_gpu.affect.methods import Learning
+from padma_gpu.affect_study.corpus import Corpus
+from padma_gpu.affect_study.learner import Learner
+from padma_gpu.errors import InputError
+from padma_gpu.files.model import load_model, model_bytes
+from padma_gpu.files.names import POOLED, SUFFIX, UNITS, model_names
+from padma_gpu.notices import listed
+from padma_gpu.runs.results import Result
+from padma_gpu.runs.run import Run
+
+
+@dataclass(frozen=True)
+class Fitted(Result):
+    models: dict[str | None, Path] = field(default_factory=dict)
+    """Each subject's model file. A pooled model is under None."""
+
+
+def fit_corpus(run: Run, corpus: Corpus, options: Learning, pooled: bool) -> dict[str | None, Path]:
+    """Have a model for each person, or one for all. Those that are up to date are left."""
+    subsets: dict[Any, np.ndarray]
+    names: dict[Any, str]
+    if pooled:
+        corpus, subsets, names = (
+            corpus.pooled(),
+            {None: np.arange(len(corpus.rows))},
+            {None: POOLED},
+        )
+    else:
+        subsets, names = run.note(corpus.learnable()), model_names(corpus.study.subjects)
+        unfitted = set(corpus.subjects) - set(subsets)
+        current = {POOLED, UNITS, *(names[subject] for subject in names.keys() - unfitted)}
+        if left := sorted({path.name for path in run.folder.path.glob(f"*{SUFFIX}")} - current):
+            run.warnings.append(f"{run.folder.path} still holds {listed(left)} from an earlier run")
+    learner = Learner(corpus.data, options, run.machine, run.progress)
+    paths = {subject: run.folder.path / names[subject] for subject in subsets}
+    about, missing = {}, {}
+    for subject, rows in subsets.items():
+        missing[subject] = Fold(rows, rows[:0])
+        digest = learner.digest(missing[subject])
+        about[subject] = {"subject": subject, "landmarker": corpus.landmarker, "digest": digest}
+        with suppress(InputError):
+            if about[subject].items() <= load_model(paths[subject]).about.items():
+                del missing[subject]
+    for subject, model in learner.fit(missing, len(subsets)):
+        model = replace(model, about=model.about | about[subject])
+        run.folder.write(names[subject], model_bytes(model))
+    run.written += paths.values()
+    return paths

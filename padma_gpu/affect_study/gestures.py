@@ -1,0 +1,98 @@
+"""The strips of faces that a report shows for each affect."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padma_gpu.affect_study.corpus import Corpus
+from padma_gpu.affect_study.held_out import HeldOut
+from padma_gpu.errors import InputError, PadmaError
+from padma_gpu.extraction.extractor import open_recording
+from padma_gpu.labelling.episodes import Moment, gesture, moments
+from padma_gpu.notices import Noted, listed
+from padma_gpu.options import Extraction
+from padma_gpu.report import faces
+from padma_gpu.report.contents import Strip
+from padma_gpu.study.segments import Segment, landmarks_of
+
+_STRIPS = 120
+_SAMPLE = 40  # frames of a segment, towards the person's median face
+
+
+class _KeyMoment(NamedTuple):
+    """A person's most telling moment of one affect."""
+
+    rank: tuple[bool, float, int]
+    moment: Moment
+    prediction: HeldOut
+    segment: Segment
+
+
+def key_gestures(
+    corpus: Corpus, predictions: list[HeldOut], photos: Extraction | None
+) -> Noted[list[Strip]]:
+    """With `photos`, the videos are decoded by those settings for photographs of the faces."""
+    by_track: dict[Any, dict[int, _KeyMoment]] = defaultdict(dict)
+    for n, key in enumerate(_key_moments(corpus, predictions)):
+        by_track[key.segment.outcome.track][n] = key
+    strips, samples, warnings, unfilmed = {}, defaultdict(list), [], []
+    for keys in by_track.values():
+        segments = [key.segment for key in keys.values()]
+        try:
+            points = landmarks_of(segments)
+        except InputError as error:
+            warnings.append(f"{error}; the report lacks its gestures")
+            continue
+        shown = {}
+        for (n, key), landmarks in zip(keys.items(), points, strict=True):
+            if (found := faces.drawable(landmarks))[key.moment.peak]:
+                strips[n], chosen = _strip(key, landmarks, found)
+                shown[n] = dict(zip(key.segment.frames[chosen], landmarks[chosen], strict=True))
+                sample = landmarks[found][:: max(1, found.sum() // _SAMPLE)]
+                samples[key.segment.row.subject].append(faces.frontal(sample))
+        if photos and shown and not segments[0].outcome.has_pixels:
+            unfilmed.append(segments[0].row.path)
+        elif photos and shown:
+            wanted = {frame: face for strip in shown.values() for frame, face in strip.items()}
+            try:
+                recording = open_recording(segments[0].outcome.source, photos, threads=2)
+                taken = faces.photographs(recording, wanted)
+                for n, frames in shown.items():
+                    strips[n].photos.extend(taken[frame] for frame in frames)
+            except PadmaError as error:
+                warnings.append(f"{error}; its faces are drawn, not photographed")
+    if unfilmed:
+        warnings.append(
+            f"there is no video to photograph for {listed(unfilmed)}, so those faces are drawn"
+        )
+    usual = {subject: np.median(np.concatenate(parts), 0) for subject, parts in samples.items()}
+    ordered = [strips[n]._replace(usual=usual[strips[n].subject]) for n in sorted(strips)]
+    return Noted(ordered, warnings=warnings)
+
+
+def _key_moments(corpus: Corpus, predictions: list[HeldOut]) -> list[_KeyMoment]:
+    """By affect, the most telling first; in a large study, those of a few people."""
+    best: dict[str, dict[str, _KeyMoment]] = {affect: {} for affect in corpus.data.affects}
+    for each in predictions:
+        segment, line = corpus.segments[each.place], each.timeline
+        for affect in set(each.choices) & set(segment.row.affects):
+            for moment in moments(line, affect)[:1]:
+                strength = float(np.nansum(line.strength[moment.start : moment.stop]))
+                rank = bool(line.indicative[moment.peak]), strength, each.place
+                key, people = _KeyMoment(rank, moment, each, segment), best[affect]
+                people[segment.row.subject] = max(key, people.get(segment.row.subject, key))
+    most = max(1, _STRIPS // len(best))
+    return [key for people in best.values() for key in sorted(people.values(), reverse=True)[:most]]
+
+
+def _strip(key: _KeyMoment, landmarks: np.ndarray, found: np.ndarray) -> tuple[Strip, np.ndarray]:
+    """The drawings, and the places of their frames in the segment."""
+    moment, segment, strength = key.moment, key.segment, key.prediction.timeline.strength
+    chosen = faces.choose_frames(
+        segment.times, found, strength, moment.start, moment.stop, moment.peak
+    )
+    described = gesture(segment.features[moment.start : moment.stop], key.prediction.about)
+    caption = segment.row.subject, moment.affect, str(segment.row.source.name), described
+    peak, drawn = chosen.tolist().index(moment.peak), faces.frontal(landmarks[chosen])
+    return Strip(*caption, segment.times[chosen].tolist(), peak, drawn, drawn[0], []), chosen

@@ -1,0 +1,94 @@
+"""What became of each input."""
+
+import errno
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from padma_gpu.errors import InputError, PadmaError
+from padma_gpu.files.sources import Source
+from padma_gpu.notices import Noted
+
+_OF_ONE_FILE = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EINVAL)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    source: Source
+    track: Path | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    error: str = ""
+    reused: bool = False
+    gone: bool = False
+    """Whether the recording has been deleted, and only its track is left."""
+    fatal: PadmaError | None = None
+    """The error, if it is one that every other input would meet too, such as a full disk."""
+
+    @classmethod
+    def of_error(cls, source: Source, error: Exception) -> "Outcome":
+        if isinstance(error, PadmaError):
+            number = getattr(error.__cause__, "errno", None)
+            local = isinstance(error, InputError) or number in _OF_ONE_FILE
+            return cls(source, error=str(error), fatal=None if local else error)
+        cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+        return cls(source, error=f"{source.path}: {cause}")
+
+    @property
+    def status(self) -> str:
+        if self.error:
+            return "failed"
+        if self.metadata["partial"]:
+            return "partial"
+        return "ok" if self.metadata["faces"] else "no face"
+
+    @property
+    def landmarker(self) -> str | None:
+        return self.metadata.get("landmarker")
+
+    @property
+    def has_pixels(self) -> bool:
+        return not (self.gone or self.source.is_track or self.source.is_table)
+
+    @property
+    def file(self) -> Path:
+        """The recording or, once that is gone, its track."""
+        return self.track if self.gone and self.track else self.source.path
+
+    def row(self) -> dict[str, Any]:
+        """This input's line of `inputs.csv`."""
+        frames = self.metadata.get("frames")
+        return {
+            "path": str(self.source.path),
+            "face": self.source.face,
+            "status": self.status,
+            "frames": frames,
+            "face_share": round(self.metadata["faces"] / frames, 4) if frames else None,
+            "other_faces": self.metadata.get("others"),
+            "reused": self.reused,
+            "track": str(self.track or ""),
+            "cause": self.error or self.metadata["partial"],
+            "faces": self.metadata.get("faces"),
+        }
+
+    def noted(self) -> Noted["Outcome"]:
+        """With anything that went wrong, or that deserves a look."""
+        source, known = self.source, self.metadata
+        if self.error:
+            return Noted(self, [f"{source.origin}: {self.error}" if source.origin else self.error])
+        frames, faces, errors, warnings = known["frames"], known["faces"], [], []
+        if known["partial"]:
+            errors.append(f"{known['partial']}; the track is partial, of {frames} frames")
+        if not faces:
+            side = f" on the {source.face}" if known["others"] else ""
+            warnings.append(f"no face was found{side} in its {frames} frames")
+        elif faces < 0.8 * frames:
+            warnings.append(f"no face in {frames - faces} of {frames} frames")
+        if known.get("doubt"):
+            warnings.append(known["doubt"])
+        if known["others"] and source.face == "largest":
+            warnings.append(
+                f"{known['others']} other face(s) seen; the largest at the start was followed. "
+                "Choose with --face, or with a study's face column."
+            )
+        named = ([f"{source.path}: {text}" for text in texts] for texts in (errors, warnings))
+        return Noted(self, *named)

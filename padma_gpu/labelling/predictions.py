@@ -1,0 +1,55 @@
+"""Applying a model to a study's segments."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from padma_gpu.affect.segments import Extra, Segments, best, frame_rate
+from padma_gpu.compute.arrays import to_numpy
+from padma_gpu.compute.devices import Machine
+from padma_gpu.files.frames import FrameLabels
+from padma_gpu.labelling.episodes import Timeline
+from padma_gpu.labelling.models import Models
+from padma_gpu.notices import Noted
+from padma_gpu.study.segments import Segment
+
+
+class Prediction(NamedTuple):
+    """What a model says of one segment."""
+
+    segment: Segment
+    choices: list[Any]
+    scores: np.ndarray
+    frames: FrameLabels
+    timeline: Timeline
+
+
+def as_batch(segments: list[Segment], device: str) -> Segments:
+    features = torch.from_numpy(np.concatenate([each.features for each in segments])).to(device)
+    offsets = np.cumsum([0, *(len(each.times) for each in segments)])
+    rates = np.array([frame_rate(each.times) for each in segments])
+    extras = tuple(Extra(each.pose, each.descriptors) for each in segments)
+    return Segments(features, offsets, rates, extras)
+
+
+def predict_segments(
+    models: Models, segments: list[Segment], machine: Machine, several: bool = False
+) -> Noted[list[Prediction]]:
+    """For each segment that its subject's model can be applied to."""
+    predictions, errors = [], []
+    for segment in segments:
+        model, batch = models.of[segment.row.subject], as_batch([segment], machine.device)
+        if refusal := model.refusal(batch, segment.outcome.landmarker):
+            errors.append(f"{segment.outcome.source.path}: {refusal}")
+            continue
+        scores = model.score(batch, machine.cores)
+        predicted, flags = best(scores.frames), to_numpy(scores.indicative)
+        intensity = None if scores.intensity is None else to_numpy(scores.intensity)
+        values = predicted, flags, to_numpy(scores.frames), intensity
+        frames = FrameLabels(model.affects, segment.frames, segment.times, *values)
+        shown = np.where(to_numpy(scores.resting()), -1, predicted)
+        timeline = Timeline(segment.times, shown, flags, to_numpy(scores.strength()), model.affects)
+        choices, overall = model.choices(scores, several)[0], to_numpy(scores.segments)[0]
+        predictions.append(Prediction(segment, choices, overall, frames, timeline))
+    return Noted(predictions, errors)

@@ -1,0 +1,150 @@
+"""Drawing tracks onto their recordings, several videos at a time."""
+
+import itertools
+import threading
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padma_gpu.errors import InputError
+from padma_gpu.extraction.extractor import open_recording
+from padma_gpu.extraction.outcome import Outcome
+from padma_gpu.features.alignment import POSE_NAMES
+from padma_gpu.files.atomic import sweep
+from padma_gpu.files.frames import durations
+from padma_gpu.files.track import LANDMARK_NAMES, read_columns
+from padma_gpu.notices import Noted, Progress
+from padma_gpu.options import Extraction
+from padma_gpu.report.drawing import Affects, Painter
+from padma_gpu.runs.folder import OutputFolder
+from padma_gpu.video.encoding import Look, video_writer
+from padma_gpu.video.frames import MAX_SIDE, MIN_SIDE
+
+_CANVAS, _FILLED = (640, 480), 0.7  # for landmarks of an unknown picture, and their share of it
+_THREADS = 8  # the most for one video
+_ROUNDING = 1e-5  # seconds by which two decoders' times may differ
+
+
+@dataclass
+class Film:
+    """One video to be made."""
+
+    outcome: Outcome
+    name: str
+    affects: Affects | None
+    done: int = 0
+    """Frames so far. Another thread may look at any time."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def frames(self) -> int:
+        return self.outcome.metadata["frames"]
+
+
+class Style(NamedTuple):
+    picture: bool
+    max_size: int
+    fps: float | None
+    """Of a folder of frames."""
+
+
+def make_films(
+    films: list[Film], style: Style, folder: OutputFolder, workers: int, progress: Progress
+) -> Noted[list[Path]]:
+    """On threads, the longest first: decoding, drawing and encoding all let go of the GIL."""
+    total = max(1, sum(film.frames for film in films))
+    stop, order = threading.Event(), sorted(range(len(films)), key=lambda n: -films[n].frames)
+    sweep((folder.path / film.name).parent for film in films)
+
+    def make(film: Film) -> Outcome | None:
+        """The failure, if there is one."""
+        threads = min(max(1, round(workers * film.frames / total)), _THREADS)
+        try:
+            with closing(_make(film, folder.path / film.name, style, threads)) as steps:
+                for _ in itertools.takewhile(lambda _: not stop.is_set(), steps):
+                    film.done += 1
+        except Exception as error:
+            failure = Outcome.of_error(film.outcome.source, error)
+            if failure.fatal:
+                stop.set()
+            return failure
+        return None
+
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            futures = {n: pool.submit(make, films[n]) for n in order}
+            while not stop.is_set() and wait(futures.values(), 0.2).not_done:
+                done = sum(film.done for film in films)
+                progress("Drawing", min(done / total, 0.999), done)
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+    failures = {n: future.result() for n, future in futures.items() if not future.cancelled()}
+    if fatal := next((each.fatal for each in failures.values() if each and each.fatal), None):
+        raise fatal
+    progress("Drawing", 1, sum(film.done for film in films))
+    return Noted(
+        [folder.path / film.name for n, film in enumerate(films) if not failures[n]],
+        [failure.error for _, failure in sorted(failures.items()) if failure],
+        [warning for film in films for warning in film.warnings],
+    )
+
+
+def _make(film: Film, target: Path, style: Style, threads: int) -> Generator[None, None, None]:
+    """Write one video, with a pause after each frame. If it is left there, nothing is written."""
+    outcome, source = film.outcome, film.outcome.source
+    assert outcome.track
+    _, times, flat, pose = read_columns(
+        outcome.track, outcome.metadata, LANDMARK_NAMES[: 2 * 68], POSE_NAMES
+    )
+    if not len(times):
+        raise InputError(f"{source.path}: the track has no frames")
+    points, step = flat.reshape(-1, 2, 68).transpose(0, 2, 1), float(durations(times)[-1])
+    if not (style.picture and outcome.has_pixels):
+        look, points = _stage(points, outcome.metadata, style.max_size)
+        painter = Painter(look, points, pose, film.affects)
+        with video_writer(target, look, step, threads) as video:
+            for n, time in enumerate((times - times[0]).tolist()):
+                video.fill(painter.ground)
+                painter.draw(video.planes, n)
+                video.write(time)
+                yield
+        return
+    recording = open_recording(source, Extraction(fps=style.fps), threads)
+    frames: Any = recording.frames()
+    with closing(frames):
+        first = next(frames)
+        look = Look.within(recording.width, recording.height, style.max_size).like(first)
+        painter = Painter(look, _zoomed(points, look), pose, film.affects)
+        with video_writer(target, look, step, threads, recording) as video:
+            for frame in itertools.chain([first], frames):
+                # By time, because a damaged file need not give the same frames twice.
+                n = int(times.searchsorted(frame.time + _ROUNDING)) - 1
+                video.show(frame)
+                painter.draw(video.planes, max(n, 0))
+                video.write(frame.time)
+                yield
+    if video.sound and video.sound.damage:
+        film.warnings.append(f"{source.path}: {video.sound.damage}")
+
+
+def _zoomed(points: np.ndarray, look: Look) -> np.ndarray:
+    return points if look.zoom == 1 else (points + 0.5) * look.zoom - 0.5
+
+
+def _stage(points: np.ndarray, metadata: dict[str, Any], most: int) -> tuple[Look, np.ndarray]:
+    """A plain video's look and points: as in the picture if its size is known, and else centred."""
+    width, height = (metadata.get(side) or 0 for side in ("width", "height"))
+    if not MIN_SIDE <= min(width, height) <= max(width, height) <= MAX_SIDE:
+        (width, height), faces = _CANVAS, points[np.isfinite(points).all((1, 2))]
+        if len(faces):  # a few failed fits should not shrink all the rest
+            low, high = np.quantile(faces.min(1), 0.01, 0), np.quantile(faces.max(1), 0.99, 0)
+            scale = _FILLED * (np.array(_CANVAS) / np.maximum(high - low, 1e-6)).min()
+            points = ((points - (low + high) / 2) * scale + np.divide(_CANVAS, 2)).astype("f4")
+    look = Look.within(width, height, most)
+    return look, _zoomed(points, look)

@@ -1,0 +1,87 @@
+"""What one command holds from its start to its result."""
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from padma_gpu import __version__
+from padma_gpu.compute.devices import Machine
+from padma_gpu.errors import InputError
+from padma_gpu.files.tables import Table
+from padma_gpu.notices import Noted, Progress, T
+from padma_gpu.options import Extraction
+from padma_gpu.runs.folder import OutputFolder
+from padma_gpu.runs.results import Result
+
+R = TypeVar("R", bound=Result)
+
+
+class Run:
+    """A command calls its steps in a `with Run(...)` block, and hands each one's notices to `note`.
+
+    An InputError that ends the block lists the errors that led up to it.
+    """
+
+    def __init__(
+        self,
+        out: str | Path,
+        progress: Progress,
+        tracks: str | Path | None = None,
+        device: str = "auto",
+        workers: int | None = None,
+        scheduler: str | None = None,
+        **extraction: Any,
+    ) -> None:
+        self.extraction, self._given = Extraction(**extraction), extraction
+        self.machine = Machine.resolve(device, workers, scheduler)
+        self.progress, self.lists_inputs = progress, True
+        """A lone video that the user names gets no `inputs.csv` beside it."""
+        self.errors: list[str] = []
+        self.warnings: list[str] = []
+        self.written: list[Path] = []
+        self.tables: dict[str, Table] = {}
+        self.folder = OutputFolder(Path(out), self.warnings.append)
+        self.tracks = Path(tracks or self.folder.path / "tracks")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, InputError):
+            lines = dict.fromkeys([*self.errors, *str(error).splitlines()])
+            error.args = ("\n".join(lines),)
+
+    def extraction_with(self, **defaults: Any) -> Extraction:
+        """The settings of extraction, with these in place of any that the user left out."""
+        return Extraction(**defaults | self._given)
+
+    def settings(self, **more: Any) -> dict[str, Any]:
+        """How a result was made, for its JSON file."""
+        machine = self.machine
+        where = {"device": machine.kind, "workers": machine.workers, "scheduler": machine.scheduler}
+        return where | asdict(self.extraction) | more | {"release": __version__}
+
+    def note(self, step: Noted[T]) -> T:
+        self.fail(*step.errors)
+        self.warnings += step.warnings
+        return step.value
+
+    def fail(self, *messages: str) -> None:
+        """Errors are logged at once, so that nobody waits for a run that they would stop."""
+        known = set(self.errors) if messages else set()
+        for message in dict.fromkeys(messages):
+            if message not in known:
+                self.errors.append(message)
+                logging.getLogger("padma_gpu").error(message)
+
+    def write(self, name: str, data: bytes) -> None:
+        self.written.append(self.folder.write(name, data))
+
+    def write_table(self, name: str, table: Table, attribute: str = "") -> None:
+        """The result will have it too, as `attribute` or else under the file's stem."""
+        self.write(name, table.to_csv())
+        self.tables[attribute or Path(name).stem] = table
+
+    def result(self, kind: type[R], **fields: Any) -> R:
+        return kind(self.errors, self.warnings, self.written, self.tables, **fields)
