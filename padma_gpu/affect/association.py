@@ -46,12 +46,12 @@ def chance_lead(
     # Only the sample's gestures matter, and the single labels, among which is the most frequent.
     wanted = torch.arange(counts.shape[0], device=bounds.device) <= found[0].max()
     wanted[covered.indices()[1]] = True
-    (gesture, segment), numbers, size = counts.indices(), wanted.cumsum(0) - 1, int(wanted.sum())
-    kept = wanted[gesture]
-    counts = sparse(
-        numbers[gesture[kept]], segment[kept], (size, len(membership)), counts.values()[kept]
-    )
-    covered = sparse(covered.indices()[0], numbers[covered.indices()[1]], (_SAMPLE, size))
+    renumbered, size = wanted.cumsum(0) - 1, int(wanted.sum())
+    kept = wanted[counts.indices()[0]]
+    gesture, segment = counts.indices()[:, kept]
+    counts = sparse(renumbered[gesture], segment, (size, len(membership)), counts.values()[kept])
+    frame, gesture = covered.indices()
+    covered = sparse(frame, renumbered[gesture], (_SAMPLE, size))
     rng = np.random.default_rng(seed)
     shuffled = [membership[rng.permutation(len(membership)).tolist()] for _ in range(_SHUFFLES)]
     weights = [rf_iaf(part) for part in (counts @ torch.cat(shuffled, 1)).chunk(_SHUFFLES, 1)]

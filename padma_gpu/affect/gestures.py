@@ -33,11 +33,11 @@ def mine(runs: Runs, clusters: int, longest: int, support: int) -> tuple[Tensor,
     keys = runs.bounds.new_empty(0)
     for n in range(longest):
         at, candidates = _extended(runs, found[n - 1] if n else None, n + 1, clusters)
-        kinds, kind_of, counts = candidates.unique(return_inverse=True, return_counts=True)
+        distinct, which, counts = candidates.unique(return_inverse=True, return_counts=True)
         frequent = counts >= support
         numbers = torch.where(frequent, frequent.cumsum(0) + (len(keys) - 1), NONE)
-        found[n].index_copy_(0, at, numbers.index_select(0, kind_of))
-        keys = torch.cat([keys, kinds[frequent]])
+        found[n].index_copy_(0, at, numbers.index_select(0, which))
+        keys = torch.cat([keys, distinct[frequent]])
     return keys, found
 
 
@@ -49,14 +49,6 @@ def match(runs: Runs, keys: Tensor, clusters: int, longest: int) -> Tensor:
         places = torch.searchsorted(keys, wanted).clamp_(max=len(keys) - 1)
         found[n].index_copy_(0, at, torch.where(keys[places] == wanted, places, NONE))
     return found
-
-
-def spell(keys: Tensor, clusters: int) -> list[tuple[int, ...]]:
-    """Each gesture's labels."""
-    spelled: list[tuple[int, ...]] = [()]
-    for key in keys.tolist():
-        spelled.append((*spelled[key // clusters], key % clusters))
-    return spelled[1:]
 
 
 def cover(found: Tensor, gestures: int, rows: Tensor | None = None) -> Tensor:

@@ -1,5 +1,7 @@
 """Merging clusters between which the face jitters (Huang et al., Table 2)."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -37,15 +39,13 @@ def _pairs(
     counts = jitter.ravel()[cells]
     high = counts > counts.mean() + xi * counts.std()
     centres = means[live]
-    limits: dict[int, float] = {}
 
+    @cache
     def limit(n: int) -> float:
-        if n not in limits:
-            gaps = centres - means[n]
-            squares = np.einsum("ij,ij->i", gaps, gaps)  # its own is 0, and adds nothing
-            mean = np.sqrt(squares).sum() / (len(centres) - 1)
-            limits[n] = mean - max(squares.sum() / (len(centres) - 1) - mean**2, 0) ** 0.5 / 2
-        return limits[n]
+        gaps = centres - means[n]
+        squares = np.einsum("ij,ij->i", gaps, gaps)  # its own is 0, and adds nothing
+        mean = np.sqrt(squares).sum() / (len(centres) - 1)
+        return mean - max(squares.sum() / (len(centres) - 1) - mean**2, 0) ** 0.5 / 2
 
     pairs, taken = [], set()
     for cell in cells[high][np.argsort(-counts[high], kind="stable")].tolist():

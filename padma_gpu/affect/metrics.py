@@ -56,14 +56,11 @@ def averages(counts: np.ndarray, affects: list[str]) -> dict[str, Any]:
     together, support = counts.sum(0), counts.sum(2)
     totals = support.sum(0)
     pooled = _per_affect(together)
-    weighted = {
-        name: _ratio((v * support).sum(0), totals) for name, v in _per_affect(counts).items()
-    }
+    by_person = _per_affect(counts)
+    weighted = {name: _ratio((by_person[name] * support).sum(0), totals) for name in by_person}
     result: dict[str, Any] = {"balanced_accuracy": float(pooled["recall"][totals > 0].mean())}
-    for kind, table, weights in (
-        ("pooled", pooled, totals),
-        ("subject_weighted", weighted, totals > 0),
-    ):
+    kinds = ("pooled", pooled, totals), ("subject_weighted", weighted, totals > 0)
+    for kind, table, weights in kinds:
         result[kind] = {name: float(np.average(v, weights=weights)) for name, v in table.items()}
         result[kind]["per_affect"] = {
             affect: {name: float(values[n]) for name, values in table.items()}

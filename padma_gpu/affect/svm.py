@@ -34,8 +34,8 @@ class Svm(NamedTuple):
             decisions = kernel @ self.weights + self.biases
             wins = (decisions > 0).double()
             margins = decisions @ (sides[first] - sides[second])
-            tally = wins @ sides[first] + (1 - wins) @ sides[second]
-            votes.append(tally + margins / (3 * (margins.abs() + 1)))
+            won = wins @ sides[first] + (1 - wins) @ sides[second]
+            votes.append(won + margins / (3 * (margins.abs() + 1)))
         return torch.cat(votes)
 
 
@@ -45,10 +45,10 @@ def fit_svm(vectors: np.ndarray, labels: np.ndarray, degree: int, cost: float) -
 
     model = SVC(C=cost, kernel="poly", degree=degree, gamma=1 / vectors.shape[1], coef0=1)
     model.fit(vectors, labels)
-    owner = np.repeat(np.arange(len(model.classes_)), model.n_support_)
+    class_of = np.repeat(np.arange(len(model.classes_)), model.n_support_)
     duals, sign = model.dual_coef_, -1 if len(model.classes_) == 2 else 1  # two are turned round
     weights = [
-        duals[second - 1] * (owner == first) + duals[first] * (owner == second)
+        duals[second - 1] * (class_of == first) + duals[first] * (class_of == second)
         for first, second in itertools.combinations(range(len(model.classes_)), 2)
     ]
     arrays = model.support_vectors_, sign * np.stack(weights, 1), sign * model.intercept_
@@ -72,10 +72,10 @@ def search(
         classes, known = np.unique(labels[bag_of[~held]], return_inverse=True)
         if len(classes) < 2 or not held.any():
             continue
-        tested, owner = np.unique(bag_of[held], return_inverse=True)
+        tested, tested_bag = np.unique(bag_of[held], return_inverse=True)
         for n, setting in enumerate(GRID):
             votes = fit_svm(vectors[~held], known, *setting).votes(torch.from_numpy(vectors[held]))
-            chosen = majority(votes, torch.from_numpy(owner), len(tested)).argmax(1)
+            chosen = majority(votes, torch.from_numpy(tested_bag), len(tested)).argmax(1)
             right[n] += (classes[chosen.numpy()] == labels[tested]).sum()
     return GRID[int(right.argmax())]
 
@@ -89,5 +89,5 @@ def majority(votes: Tensor, bag_of: Tensor, bags: int) -> Tensor:
     classes = votes.shape[1]
     sizes = torch.bincount(bag_of, minlength=bags)[:, None]
     wins = torch.nn.functional.one_hot(votes.argmax(1), classes)
-    tallies = wins + votes / ((classes + 1) * 10 * sizes[bag_of])
-    return votes.new_zeros(bags, classes).index_add_(0, bag_of, tallies) / sizes
+    ballots = wins + votes / ((classes + 1) * 10 * sizes[bag_of])
+    return votes.new_zeros(bags, classes).index_add_(0, bag_of, ballots) / sizes

@@ -52,5 +52,6 @@ def sample(
 ) -> np.ndarray:
     """These people's `frames`, or `most` of each one's at random, in order."""
     parts = [frames[n] for n in people]
-    parts = [rng.choice(own, most, False) if most and len(own) > most else own for own in parts]
+    if most:
+        parts = [rng.choice(part, most, False) if len(part) > most else part for part in parts]
     return np.sort(np.concatenate([np.zeros(0, int), *parts]))

@@ -35,19 +35,19 @@ def _times(x: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
 def _back(x: np.ndarray, amounts: np.ndarray, total: np.ndarray) -> None:
     """total (k, width) += amounts (k, rows) · x. Amounts of zero cost nothing."""
     number = amounts.dtype.type
-    rows, own = np.empty(72, np.int64), np.empty(72, amounts.dtype)
+    rows, factors = np.empty(72, np.int64), np.empty(72, amounts.dtype)
     for start in range(0, len(x), 64):
         for k in range(len(amounts)):
             count, sums = 0, total[k]
             for row in range(start, min(start + 64, len(x))):
-                rows[count], own[count] = row, amounts[k, row]
+                rows[count], factors[count] = row, amounts[k, row]
                 count += amounts[k, row] != 0
-            rows[count : count + 8], own[count : count + 8] = start, 0
+            rows[count : count + 8], factors[count : count + 8] = start, 0
             for i in range(0, count, 8):
                 a, b, c, d = x[rows[i]], x[rows[i + 1]], x[rows[i + 2]], x[rows[i + 3]]
                 e, f, g, h = x[rows[i + 4]], x[rows[i + 5]], x[rows[i + 6]], x[rows[i + 7]]
-                p, q, r, s = own[i], own[i + 1], own[i + 2], own[i + 3]
-                t, u, v, w = own[i + 4], own[i + 5], own[i + 6], own[i + 7]
+                p, q, r, s = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
+                t, u, v, w = factors[i + 4], factors[i + 5], factors[i + 6], factors[i + 7]
                 for n in range(len(sums)):
                     half = p * number(a[n]) + q * number(b[n]) + r * number(c[n]) + s * number(d[n])
                     rest = t * number(e[n]) + u * number(f[n]) + v * number(g[n]) + w * number(h[n])

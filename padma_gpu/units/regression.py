@@ -22,11 +22,11 @@ def regress(sizes: np.ndarray, areas: np.ndarray) -> list[dict[str, Any]]:
     inverse = np.linalg.pinv(x.T @ x)
     slopes = inverse @ x.T @ y
     errors = np.sqrt(np.diag(inverse) * max(np.square(y - x @ slopes).sum(), 1e-20) / freedom)
-    for column, own, slope, t in zip(varied, x.T, slopes, slopes / errors, strict=True):
-        p, change = float(2 * stdtr(freedom, -abs(t))), float(slope * np.ptp(own))
+    for column, size, slope, t in zip(varied, x.T, slopes, slopes / errors, strict=True):
+        p, change = float(2 * stdtr(freedom, -abs(t))), float(slope * np.ptp(size))
         clear = p < _SIGNIFICANT and abs(change) >= _NOTICEABLE
         effects[column] = {
-            "beta": float(slope * own.std() / max(y.std(), 1e-10)),
+            "beta": float(slope * size.std() / max(y.std(), 1e-10)),
             "t": float(t),
             "p": p,
             "change": change,
@@ -43,8 +43,9 @@ def conclusion(unit: str, effects: dict[str, dict[str, Any]], grid: dict[str, li
         if effect["verdict"] == "not tested":
             parts.append(f"{noun} could not be judged")
             continue
-        verb = effect["verdict"].replace("no difference", "made no difference")
-        verb += " beyond chance" * (verb[0] == "m" and abs(effect["change"]) >= _NOTICEABLE)
+        if (verb := effect["verdict"]) == "no difference":
+            noticeable = abs(effect["change"]) >= _NOTICEABLE
+            verb = "made no difference beyond chance" if noticeable else "made no difference"
         p = "p < 0.001" if effect["p"] < 0.001 else f"p = {effect['p']:.2g}"
         change = round(effect["change"], 3) + 0.0
         parts.append(f"{noun} {verb} (AUC {change:+.3f} from {sizes[0]} to {sizes[-1]}, {p})")

@@ -1,7 +1,5 @@
 """A matrix of frames that may be bytes, and may be larger than the device's memory."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -46,16 +44,16 @@ class Rows:
         room = free_memory(str(self.device)) // 2 - values.nbytes
         if room > 0:
             self._values = values.to(self.device)
-        for dtype in (own for own in (torch.float32, torch.float64) if own != values.dtype):
-            if (room := room - values.numel() * dtype.itemsize) > 0:
+        for dtype in (torch.float32, torch.float64):
+            if dtype != values.dtype and (room := room - values.numel() * dtype.itemsize) > 0:
                 self._copies[dtype] = self._values.to(dtype)
 
     def take(self, rows: Tensor) -> Tensor:
         """These rows, whole."""
         taken = doubles(len(rows), self.width, self.device)
         rows, step = rows.to(self._values.device), max(1, self._step // 8)
-        for part, own in zip(taken.split(step), rows.split(step), strict=True):
-            part[:, :-1].copy_(self._values.index_select(0, own)).mul_(self.unit)
+        for part, numbers in zip(taken.split(step), rows.split(step), strict=True):
+            part[:, :-1].copy_(self._values.index_select(0, numbers)).mul_(self.unit)
         taken[:, -1] = 1
         return taken
 
@@ -78,7 +76,7 @@ class Rows:
         assert given is not None
         count, looped = len(given), self._looped and len(given) <= _FEW
         looped &= self._values.numel() >= _PART  # below that, compiling would take longer
-        padded = count + -count % 4 * looped
+        padded = count + -count % 4 if looped else count  # the loops take vectors in fours
         slopes = given.new_zeros(padded, self.width - 1, dtype=dtype)
         outputs = given.new_ones(padded, self.count, dtype=dtype)
         if weights is not None:
@@ -92,17 +90,15 @@ class Rows:
     def _with_blocks(self, slopes: Tensor | None, gains: Tensor | None, outputs: Tensor) -> Tensor:
         """Add the products with `slopes` to `outputs`, scale those by `gains`, and sum the rows."""
         total = torch.zeros(len(outputs), self.width - 1, dtype=torch.float64, device=self.device)
-        for part, block in self._blocks(outputs.dtype):
+        values = self._copies.get(outputs.dtype, self._values)
+        for start in range(0, self.count, self._step):
+            part = slice(start, start + self._step)
+            block = values[part].to(self.device).to(outputs.dtype)
             if slopes is not None:
                 outputs[:, part] += slopes @ block.T
             if gains is not None:
                 total += outputs[:, part].mul_(gains[:, part]) @ block
         return total
-
-    def _blocks(self, dtype: torch.dtype) -> Iterator[tuple[slice, Tensor]]:
-        for start in range(0, self.count, self._step):
-            part = slice(start, start + self._step)
-            yield part, self._copies.get(dtype, self._values)[part].to(self.device).to(dtype)
 
     def _with_loops(self, slopes: Tensor | None, gains: Tensor | None, outputs: Tensor) -> Tensor:
         """As `_with_blocks`."""

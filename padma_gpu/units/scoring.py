@@ -15,10 +15,10 @@ def auc(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return np.array(below) / (2 * present.shape[1] * absent.shape[1])
 
 
-def counts(said: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def counts(predicted: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Hits, false alarms, misses and correct rejections, along the first axis of each."""
     pairs = (1, 1), (1, 0), (0, 1), (0, 0)
-    return np.array([((said == a) & (codes == b)).sum(0) for a, b in pairs], float)
+    return np.array([((predicted == a) & (codes == b)).sum(0) for a, b in pairs], float)
 
 
 @np.errstate(invalid="ignore")
@@ -30,10 +30,11 @@ def f1(counts: np.ndarray) -> np.ndarray:
 @np.errstate(invalid="ignore")
 def mcc(counts: np.ndarray) -> np.ndarray:
     """Matthews' correlation. It is 0 where only one side varies, and NaN where neither does."""
-    hits, alarms, misses, rest = counts
-    said, coded = (hits + alarms) * (rest + misses), (hits + misses) * (rest + alarms)
-    value = (hits * rest - alarms * misses) / np.sqrt(said * coded)
-    return np.where((said > 0) != (coded > 0), 0, value)
+    hits, alarms, misses, rejections = counts
+    predicted = (hits + alarms) * (rejections + misses)
+    coded = (hits + misses) * (rejections + alarms)
+    value = (hits * rejections - alarms * misses) / np.sqrt(predicted * coded)
+    return np.where((predicted > 0) != (coded > 0), 0, value)
 
 
 def best_threshold(scores: np.ndarray, codes: np.ndarray) -> float:
@@ -42,8 +43,9 @@ def best_threshold(scores: np.ndarray, codes: np.ndarray) -> float:
     known = codes[~np.isnan(codes)]
     if len(levels) < 2 or known.min() == known.max():
         return 0.0
-    misses, rest = (np.bincount(level, known == code).cumsum() for code in (1, 0))
-    at = int(mcc(np.array([misses[-1] - misses, rest[-1] - rest, misses, rest]))[:-1].argmax())
+    misses, rejections = (np.bincount(level, known == code).cumsum() for code in (1, 0))
+    hits, alarms = misses[-1] - misses, rejections[-1] - rejections
+    at = int(mcc(np.array([hits, alarms, misses, rejections]))[:-1].argmax())
     return float(levels[at : at + 2].mean(dtype=float))
 
 
@@ -56,6 +58,5 @@ def mean(values: np.ndarray) -> np.ndarray:
 def deviation(values: np.ndarray) -> np.ndarray:
     """The sample standard deviation, as for `mean`."""
     count = (~np.isnan(values)).sum(0)
-    return np.sqrt(
-        mean((values - mean(values)) ** 2) * count / np.where(count > 1, count - 1, np.nan)
-    )
+    freedom = np.where(count > 1, count - 1, np.nan)
+    return np.sqrt(mean((values - mean(values)) ** 2) * count / freedom)

@@ -22,7 +22,7 @@ class ConjugateGradients:
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
-        rank = _SKETCH * (1 + (rows.count > 4 * rows.width))
+        rank = 2 * _SKETCH if rows.count > 4 * rows.width else _SKETCH
         if rows.width <= 2 * rank:
             basis = torch.eye(rows.width, dtype=torch.float64, device=rows.device)
         else:
@@ -48,7 +48,7 @@ class ConjugateGradients:
     def _precondition(self, residuals: Tensor, strength: Tensor) -> Tensor:
         """As if each problem's support were a fair sample of the frames."""
         inverse, vectors = 1 / (1 + strength * self._values), self._vectors
-        rest = inverse[:, :1] * (len(vectors) < self._rows.width)
+        rest = inverse[:, :1] if len(vectors) < self._rows.width else 0.0  # outside the sketch
         along = (residuals.to(vectors.dtype) @ vectors.T) * (inverse - rest)
         return rest * residuals + along.to(vectors.dtype) @ vectors
 
@@ -74,9 +74,9 @@ class ConjugateGradients:
             steps.index_add_(0, live, length * direction)
             iterations[live] += 1
             residual = residual - length * image
-            shaped = self._precondition(residual, strength)
-            size, before = (residual * shaped).sum(1, keepdim=True), size
-            direction = shaped + size / before * direction
+            preconditioned = self._precondition(residual, strength)
+            size, before = (residual * preconditioned).sum(1, keepdim=True), size
+            direction = preconditioned + size / before * direction
         return steps, iterations
 
 

@@ -83,7 +83,7 @@ class _Path:
         units = len(self._signs)
         self._weights = self._signs.new_zeros(units, rows.width)
         self._outputs = torch.zeros_like(self._signs)
-        self._effort = [10] * units  # iterations in each one's last conjugate gradients, or a guess
+        self._iterations = [10] * units  # in each one's last conjugate gradients, or a guess
         entries = (total_memory(rows.device) // 6 if self._signs.is_cuda else _GRAM_BYTES) // 8
         if rows.count**2 <= entries:
             self._grams = [Gram(rows, rows.count)] * units
@@ -124,27 +124,26 @@ class _Path:
         amounts = 2 * cost * signs * slack.clamp(min=0)
         exact: list[int] = []
         for n, (unit, size) in enumerate(zip(units, inside.sum(1).tolist(), strict=True)):
-            if self._pays(unit, size):
+            if self._exact_is_cheaper(unit, size):
                 exact.append(n)
                 support = inside[n].nonzero()[:, 0]
                 coded = slack[n].masked_fill(signs[n] == 0, -torch.inf)
-                amounts[n, support] = self._grams[unit].solve(
-                    support, signs[n, support], cost, coded
-                )
+                targets = signs[n, support]
+                amounts[n, support] = self._grams[unit].solve(support, targets, cost, coded)
         # Solved exactly, this is the step itself. Otherwise it is minus the gradient.
         steps = self._rows.back(amounts) - weights
         if rest := [n for n in range(len(units)) if n not in exact]:
             gains = inside[rest].double().mul_(2 * cost)
             steps[rest], counts = self._iterative.solve(-steps[rest], gains, _FORCING)
             for n, count in zip(rest, counts.tolist(), strict=True):
-                self._effort[units[n]] = count
+                self._iterations[units[n]] = count
         return steps, exact
 
-    def _pays(self, unit: int, support: int) -> bool:
+    def _exact_is_cheaper(self, unit: int, support: int) -> bool:
         """Whether solving exactly costs less. Its steps go further, and share their products."""
         rows = self._rows
         exact = support**3 + support**2 * rows.width / 10
-        iterative = 4 * rows.count * rows.width * max(self._effort[unit], 2)
+        iterative = 4 * rows.count * rows.width * max(self._iterations[unit], 2)
         return support <= self._grams[unit].capacity and exact < iterative
 
 

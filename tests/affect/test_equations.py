@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-from padma_gpu.affect import gestures
 from padma_gpu.affect.amil import associate, jitter_frames
 from padma_gpu.affect.kmeans.problems import Solution
 from padma_gpu.affect.merging import merge_clusters
@@ -55,7 +54,7 @@ def fit(segments, affects, centres, **options):
 def test_the_worked_example(device):
     centres = torch.eye(3, device=device)
     model = fit([[0, 1, 0, 1], [0, 2, 0, 2]], [0, 1], centres, max_gesture=2)
-    assert gestures.spell(model.keys, 3) == [(0,), (1,), (2,), (0, 1), (0, 2)]
+    assert literal.spell(model.keys, 3) == [(0,), (1,), (2,), (0, 1), (0, 2)]
     scores = model.score(as_segments([[0, 1]], centres))
     np.testing.assert_allclose(scores.frames.cpu(), [[1.504, 0.405], [2.197, 0]], atol=5e-4)
     np.testing.assert_allclose(scores.segments.cpu(), [[3.701, 0.405]], atol=5e-4)
@@ -111,7 +110,7 @@ def test_gestures_and_scores(device, seed):
     merged = [[[final[n] for n in piece] for piece in pieces_of(s)] for s in [*segments, []]]
     clip_sets = [[p for n, a in enumerate(affects) if a == k for p in merged[n]] for k in range(3)]
     table = literal.weights(clip_sets, longest, support)
-    spelled = gestures.spell(model.keys, clusters)
+    spelled = literal.spell(model.keys, clusters)
     assert sorted(spelled) == sorted(table)
     np.testing.assert_allclose(model.weights.cpu(), [table[g] for g in spelled], atol=1e-9)
 

@@ -75,3 +75,11 @@ def run_scores(piece, table, affects, longest):
         }
         scores.append([sum(table[g][affect] for g in covering) for affect in range(affects)])
     return scores
+
+
+def spell(keys, clusters):
+    """Each gesture's labels, from the keys that `padma_gpu.affect.gestures` stores."""
+    spelled = [()]
+    for key in keys.tolist():
+        spelled.append((*spelled[key // clusters], key % clusters))
+    return spelled[1:]

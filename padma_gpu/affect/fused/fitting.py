@@ -14,6 +14,7 @@ from padma_gpu.affect.fused.windows import Windows
 from padma_gpu.affect.kmeans.solver import Solver
 from padma_gpu.affect.methods import Learning
 from padma_gpu.affect.segments import Training
+from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.cuda import load_solvers
 from padma_gpu.compute.executors import thread_map
 
@@ -41,62 +42,56 @@ class _Fitting:
         _, firsts, group = np.unique(training.groups, return_index=True, return_inverse=True)
         turn = np.lexsort((firsts, self.membership.argmax(1)[firsts])).argsort()
         self.folds = turn[group] % _FOLDS
-        self.trusted = np.array(
-            [
-                (self.membership[self.folds != fold].any(0) >= own).all()
-                for fold, own in zip(self.folds, self.membership, strict=True)
-            ]
-        )
+        elsewhere = np.array([self.membership[self.folds != n].any(0) for n in range(_FOLDS)])
+        self.trusted = np.asarray((elsewhere[self.folds] >= self.membership).all(1))
         """Whether the other folds have a segment's affects."""
 
     def run(self) -> Fused:
         membership, length = self.membership, float(np.median(self.windows.counts))
         shown = membership.repeat(self.windows.counts, 0).astype(np.float32)
-        novel, (examples, scores) = moments.novelty(self.windows, membership), self._round(shown)
+        novel, examples = moments.novelty(self.windows, membership), Examples(self.windows, shown)
+        scores = self._held_out_scores(examples)
         # The segments' length says what to expect, and the held-out scores can overrule it.
         t = moments.sparseness(novel, _arrays(scores), membership, self.trusted)
-        sparse, resting = length >= _BRIEF and t > (-0.5 if length > _LONG else 0.5), -1
-        shares = np.ones(membership.shape[1])
+        sparse = length >= _BRIEF and t > (-0.5 if length > _LONG else 0.5)
+        shares, resting = np.ones(membership.shape[1]), -1
         if sparse:
-            first = _arrays(
-                map(without_take, self._round(moments.most_novel(novel, membership))[1])
-            )
-            shown, shares = moments.telling(novel, first, membership)
-            if (resting := self._resting(shown, novel, first)) >= 0:
+            guess = Examples(self.windows, moments.most_novel(novel, membership))
+            first_scores = _arrays(map(without_take, self._held_out_scores(guess)))
+            shown, shares = moments.telling(novel, first_scores, membership)
+            if (resting := self._resting(shown, novel, first_scores)) >= 0:
                 shown[:, resting] = shares[resting] = 0
-            examples, scores = self._round(shown)
-            scores = list(map(without_take, scores))
+            examples = Examples(self.windows, shown)
+            scores = list(map(without_take, self._held_out_scores(examples)))
         slope, middle, threshold = self._frame_scale(_arrays(scores), shown, sparse)
         amounts = torch.as_tensor(shares, device=scores[0].device)
-        summed = (
-            torch.stack([evidence(slope * (s - middle), amounts) for s in scores]).cpu().numpy()
-        )
+        summed = to_numpy(torch.stack([evidence(slope * (s - middle), amounts) for s in scores]))
         confidence, offsets = self._segment_scale(summed, resting)
+        linear = examples.fit(np.ones(len(membership), bool))
         return Fused(
-            *examples.fit(np.ones(len(membership), bool)),
-            amounts,
-            torch.as_tensor(offsets, device=amounts.device),
-            self.training.segments.features.shape[1],
-            self.posed,
-            self.textured,
-            sparse,
-            resting,
-            slope,
-            middle,
-            threshold,
-            confidence,
-            _best_cut(summed[:, shares > 0], membership[:, shares > 0]),
-            bool((membership.sum(1) > 1).any()),
+            weights=linear.weights,
+            biases=linear.biases,
+            shares=amounts,
+            offsets=torch.as_tensor(offsets, device=amounts.device),
+            features=self.training.segments.features.shape[1],
+            posed=self.posed,
+            textured=self.textured,
+            sparse=sparse,
+            resting=resting,
+            slope=slope,
+            middle=middle,
+            threshold=threshold,
+            confidence=confidence,
+            present=_best_cut(summed[:, shares > 0], membership[:, shares > 0]),
+            mixed=bool((membership.sum(1) > 1).any()),
         )
 
-    def _round(self, shown: np.ndarray) -> tuple[Examples, list[Tensor]]:
+    def _held_out_scores(self, examples: Examples) -> list[Tensor]:
         """Each segment's scores by a model that never saw it; or, if it has to, by one that did."""
-        examples, models = Examples(self.windows, shown), {}
         folds = np.where(self.trusted, self.folds, -1).tolist()
-        for fold in set(folds):
-            models[fold] = examples.fit(self.folds != fold)
+        models = {fold: examples.fit(self.folds != fold) for fold in set(folds)}
         parts = self.windows.vectors.split(self.windows.counts)
-        return examples, [models[fold](part) for fold, part in zip(folds, parts, strict=True)]
+        return [models[fold](part) for fold, part in zip(folds, parts, strict=True)]
 
     def _resting(self, shown: np.ndarray, novel: list[np.ndarray], scores: list[np.ndarray]) -> int:
         """The affect whose name says so; or else one whose segments hold little that is novel,
@@ -106,10 +101,11 @@ class _Fitting:
             return names.index(name)
         totals = self.windows.counts @ self.membership
         novelty = np.concatenate(novel) @ shown / totals
-        signs = (np.concatenate(scores) * shown).sum(0) / totals
+        held_out = (np.concatenate(scores) * shown).sum(0) / totals
         least = int(novelty.argmin())
-        usual = np.median(np.delete([novelty, signs], least, 1), 1)
-        return least if novelty[least] < usual[0] / 5 and signs[least] < usual[1] / 20 else -1
+        usual_novelty, usual_score = np.median(np.delete([novelty, held_out], least, 1), 1)
+        resting = novelty[least] < usual_novelty / 5 and held_out[least] < usual_score / 20
+        return least if resting else -1
 
     def _frame_scale(
         self, scores: list[np.ndarray], shown: np.ndarray, sparse: bool
@@ -149,7 +145,7 @@ class _Fitting:
 
 
 def _arrays(scores: Iterable[Tensor]) -> list[np.ndarray]:
-    return [own.cpu().numpy() for own in scores]
+    return [to_numpy(segment) for segment in scores]
 
 
 def _best_cut(values: np.ndarray, truth: np.ndarray) -> float:

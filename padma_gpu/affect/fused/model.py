@@ -9,10 +9,8 @@ from torch import Tensor
 from padma_gpu.affect.fused.windows import WINDOW, View
 from padma_gpu.affect.segments import Scores, Segments
 
-_CALM, _ENOUGH = (
-    0.5,
-    0.25,
-)  # the score below which a face may be at rest, and the share that must be
+_CALM = 0.5  # the score below which a face may be at rest
+_ENOUGH = 0.25  # the share of a segment that must be
 
 
 def without_take(scores: Tensor) -> Tensor:
@@ -21,11 +19,9 @@ def without_take(scores: Tensor) -> Tensor:
     That removes the light, framing and posture of the take. A segment with little rest is left.
     """
     calm = scores[scores.amax(1) < _CALM]
-    return (
-        scores - calm.sort(0).values[len(calm) // 2]
-        if len(calm) > _ENOUGH * len(scores)
-        else scores
-    )
+    if len(calm) <= _ENOUGH * len(scores):
+        return scores
+    return scores - calm.sort(0).values[len(calm) // 2]
 
 
 def evidence(logits: Tensor, shares: Tensor) -> Tensor:
@@ -77,7 +73,8 @@ class Fused:
             several[:, self.resting] = False
         strongest = scores.gather(1, by_frame.argmax(1, keepdim=True))[:, 0]
         intensity = (strongest / max(2 * self.middle, 0.1)).clamp(min=0)
-        intensity *= indicative if self.sparse else 1
+        if self.sparse:
+            intensity *= indicative
         spread = Scores.spread(segments, by_segment, by_frame, indicative)
         everywhere = intensity.new_full((len(spread.frames),), math.nan)
         return spread._replace(
@@ -93,7 +90,7 @@ class Fused:
             weights = self.weights[shape.shape[1] :]
             scores += torch.cat([chunk @ weights for chunk in view.texture(slice(None))])
         scores = view.smooth(scores, WINDOW)
-        return without_take(scores) if self.sparse and len(scores) else scores
+        return without_take(scores) if self.sparse else scores
 
     def _against_rest(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         """Rest is one more state. Its probability goes to its own affect, or to all alike."""

@@ -22,20 +22,20 @@ def novelty(windows: Windows, membership: np.ndarray) -> list[np.ndarray]:
     centre = x.mean(0)
     squares = torch.stack([(part - centre).square().sum(0) for part in x.split(512)])
     gains = windows.balance(squares.sum(0) / len(x))
-    gains[windows.edges[0] : windows.edges[1]] = 0  # movement is novel at both ends of a gesture
+    gains[windows.movement] = 0  # movement is novel at both ends of a gesture
     order = np.argsort(membership.argmax(1), kind="stable")
     count = min(len(order), _REFERENCE_SEGMENTS)
     chosen, steps = order[np.arange(count) * len(order) // count], np.arange(_REFERENCES // count)
     steps = steps[: counts.max()]
     rows = (counts.cumsum() - counts)[chosen, None] + steps * counts[chosen, None] // len(steps)
     references = (x[torch.as_tensor(rows.ravel(), device=x.device)] - centre) * gains
-    sizes, found = references.square().sum(1), []
-    for own, part in zip(membership, x.split(windows.counts), strict=True):
-        others = ~(membership[chosen] & own).any(1)
-        others = others if others.any() else (membership[chosen] != own).any(1)
+    squared_norms, found = references.square().sum(1), []
+    for labels, part in zip(membership, x.split(windows.counts), strict=True):
+        others = ~(membership[chosen] & labels).any(1)
+        others = others if others.any() else (membership[chosen] != labels).any(1)
         part = (part - centre).mul_(gains)
-        apart = torch.addmm(sizes, part, references.T, alpha=-2).view(len(part), count, -1).amin(2)
-        apart = (apart + part.square().sum(1, keepdim=True)).cpu().numpy()
+        apart = torch.addmm(squared_norms, part, references.T, alpha=-2).view(len(part), count, -1)
+        apart = (apart.amin(2) + part.square().sum(1, keepdim=True)).cpu().numpy()
         values = np.log(np.median(apart[:, others | ~others.any()], 1).clip(0) + 0.2)
         found.append(values - np.quantile(values, 0.25))
     return found
@@ -44,9 +44,9 @@ def novelty(windows: Windows, membership: np.ndarray) -> list[np.ndarray]:
 def most_novel(novel: list[np.ndarray], membership: np.ndarray) -> np.ndarray:
     """A first guess at `telling`."""
     parts = []
-    for values, own in zip(novel, membership, strict=True):
+    for values, labels in zip(novel, membership, strict=True):
         ranks = (-values).argsort(kind="stable").argsort()
-        parts.append(np.outer(ranks < max(1, round(_FIRST_GUESS * len(values))), own))
+        parts.append(np.outer(ranks < max(1, round(_FIRST_GUESS * len(values))), labels))
     return np.concatenate(parts).astype(np.float32)
 
 
@@ -69,7 +69,7 @@ def telling(
         usual, low = np.average(clues, 0, amounts), np.average(clues, 0, 1 - amounts)
         # Affects differ in how plainly they show, but noise must not pass for a faint one.
         masses = np.bincount(affect, amounts)
-        highs = np.stack([np.bincount(affect, amounts * own) for own in clues.T], 1)
+        highs = np.stack([np.bincount(affect, amounts * clue) for clue in clues.T], 1)
         high = np.maximum(highs / masses[:, None], (usual + low) / 2)[affect]
         spread = amounts @ (clues - high) ** 2 + (1 - amounts) @ (clues - low) ** 2
         slopes = (high - low).clip(0) * (1, 0.3) * len(clues) / (spread + 1e-9)
@@ -90,8 +90,8 @@ def sparseness(
     """
     excess = []
     for n in np.flatnonzero(trusted & ~membership.all(1)):
-        own, ranked = membership[n], scores[n][novel[n].argsort(kind="stable")]
-        lead = ranked[:, own].mean(1) - ranked[:, ~own].mean(1)
+        labels, ranked = membership[n], scores[n][novel[n].argsort(kind="stable")]
+        lead = ranked[:, labels].mean(1) - ranked[:, ~labels].mean(1)
         ordinary, unusual = lead[: max(1, len(lead) // 4)], lead[-max(1, len(lead) // 10) :]
         excess.append(unusual.mean() - 3 * ordinary.mean())
     if len(excess) < _FEWEST:

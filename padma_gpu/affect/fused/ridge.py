@@ -1,5 +1,6 @@
 """A linear score for each affect, fitted to the windows that show it against all the others."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,19 +34,20 @@ class Examples:
     def __init__(self, windows: Windows, shown: np.ndarray) -> None:
         self._windows, self._affects = windows, shown.shape[1]
         amounts = np.column_stack([shown, 1 - shown.max(1)]).astype(np.float32)
-        each, device = max(2, _SAMPLE // (2 * len(windows.counts))), windows.vectors.device
+        most = max(2, _SAMPLE // (2 * len(windows.counts)))  # deviations in a bundle
         bundles, means, samples = [], [], []
-        parts = np.split(amounts, np.cumsum(windows.counts)[:-1])
-        for n, (own, x) in enumerate(
-            zip(parts, windows.vectors.split(windows.counts), strict=True)
-        ):
-            for kind in np.flatnonzero(own.mean(0) > 1e-3):
-                mass = own[:, kind].cumsum(dtype=np.float64)
-                count, weights = int(min(each, np.ceil(mass[-1]))), own[:, kind] / mass[-1]
+        by_segment = np.split(amounts, np.cumsum(windows.counts)[:-1])
+        vectors = windows.vectors.split(windows.counts)
+        for n, (likelihoods, x) in enumerate(zip(by_segment, vectors, strict=True)):
+            for kind in np.flatnonzero(likelihoods.mean(0) > 1e-3):
+                mass = likelihoods[:, kind].cumsum(dtype=np.float64)
+                count, weights = int(min(most, np.ceil(mass[-1]))), likelihoods[:, kind] / mass[-1]
                 chosen = np.searchsorted(mass, (np.arange(count) + 0.5) / count * mass[-1])
-                sample = x[torch.as_tensor(chosen, device=device)]
-                target = weights @ own[:, :-1] * (kind < self._affects)
-                target[kind : kind + 1] = 1
+                sample = x[torch.as_tensor(chosen, device=x.device)]
+                target = np.zeros(self._affects)  # as it stays for the windows that show none
+                if kind < self._affects:
+                    target = weights @ likelihoods[:, :-1]
+                    target[kind] = 1
                 bundles.append((n, kind, mass[-1] / len(x), count, target))
                 means.append(torch.as_tensor(weights).to(x) @ x)
                 samples.append(sample - sample.mean(0))
@@ -69,24 +71,20 @@ class Examples:
     def fit(self, segments: np.ndarray) -> Linear:
         """Ridge regression on the bundles of the segments that are true in `segments`."""
         chosen = segments[self._segments]
-
-        def here(array: np.ndarray) -> Tensor:
-            return torch.as_tensor(array, device=self._means.device)
-
-        weights, counts = here(self._weights(chosen)).float(), here(self._counts[chosen])
-        means, targets = self._means[here(chosen)], here(self._targets[chosen]).float()
-        rows, bundle = (
-            self._deviations[here(chosen.repeat(self._counts))],
-            torch.repeat_interleave(counts),
-        )
-        centre, base, each = weights @ means, weights @ targets, (weights / counts)[bundle]
+        tensor = partial(torch.as_tensor, device=self._means.device)
+        weights, counts = tensor(self._weights(chosen)).float(), tensor(self._counts[chosen])
+        means, targets = self._means[tensor(chosen)], tensor(self._targets[chosen]).float()
+        rows = self._deviations[tensor(chosen.repeat(self._counts))]
+        bundle = torch.repeat_interleave(counts)
+        centre, base, per_row = weights @ means, weights @ targets, (weights / counts)[bundle]
         means -= centre
         # A column counts by the share of its variance between bundles that the labels explain.
-        members = here(self._kinds[chosen] == np.unique(self._kinds[chosen])[:, None]) * weights
+        members = tensor(self._kinds[chosen] == np.unique(self._kinds[chosen])[:, None]) * weights
         between = ((members @ means).square() / members.sum(1, keepdim=True)).sum(0)
         overall = weights @ means.square()
-        gains = self._windows.balance(overall + each @ rows.square(), between / (overall + 1e-20))
-        roots = each.sqrt()[:, None]
+        variance = overall + per_row @ rows.square()
+        gains = self._windows.balance(variance, between / (overall + 1e-20))
+        roots = per_row.sqrt()[:, None]
         rows = rows.mul_(_WITHIN).add_(means[bundle]).mul_(gains).mul_(roots)
         slopes = _ridge(rows, (targets - base)[bundle] * roots) * gains[:, None]
         return Linear(slopes, base - centre @ slopes)

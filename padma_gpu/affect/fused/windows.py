@@ -4,10 +4,9 @@ A vector has three blocks: geometry (with the head's pose, if known), how much e
 and texture (if known). Nothing here depends on a label, or on another segment.
 """
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +16,7 @@ from padma_gpu.affect.segments import Segments
 
 WINDOW, _MOTION = 0.25, 0.5  # seconds
 _BLOCK_WEIGHTS = (0.7, 0.5, 1.0)
-_MOST = 24_000  # windows in a training set; beyond that, each segment gives an even sample
+_MOST_WINDOWS = 24_000  # in a training set; beyond that, each segment gives an even sample
 _READ, _CHUNK = 8192, 128  # frames of texture that are read, and that are floats, at a time
 
 
@@ -32,7 +31,7 @@ class View:
     @classmethod
     def each(cls, segments: Segments) -> list["View"]:
         edges = np.cumsum([0, *segments.face_counts]).tolist()
-        return [cls(segments, n, slice(*own)) for n, own in enumerate(itertools.pairwise(edges))]
+        return [cls(segments, n, slice(edges[n], edges[n + 1])) for n in range(len(segments))]
 
     @cached_property
     def frames(self) -> np.ndarray:
@@ -42,7 +41,7 @@ class View:
         """The running mean of a row for each frame. It never crosses a gap."""
         at, half = np.arange(len(values)), round(self.rate * seconds / 2)
         edges = np.r_[0, np.flatnonzero(np.diff(self.frames) > 1) + 1, len(at)]
-        first, last = (own.repeat(np.diff(edges)) for own in (edges[:-1], edges[1:]))
+        first, last = edges[:-1].repeat(np.diff(edges)), edges[1:].repeat(np.diff(edges))
         bounds = np.array([np.maximum(at - half, first), np.minimum(at + half + 1, last)])
         low, high = torch.as_tensor(bounds, device=values.device)
         sums = values.new_zeros(len(at) + 1, values.shape[1], dtype=torch.float64)
@@ -74,8 +73,8 @@ class View:
         window = np.arange(len(self.features)) * count // len(self.features)
         kept = np.flatnonzero(window % stride == 0)
         lengths, shape = np.bincount(window[kept] // stride), self.geometry(posed)
-        blocks = [[shape[torch.as_tensor(kept, device=shape.device)].double()], self.texture(kept)]
-        return torch.cat([_means(block, lengths) for block in blocks[: 1 + textured]], 1)
+        means = _means([shape[torch.as_tensor(kept, device=shape.device)].double()], lengths)
+        return torch.cat([means, _means(self.texture(kept), lengths)], 1) if textured else means
 
 
 class Windows(NamedTuple):
@@ -83,40 +82,43 @@ class Windows(NamedTuple):
     """(windows, width), segment after segment."""
     counts: list[int]
     """Each segment's windows."""
-    edges: tuple[int, int]
-    """The columns at which the second and third blocks begin."""
+    movement: slice
+    """The columns of the second block. Geometry comes before it, and texture after."""
 
     @classmethod
     def of(cls, segments: Segments, posed: bool, textured: bool, cache: dict) -> "Windows":
         """`cache` spares models that share a track's segment from reading it again."""
         views, parts = View.each(segments), []
         counts = [max(1, round(len(v.features) / max(1, v.rate * WINDOW))) for v in views]
-        stride = -(-sum(counts) // _MOST)
+        stride = -(-sum(counts) // _MOST_WINDOWS)
         for view, count in zip(views, counts, strict=True):
-            own, key = cache if posed else {}, (*map(id, view.extra), stride, textured)
-            if key not in own:
-                own[key] = view.windows(count, stride, posed, textured)
-            parts.append(own[key])
-        width = segments.features.shape[1] + 3 * posed
-        return cls(torch.cat(parts), [len(part) for part in parts], (width, 2 * width))
+            key = (*map(id, view.extra), stride, textured)
+            known = cache if posed else {}  # only a track's segment has an identity
+            if key not in known:
+                known[key] = view.windows(count, stride, posed, textured)
+            parts.append(known[key])
+        width = segments.features.shape[1] + (3 if posed else 0)
+        return cls(torch.cat(parts), [len(part) for part in parts], slice(width, 2 * width))
 
     def balance(self, variance: Tensor, emphasis: Tensor | float = 1.0) -> Tensor:
         """Gains that standardise each column, scale it by `emphasis`, and even out the blocks."""
-        padded = variance.clone()
-        padded[self.edges[1] :] += 0.1 * variance[self.edges[1] :].mean()  # near-empty bins
+        padded, edges = variance.clone(), (self.movement.start, self.movement.stop)
+        texture = slice(self.movement.stop, None)
+        padded[texture] += 0.1 * variance[texture].mean()  # near-empty bins
         gains = torch.where(padded > 1e-12, emphasis / padded.sqrt(), 0)
-        blocks = gains.tensor_split(self.edges), variance.tensor_split(self.edges), _BLOCK_WEIGHTS
-        for own, spread, weight in zip(*blocks, strict=True):
-            own *= (weight / (own.square() @ spread).clamp(min=1e-12)).sqrt()
+        blocks = gains.tensor_split(edges), variance.tensor_split(edges), _BLOCK_WEIGHTS
+        for gain, spread, weight in zip(*blocks, strict=True):
+            gain *= (weight / (gain.square() @ spread).clamp(min=1e-12)).sqrt()
         return gains
 
 
-def _means(chunks: Any, lengths: np.ndarray) -> Tensor:
+def _means(chunks: Iterable[Tensor], lengths: np.ndarray) -> Tensor:
     """Of each run of rows, from sums that no order of addition can change by a float's step."""
-    owners, sums, done = torch.as_tensor(np.repeat(np.arange(len(lengths)), lengths)), None, 0
+    window_of_row = torch.as_tensor(np.repeat(np.arange(len(lengths)), lengths))
+    sums, done = None, 0
     for chunk in chunks:
         sums = chunk.new_zeros(len(lengths), chunk.shape[1]) if sums is None else sums
-        sums.index_add_(0, owners[done : done + len(chunk)].to(chunk.device), chunk)
+        sums.index_add_(0, window_of_row[done : done + len(chunk)].to(chunk.device), chunk)
         done += len(chunk)
     assert sums is not None
     return sums.div_(torch.as_tensor(lengths[:, None]).to(sums)).float()

@@ -1,6 +1,5 @@
 """Lloyd's algorithm and its seeding on the CPU."""
 
-import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -35,12 +34,12 @@ def two_nearest(points: np.ndarray, centres: np.ndarray, threads: int) -> list[n
     """Each point's nearest centre, the next nearest, and the squared distance to the nearest."""
     out = [np.empty(len(points), dtype) for dtype in (np.int32, np.int32, np.float32)]
     parts = max(1, min(threads, len(points) // _POINTS_PER_THREAD))
-    edges = [len(points) * part // parts for part in range(parts + 1)]
 
-    def run(rows: slice) -> None:
+    def run(part: int) -> None:
+        rows = slice(len(points) * part // parts, len(points) * (part + 1) // parts)
         loops.two_nearest(points[rows], centres, *(array[rows] for array in out))
 
-    thread_map(run, itertools.starmap(slice, itertools.pairwise(edges)), parts)
+    thread_map(run, range(parts), parts)
     return out
 
 

@@ -1,7 +1,6 @@
 """Lloyd's algorithm on a GPU: all problems with as many clusters advance in one launch."""
 
 import itertools
-from collections import defaultdict
 
 import torch
 from torch import Tensor
@@ -32,13 +31,11 @@ class _Batch:
 
     def assign(self) -> None:
         (count, clusters, features), longest = self.centres.shape, self.labels.shape[1]
-        each = 4 if features <= 24 else 1  # as many as the registers hold
-        threads = count * -(-longest // (kernels.BLOCK * each)) * kernels.BLOCK
+        per_thread = 4 if features <= 24 else 1  # points: as many as the registers hold
+        threads = count * -(-longest // (kernels.BLOCK * per_thread)) * kernels.BLOCK
         given = self.points, self.spans, self.active, self.origins, self.scales, self.centres
-        results = self.labels, self.gaps, self.sums
-        kernels.launch(
-            "kmeans.assign", threads, *given, clusters, longest, *results, DIM=features, EACH=each
-        )
+        arguments = *given, clusters, longest, self.labels, self.gaps, self.sums
+        kernels.launch("kmeans.assign", threads, *arguments, DIM=features, EACH=per_thread)
 
 
 def _size(points: Points) -> int:
@@ -52,14 +49,11 @@ def nearest(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def solve(problems: list[Problem], max_iter: int, tol: float) -> list[Solution]:
-    alike = defaultdict(list)
-    for n, problem in enumerate(problems):
-        alike[problem.centres.shape].append(n)
     solutions: dict[int, Solution] = {}
-    for group in alike.values():
-        solutions.update(
-            zip(group, _solve([problems[n] for n in group], max_iter, tol), strict=True)
-        )
+    for shape in dict.fromkeys(problem.centres.shape for problem in problems):
+        alike = [n for n, problem in enumerate(problems) if problem.centres.shape == shape]
+        solved = _solve([problems[n] for n in alike], max_iter, tol)
+        solutions.update(zip(alike, solved, strict=True))
     return [solutions[n] for n in range(len(problems))]
 
 
@@ -73,12 +67,12 @@ def _solve(problems: list[Problem], max_iter: int, tol: float) -> list[Solution]
     for _ in range(max_iter):
         sizes = batch.sums[..., -1:]
         empty = sizes[..., 0] == 0
-        active, wanting = torch.stack([batch.active, batch.active & empty.any(1)]).cpu()
+        active, with_empty = torch.stack([batch.active, batch.active & empty.any(1)]).cpu()
         if not active.any():
             break
         means = (batch.sums[..., :-1] * (units / sizes.clamp(min=1))).float()
         goals = torch.where((empty | ~batch.active[:, None])[..., None], batch.centres, means)
-        for n in wanting.nonzero()[:, 0].tolist():
+        for n in with_empty.nonzero()[:, 0].tolist():
             points = problems[n].points.values
             refill(goals[n], empty[n], points, batch.gaps[n, : len(points)])
         shifts = (goals.double() - batch.centres).square().sum((1, 2))

@@ -80,21 +80,19 @@ def two_nearest(
         for lane in range(LANES):
             lanes[lane] = min(start + lane, len(points) - 1)
         _fill(points, lanes, 0, block[0])
-        best, runner = full(np.inf, 1, LANES), full(np.inf, 1, LANES)
-        best_at, runner_at = full(0, 1, LANES), full(0, 1, LANES)
+        best, next_best = full(np.inf, 1, LANES), full(np.inf, 1, LANES)
+        best_at, next_at = full(0, 1, LANES), full(0, 1, LANES)
         for centre in range(0, count, _ROWS):
             store(buffer, 0, LANES, _distances(block, 0, centres, starts, centre))
             for row in range(min(_ROWS, count - centre)):
                 gap, at = load(buffer, row * LANES, 0, 1, LANES), full(centre + row, 1, LANES)
-                loser, loser_at = (
-                    where_less(gap, best, best, gap),
-                    where_less(gap, best, best_at, at),
-                )
+                loser = where_less(gap, best, best, gap)
+                loser_at = where_less(gap, best, best_at, at)
                 best, best_at = where_less(gap, best, gap, best), where_less(gap, best, at, best_at)
-                runner_at = where_less(loser, runner, loser_at, runner_at)
-                runner = where_less(loser, runner, loser, runner)
+                next_at = where_less(loser, next_best, loser_at, next_at)
+                next_best = where_less(loser, next_best, loser, next_best)
         store(buffer, 0, 0, best_at)
-        store(buffer, LANES, 0, runner_at)
+        store(buffer, LANES, 0, next_at)
         store(buffer, 2 * LANES, 0, best)
         for lane in range(min(LANES, len(points) - start)):
             first[start + lane], second[start + lane] = buffer[0, lane], buffer[1, lane]
@@ -133,13 +131,13 @@ def neighbours_first(centres: np.ndarray, first: np.ndarray, second: np.ndarray)
 
 
 @inner
-def _from_centre(columns: np.ndarray, own: int, apart: np.ndarray) -> None:
+def _from_centre(columns: np.ndarray, source: int, apart: np.ndarray) -> None:
     """The distances from one centre to all. `columns` is the centres, transposed."""
     count = columns.shape[1]
     for centre in range(count):
         apart[centre] = 0
     for n in range(len(columns)):
-        origin, column = columns[n, own], columns[n]
+        origin, column = columns[n, source], columns[n]
         for centre in range(count):
             apart[centre] += (column[centre] - origin) * (column[centre] - origin)
     for centre in range(count):
@@ -182,9 +180,8 @@ def seed(blocks: np.ndarray, count: int, draws: np.ndarray, centres: np.ndarray)
         for n in range(features):
             centres[centre, n] = picks[winner, n]
         for block in range(len(blocks)):
-            store(
-                gaps, block * LANES, 0, load(trials, (block * TRIALS + winner) * LANES, 0, 1, LANES)
-            )
+            won = load(trials, (block * TRIALS + winner) * LANES, 0, 1, LANES)
+            store(gaps, block * LANES, 0, won)
 
 
 @inner
@@ -220,15 +217,15 @@ def first_bounds(
     apart = np.full(slack.shape[1], np.inf, np.float32)
     columns = np.ascontiguousarray(centres.T)
     buffer = np.empty(1, np.float32)
-    own = -1
+    centre = -1
     for block in range(len(blocks)):
-        if labels[block * LANES] != own:
-            own = labels[block * LANES]
-            _from_centre(columns, own, apart)
+        if labels[block * LANES] != centre:
+            centre = labels[block * LANES]
+            _from_centre(columns, centre, apart)
         total = full(0, 1, LANES)
         for n in range(len(columns)):
             points = load(blocks, (block * len(columns) + n) * LANES, 0, 1, LANES)
-            difference = points - full(columns[n, own], 1, 1)
+            difference = points - full(columns[n, centre], 1, 1)
             total = fma(difference, difference, total)
         store(buffer, 0, 0, least(sqrt(total) * full(-2.001, 1, 1)))
         for start in range(0, len(apart), LANES):
@@ -260,7 +257,7 @@ def assign(
     features, width = blocks.shape[1], slack.shape[1]
     chosen, starts = np.empty(width + _ROWS, np.int64), np.empty(width + _ROWS, np.int64)
     buffer = np.empty((width + _ROWS) * LANES, np.float32)
-    now = np.empty(LANES, np.float32)
+    winners = np.empty(LANES, np.float32)
     for chunk in range(part * _CHUNK, len(blocks), parts * _CHUNK):
         for block in range(chunk, min(chunk + _CHUNK, len(blocks))):
             base, step, fresh = block * LANES, np.float32(0), labels[block * LANES] < 0
@@ -291,14 +288,14 @@ def assign(
                 gap, at = load(buffer, n * LANES, 0, 1, LANES), full(chosen[n], 1, LANES)
                 best, best_at = where_less(gap, best, gap, best), where_less(gap, best, at, best_at)
             store(gaps, base, 0, best)
-            store(now, 0, 0, best_at)
+            store(winners, 0, 0, best_at)
             radius = sqrt(best)
             for n in range(0, found, _ROWS):
                 margin = least(sqrt(load(buffer, n * LANES, LANES, _ROWS, LANES)) - radius)
                 path = load(motion, width, (chosen, n), _ROWS, 1)
                 store(slack, block * width, (chosen, n), margin + path + limit)
             for lane in range(LANES):
-                old, new = labels[base + lane], np.int32(now[lane])
+                old, new = labels[base + lane], np.int32(winners[lane])
                 if new >= 0 and new != old:
                     labels[base + lane] = new
                     if base + lane < count:

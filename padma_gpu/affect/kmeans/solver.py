@@ -48,12 +48,12 @@ class Solver:
 
     def solve(self, problems: list[Problem]) -> list[Solution]:
         if self.backend != "builtin":
-            return [self._borrow(problem) for problem in problems]
+            return [self._with_library(problem) for problem in problems]
         if kernels.uses_kernels(problems[0].centres):
             return cuda.solve(problems, self.max_iter, self.tol)
         return cpu.solve(problems, self.max_iter, self.tol, self.threads)
 
-    def _borrow(self, problem: Problem) -> Solution:
+    def _with_library(self, problem: Problem) -> Solution:
         """Through scikit-learn's interface, which cuML shares."""
         points = problem.points.values
         # cuML compares the centres' squared steps with the tolerance as it stands.
@@ -83,8 +83,8 @@ class Solver:
         tasks = [(n, restart) for n in range(len(sets)) for restart in range(count)]
 
         def preliminary(task: tuple[int, int]) -> Problem:
-            points, clusters = sets[task[0]], sizes[task[0]]
-            rng = np.random.default_rng([seed, task[1]])
+            n, restart = task
+            points, clusters, rng = sets[n], sizes[n], np.random.default_rng([seed, restart])
             size = min(len(points), max(len(points) // 10, 3 * clusters))
             rows = np.sort(rng.choice(len(points), size, replace=False))
             sample = points.index_select(0, torch.from_numpy(rows).to(points.device))
