@@ -55,7 +55,7 @@ def _columns(names: Iterable[str]) -> dict[str, str]:
 
 
 def _unread(headings: Iterable[str]) -> list[str]:
-    return [each for each in headings if _TIER.match(each) and not _COLUMN.fullmatch(each)]
+    return [name for name in headings if _TIER.match(name) and not _COLUMN.fullmatch(name)]
 
 
 def _is_code(text: str) -> bool:
@@ -79,58 +79,57 @@ class RowCodes:
         self._row, self.path = row, None
         self.unread: list[str] = []
         """Labels and columns that look as if they mattered, and were passed over."""
-        self._read: _Frames | list[Label] | None = None
+        self._codes: _Frames | list[Label] | None = None
         try:
             columns = {} if coder else _columns(row.extra)
             self._whole = {unit: _code(name, row.extra[name]) for unit, name in columns.items()}
-            self.unread += [] if coder else _unread(row.extra)
+            if not coder:
+                self.unread += _unread(row.extra)
             if cells.get(f"labels{coder}"):
                 self.path = resolve(folder, cells[f"labels{coder}"])
-                self._read = _read(self.path, self.path.exists() and self.path.stat().st_mtime_ns)
-            if self.path and isinstance(self._read, list):
+                self._codes = _read(self.path, self.path.exists() and self.path.stat().st_mtime_ns)
+            if self.path and isinstance(self._codes, list):
                 if row.end is None:
                     raise ValueError(
                         f"{self.path} lists only presences, so the row needs the coded span as its "
                         "start and end"
                     )
-                own = select_labels(self.path, self._read, row.source.path.name)
-                self._read = _of_tier(own, cells.get(f"tier{coder}", ""), row.subject, self.path)
-                self.unread += [each.text for each in self._read if not _is_code(each.text)]
-            elif isinstance(self._read, _Frames):
-                self.unread += self._read.unread
+                ours = select_labels(self.path, self._codes, row.source.path.name)
+                self._codes = _of_tier(ours, cells.get(f"tier{coder}", ""), row.subject, self.path)
+                self.unread += [label.text for label in self._codes if not _is_code(label.text)]
+            elif isinstance(self._codes, _Frames):
+                self.unread += self._codes.unread
         except ValueError as error:
             raise InputError(f"{row.source.origin}: {error}") from error
 
     def __bool__(self) -> bool:
-        return self._read is not None or not np.isnan([*self._whole.values()]).all()
+        return self._codes is not None or not np.isnan([*self._whole.values()]).all()
 
     def at(self, frames: np.ndarray, times: np.ndarray, part: slice) -> Codes:
         """For the `part` of a track that has these frames and times."""
         units: dict[str, np.ndarray] = {}
         otherwise = None
-        if isinstance(self._read, list):
+        if isinstance(self._codes, list):
             otherwise = np.zeros(len(times))
-            for label in self._read:
+            for label in self._codes:
                 if _HIDDEN.search(label.text):
                     otherwise[frames_of(label, times)] = np.nan
-            shown = [label for label in self._read if not _HIDDEN.search(label.text)]
+            shown = [label for label in self._codes if not _HIDDEN.search(label.text)]
             listed = unit_codes(shown, times, *self._row.span)
-            units, otherwise = (
-                {u: (own + otherwise)[part] for u, own in listed.items()},
-                otherwise[part],
-            )
-        elif self._read:
-            first, last = self._read.frames[[0, -1]]
+            units = {unit: (codes + otherwise)[part] for unit, codes in listed.items()}
+            otherwise = otherwise[part]
+        elif self._codes:
+            first, last = self._codes.frames[[0, -1]]
             if last > frames[-1] + _SPARE or (first, last) == (1, frames[-1] + 1):
+                advice = "; number them from 0" if first == 1 else ""
                 raise InputError(
                     f"{self._row.source.origin}: {self.path} codes frames {first} to {last}, but "
-                    f"{self._row.path} has frames 0 to {frames[-1]}"
-                    + "; number them from 0"
-                    * bool(first == 1)
+                    f"{self._row.path} has frames 0 to {frames[-1]}{advice}"
                 )
-            at = self._read.frames.searchsorted(frames[part]).clip(max=len(self._read.frames) - 1)
-            coded = self._read.frames[at] == frames[part]
-            units = {u: np.where(coded, own[at], np.nan) for u, own in self._read.units.items()}
+            at = self._codes.frames.searchsorted(frames[part]).clip(max=len(self._codes.frames) - 1)
+            coded = self._codes.frames[at] == frames[part]
+            for unit, codes in self._codes.units.items():
+                units[unit] = np.where(coded, codes[at], np.nan)
         for unit, code in self._whole.items():
             if not math.isnan(code):
                 units.setdefault(unit, np.full(len(times[part]), code))
@@ -146,7 +145,7 @@ class _Frames(NamedTuple):
 @lru_cache(1)  # neighbouring rows often share a file
 def _read(path: Path, changed: int) -> _Frames | list[Label]:
     if path.suffix.lower() == ".eaf":
-        return [Label(*annotation) for annotation in read_elan(path, blanks=True)]
+        return [Label(*annotation) for annotation in read_elan(path)]
     sheet = read_sheet(path, ("frame",), *LAYOUTS)
     timed = any(set(layout) <= set(sheet.titles) for layout in LAYOUTS)
     return labels_in(sheet) if timed else _by_frame(sheet)
@@ -180,18 +179,18 @@ def _by_frame(sheet: Sheet) -> _Frames:
         raise InputError(sheet.problems[0])
     frames = sorted(rows)
     columns = np.array([rows[frame] for frame in frames], np.float32).T
-    return _Frames(
-        np.array(frames), dict(zip(names, columns, strict=True)), _unread(sheet.titles.values())
-    )
+    units = dict(zip(names, columns, strict=True))
+    return _Frames(np.array(frames), units, _unread(sheet.titles.values()))
 
 
 def _of_tier(labels: list[Label], wanted: str, subject: str, path: Path) -> list[Label]:
     """A tier that is named for a unit holds that unit, whatever its labels say. Of other tiers that
     have units, those that the row names count; or else the only one, or the subject's."""
-    marks = ("" if _TIER.match(each.tier) else each.tier for each in labels)
     labels = [
-        each._replace(tier=mark.casefold(), text=each.text if mark else each.tier or each.text)
-        for each, mark in zip(labels, marks, strict=True)
+        label._replace(tier="", text=label.tier)
+        if _TIER.match(label.tier)
+        else label._replace(tier=label.tier.casefold())
+        for label in labels
     ]
     for label in labels:
         if units_named(label.text) is None and not _HIDDEN.search(label.text):
@@ -199,12 +198,12 @@ def _of_tier(labels: list[Label], wanted: str, subject: str, path: Path) -> list
                 f"{path}: the label {label.text!r} is unclear; write a unit that is present as "
                 "AU12 or 6+12, and begin other labels with a word"
             )
-    tiers = {each.tier for each in labels if each.tier and units_named(each.text)}
+    tiers = {label.tier for label in labels if label.tier and units_named(label.text)}
     chosen = {name.strip() for name in wanted.casefold().split("+")} - {""}
     chosen = chosen or (tiers & {subject.casefold()} if len(tiers) > 1 else tiers)
-    if not chosen <= {each.tier for each in labels} or (tiers and not chosen):
+    if not chosen <= {label.tier for label in labels} or (tiers and not chosen):
         raise InputError(f"{path}: give the table a tier column, from: {', '.join(sorted(tiers))}")
-    if labels and not any(_is_code(each.text) for each in labels):
+    if labels and not any(_is_code(label.text) for label in labels):
         raise InputError(f"{path}: none of its labels, such as {labels[0].text!r}, is a unit")
-    hiding = [each._replace(text="occluded") for each in labels if _HIDDEN.match(each.tier)]
-    return [each for each in labels if each.tier in chosen or each.tier not in tiers] + hiding
+    hiding = [label._replace(text="occluded") for label in labels if _HIDDEN.match(label.tier)]
+    return [label for label in labels if label.tier in chosen or label.tier not in tiers] + hiding

@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -61,41 +61,35 @@ def _folder(root: Path, name: str) -> Path:
     raise InputError(f"{root}: has no {name} folder; give the data set's top folder")
 
 
+def _subfolders(folder: Path, pattern: str) -> list[Path]:
+    return sorted(path for path in folder.glob(pattern) if path.is_dir())
+
+
 def _images(folder: Path) -> list[Path]:
     return Source(folder, PurePosixPath(folder.name)).files()
 
 
-def unbc(root: Path) -> Iterator[Reader]:
+def unbc(root: Path) -> list[Reader]:
     """Pain at an observer rating of 3 or more and none at 0; a frame is pain at a PSPI above 0."""
-    images, by_frame, ratings = (
-        _folder(root, n) for n in ("Images", "Frame_Labels", "Sequence_Labels")
-    )
+    images, by_frame = _folder(root, "Images"), _folder(root, "Frame_Labels")
+    ratings = _folder(root, "Sequence_Labels")
 
     def read(folder: Path) -> Take:
         inner = folder.relative_to(images)
-        names = [f"{image.stem}_facs.txt" for image in _images(folder)]
-        pain = [_number(by_frame / "PSPI" / inner / name) > 0 for name in names]
-        coded = (_numbers(by_frame / "FACS" / inner / name)[:, 0] for name in names)
-        codes = [
-            {"frame": n, **{f"AU{u}": int(u in own) for u in _UNBC_UNITS}}
-            for n, own in enumerate(coded)
-        ]
+        frames, codes = [], []
+        for n, image in enumerate(_images(folder)):
+            file = inner / f"{image.stem}_facs.txt"
+            frames.append("pain" if _number(by_frame / "PSPI" / file) > 0 else "no pain")
+            present = _numbers(by_frame / "FACS" / file)[:, 0]
+            codes.append({"frame": n} | {f"AU{unit}": int(unit in present) for unit in _UNBC_UNITS})
         rating = _number(ratings / "OPR" / f"{inner}.txt")
         affect = "pain" if rating >= 3 else "no pain" if rating == 0 else None
-        return Take(
-            folder.name,
-            inner.parts[0],
-            folder,
-            codes,
-            affect,
-            ["pain" if p else "no pain" for p in pain],
-        )
+        return Take(folder.name, inner.parts[0], folder, codes, affect, frames)
 
-    for folder in sorted(path for path in images.glob("*/*") if path.is_dir()):
-        yield partial(read, folder)
+    return [partial(read, folder) for folder in _subfolders(images, "*/*")]
 
 
-def disfa(root: Path) -> Iterator[Reader]:
+def disfa(root: Path) -> list[Reader]:
     """A unit is present from intensity 2. The left camera's video is taken where there are two."""
     videos = sorted(path for path in root.rglob("*SN*") if path.suffix.lower() in VIDEOS)
     videos.sort(key=lambda path: "left" not in path.name.lower())
@@ -105,32 +99,26 @@ def disfa(root: Path) -> Iterator[Reader]:
         if video is None:
             raise InputError(f"{root}: has no video of {folder.name}")
         rows: dict[int, dict[str, Any]] = {}
-        files = {
-            int(m[1]): p
-            for p in folder.iterdir()
-            if (m := re.fullmatch(r"SN.*_au(\d+)\.txt", p.name))
-        }
+        matches = (re.fullmatch(r"SN.*_au(\d+)\.txt", path.name) for path in folder.iterdir())
+        files = {int(match[1]): folder / match.string for match in matches if match}
         for unit, path in sorted(files.items()):
             for frame, *intensity in _numbers(path, ",").astype(int).tolist():
                 code = int(intensity[0] >= _DISFA_PRESENT) if intensity else None
                 rows.setdefault(frame, {"frame": frame - 1})[f"AU{unit}"] = code
         return Take(folder.name, folder.name, video, [rows[frame] for frame in sorted(rows)])
 
-    for folder in sorted(
-        path for path in _folder(root, "ActionUnit_Labels").glob("SN*") if path.is_dir()
-    ):
-        yield partial(read, folder)
+    people = _subfolders(_folder(root, "ActionUnit_Labels"), "SN*")
+    return [partial(read, folder) for folder in people]
 
 
-def bp4d(root: Path) -> Iterator[Reader]:
+def bp4d(root: Path) -> list[Reader]:
     """A code's frame is the image that has its number for a name."""
     coding = _folder(root, "AUCoding")
     sequences: dict[str, Path] = {}
     for folder, inner, files in os.walk(root):
         inner.sort()
-        if re.fullmatch(r"T\d+", Path(folder).name) and any(
-            Path(f).suffix.lower() in IMAGES for f in files
-        ):
+        is_task = re.fullmatch(r"T\d+", Path(folder).name)
+        if is_task and any(Path(file).suffix.lower() in IMAGES for file in files):
             sequences.setdefault("_".join(Path(folder).parts[-2:]), Path(folder))
 
     def read(path: Path) -> Take:
@@ -140,23 +128,16 @@ def bp4d(root: Path) -> Iterator[Reader]:
         place = {int(image.stem): n for n, image in enumerate(images) if image.stem.isdecimal()}
         header, *rows = _numbers(path, ",").astype(int).tolist() or [[]]
         # The frame is the first column, whatever its heading: BP4D+ calls it 1, like a unit.
-        units = {
-            n: f"AU{u}"
-            for n, u in enumerate(header)
-            if n and any(r[n] != _BP4D_UNKNOWN for r in rows)
-        }
-        codes = [
-            {
-                "frame": place[row[0]],
-                **{name: row[n] if row[n] in (0, 1) else None for n, name in units.items()},
-            }
-            for row in rows
-            if row[0] in place
-        ]
+        coded = [n for n in range(1, len(header)) if any(row[n] != _BP4D_UNKNOWN for row in rows)]
+        codes = []
+        for row in rows:
+            if row[0] in place:
+                units = {f"AU{header[n]}": row[n] if row[n] in (0, 1) else None for n in coded}
+                codes.append({"frame": place[row[0]], **units})
         return Take(path.stem, path.stem.partition("_")[0], sequences[path.stem], codes)
 
-    for path in sorted([*coding.glob("AU_OCC/*_T*.csv")] or coding.glob("*_T*.csv")):
-        yield partial(read, path)
+    tables = sorted(coding.glob("AU_OCC/*_T*.csv")) or sorted(coding.glob("*_T*.csv"))
+    return [partial(read, path) for path in tables]
 
 
 def intervals(frames: list[str], fps: float) -> list[dict[str, Any]]:

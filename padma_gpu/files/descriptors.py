@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -69,29 +69,10 @@ def has_descriptors(track: Path, kind: str, metadata: dict[str, Any]) -> bool:
         return False
 
 
-def _checked(
-    track: Path, kind: str, metadata: dict[str, Any], read: Callable[[BinaryIO], Any]
-) -> Iterator[Any]:
-    """The file's bytes as `read` gives them. At their end, they must match the track's checksum."""
-    path, checksum = path_of(track, kind), 0
-    if not has_descriptors(track, kind, metadata):
-        raise InputError(f"{path}: missing, or not this track's; extract the recording again")
-    with path.open("rb") as file:
-        file.seek(_HEADER)
-        while len(block := read(file)):
-            checksum = zlib.crc32(block, checksum)
-            yield block
-    if checksum != metadata["described"][kind]["crc32"]:
-        raise InputError(f"{path}: damaged; delete it, and it will be extracted again")
-
-
 def read_descriptors(track: Path, kind: str, metadata: dict[str, Any]) -> np.ndarray:
     """All the rows, in memory."""
-    blocks = [
-        *_checked(track, kind, metadata, lambda file: np.fromfile(file, "u1")),
-        np.zeros(0, "u1"),
-    ]
-    return blocks[0].reshape(metadata["described"][kind]["shape"])
+    stored = Stored.open(track, kind, metadata)
+    return stored[np.arange(stored.shape[0])]
 
 
 @dataclass(frozen=True)
@@ -107,12 +88,17 @@ class Stored:
     @classmethod
     def open(cls, track: Path, kind: str, metadata: dict[str, Any]) -> "Stored":
         """Check the whole file against its track."""
-        described = metadata.get("described", {}).get(kind)
-        for _ in _checked(track, kind, metadata, lambda file: file.read(1 << 20)):
-            pass
-        return cls(
-            path_of(track, kind).absolute(), _header(kind, described), tuple(described["shape"])
-        )
+        path, checksum = path_of(track, kind), 0
+        if not has_descriptors(track, kind, metadata):
+            raise InputError(f"{path}: missing, or not this track's; extract the recording again")
+        with path.open("rb") as file:
+            file.seek(_HEADER)
+            while block := file.read(1 << 20):
+                checksum = zlib.crc32(block, checksum)
+        described = metadata["described"][kind]
+        if checksum != described["crc32"]:
+            raise InputError(f"{path}: damaged; delete it, and it will be extracted again")
+        return cls(path.absolute(), _header(kind, described), tuple(described["shape"]))
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
         try:
@@ -121,9 +107,8 @@ class Stored:
                     raise InputError(f"{self.path}: another run has replaced it; run this again")
                 if not len(rows):
                     return np.zeros((0, self.shape[1]), np.uint8)
-                return np.asarray(np.memmap(file, "u1", "r", _HEADER, self.shape))[
-                    rows + self.start
-                ]
+                whole = np.asarray(np.memmap(file, "u1", "r", _HEADER, self.shape))
+                return whole[rows + self.start]
         except OSError as error:
             raise InputError(f"{self.path}: cannot be read: {error.strerror}") from error
 
@@ -163,7 +148,8 @@ class Gathered:
         edges = np.union1d(np.flatnonzero(np.diff(files)) + 1, np.arange(0, len(rows), 4096))
 
         def read(ends: tuple[int, int]) -> None:
-            out[slice(*ends)] = self.files[files[ends[0]]][rows[slice(*ends)]]
+            start, stop = ends
+            out[start:stop] = self.files[files[start]][rows[start:stop]]
 
         thread_map(read, itertools.pairwise([*edges, len(rows)]), min(8, cores()))
         return out

@@ -28,13 +28,12 @@ _ROOT = {
 }
 
 
-def read_elan(path: Path, blanks: bool = False) -> list[tuple[float, float, str, str]]:
+def read_elan(path: Path) -> list[tuple[float, float, str, str]]:
     """Each annotation's start and end in seconds of the video, its text, and its tier."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a file of labels may be at most {MAX_BYTES >> 20} MB")
-        annotations = _annotations(ElementTree.parse(path).getroot())
-        return [each for each in annotations if blanks or each[2]]
+        return list(_annotations(ElementTree.parse(path).getroot()))
     except InputError:
         raise
     except OSError as error:
@@ -46,9 +45,8 @@ def read_elan(path: Path, blanks: bool = False) -> list[tuple[float, float, str,
 def _annotations(root: ElementTree.Element) -> Iterator[tuple[float, float, str, str]]:
     if root.tag != "ANNOTATION_DOCUMENT":
         raise ValueError(f"it is a {root.tag}")
-    videos = [
-        m for m in root.iter("MEDIA_DESCRIPTOR") if m.get("MIME_TYPE", "").startswith("video")
-    ]
+    media = root.iter("MEDIA_DESCRIPTOR")
+    videos = [medium for medium in media if medium.get("MIME_TYPE", "").startswith("video")]
     origin = float(videos[0].get("TIME_ORIGIN", 0)) if videos else 0.0  # a video can be offset
     times = _slot_times(root)
     notes = {note.attrib["ANNOTATION_ID"]: note for note in root.iterfind("TIER/ANNOTATION/*")}

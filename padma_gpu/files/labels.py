@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,14 +14,17 @@ from padma_gpu.files.elan import read_elan
 from padma_gpu.files.sheets import Sheet, parse_seconds, read_sheet
 from padma_gpu.files.track import span
 
-_PLAIN = [("start", "end", "affect"), ("start", "end", "unit")]
-_BORIS_AGGREGATED = ("behavior", "start (s)", "stop (s)")
+_INTERVALS = [  # the columns of the start, the end, and the label
+    ("start", "end", "affect"),
+    ("start", "end", "unit"),
+    ("start (s)", "stop (s)", "behavior"),  # BORIS, aggregated
+]
 _EVENTS = [  # the columns of the time, the behaviour, and the kind of event
     ("time", "behavior", "behavior type"),
     ("time", "behavior", "status"),
     ("time_relative_sf", "behavior", "event_type"),
 ]
-LAYOUTS = (*_PLAIN, _BORIS_AGGREGATED, *_EVENTS)
+LAYOUTS = (*_INTERVALS, *_EVENTS)
 _KINDS = {"start": "start", "state start": "start", "stop": "stop", "state stop": "stop"}
 _KINDS |= {"point": "point", "state point": "point"}
 _NUMBER = r"[lrua]?0*(\d{1,2})(?:_?[a-e])?(?:_?[lr])?(?![a-z\d])"  # with any side and intensity
@@ -47,16 +51,15 @@ def read_labels(path: str | Path) -> list[Label]:
     """Read an `.eaf`, a BORIS or Observer XT export, or rows of `start, end, affect` or `unit`."""
     path = Path(path)
     if path.suffix.lower() == ".eaf":
-        return [Label(*annotation) for annotation in read_elan(path)]
+        return [label for label in starmap(Label, read_elan(path)) if label.text]
     return labels_in(read_sheet(path, *LAYOUTS))
 
 
 def labels_in(sheet: Sheet) -> list[Label]:
     """Of a sheet that has one of the `LAYOUTS`."""
     layout = next(each for each in LAYOUTS if set(each) <= set(sheet.titles))
-    labels = list(
-        _from_events(sheet, *layout) if layout in _EVENTS else _from_intervals(sheet, layout)
-    )
+    read = _from_events if layout in _EVENTS else _from_intervals
+    labels = list(read(sheet, *layout))
     if sheet.problems:
         raise InputError("\n".join(sheet.problems))
     return labels
@@ -77,8 +80,7 @@ def _time(cells: dict[str, str], name: str) -> float:
     return seconds
 
 
-def _from_intervals(sheet: Sheet, layout: tuple[str, ...]) -> Iterator[Label]:
-    start, end, text = layout if layout in _PLAIN else (*layout[1:], layout[0])
+def _from_intervals(sheet: Sheet, start: str, end: str, text: str) -> Iterator[Label]:
     for number, cells in sheet.rows:
         try:
             label = Label(_time(cells, start), _time(cells, end), cells[text], *_context(cells))
@@ -96,7 +98,8 @@ def _from_events(sheet: Sheet, time: str, text: str, event: str) -> Iterator[Lab
         try:
             kind, now = _KINDS.get(cells[event].casefold()), _time(cells, time)
             label = Label(now, now, cells[text], *_context(cells))
-            key = (*label[2:5], *(cells[name] for name in cells if name.startswith("modifier")))
+            modifiers = [cells[name] for name in cells if name.startswith("modifier")]
+            key = (label.text, label.tier, label.observation, *modifiers)
             if kind is None:
                 raise ValueError(f"{event} {cells[event]!r} is not a start, a stop or a point")
             if kind == "point":
@@ -104,14 +107,15 @@ def _from_events(sheet: Sheet, time: str, text: str, event: str) -> Iterator[Lab
             elif "duration_sf" in cells:
                 if kind == "start":
                     yield label._replace(end=round(now + _time(cells, "duration_sf"), 9))
-            elif (kind == "start") == (key in begun):
-                raise ValueError(
-                    f"{label.text} {kind}s " + ("twice" if key in begun else "unstarted")
-                )
             elif kind == "start":
+                if key in begun:
+                    raise ValueError(f"{label.text} starts twice")
                 begun[key] = number, label
+            elif key in begun:
+                _, started = begun.pop(key)
+                yield started._replace(end=now)
             else:
-                yield begun.pop(key)[1]._replace(end=now)
+                raise ValueError(f"{label.text} stops unstarted")
         except ValueError as error:
             sheet.problems.append(f"{sheet.path}, row {number}: {error}")
     for number, label in begun.values():
@@ -128,17 +132,14 @@ def select_labels(path: Path, labels: list[Label], video: str) -> list[Label]:
         names = label.media, label.observation
         return video in names or stem in (name.partition(".")[0].casefold() for name in names)
 
-    own = [label for label in labels if is_ours(label)]
-    observations = {label.observation for label in own}
-    if len(observations) != 1:
-        raise InputError(
-            f"{path}: holds {len(observations)} observations of {video}; export just one"
-        )
-    if any(
-        o.observation in observations and not is_ours(o) and o.start < own[0].start for o in labels
-    ):
+    ours = [label for label in labels if is_ours(label)]
+    observations = {label.observation for label in ours}
+    if (count := len(observations)) != 1:
+        raise InputError(f"{path}: holds {count} observations of {video}; export just one")
+    others = [label for label in labels if label.observation in observations and not is_ours(label)]
+    if any(label.start < ours[0].start for label in others):
         raise InputError(f"{path}: its times for {video} run on from an earlier video's")
-    return own
+    return ours
 
 
 def frames_of(label: Label, time: np.ndarray) -> slice:

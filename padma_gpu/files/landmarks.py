@@ -12,16 +12,8 @@ from padma_gpu.errors import InputError
 from padma_gpu.files.exports import OPENFACE_COLUMNS
 from padma_gpu.files.sources import IMAGES
 
-_SCALARS = (
-    "frame",
-    "timestamp",
-    "success",
-    "found",
-    "confidence",
-    "FaceScore",
-    "FrameWidth",
-    "FrameHeight",
-)
+_SIZE = ["FrameWidth", "FrameHeight"]
+_SCALARS = ("frame", "timestamp", "success", "confidence", "FaceScore", *_SIZE)
 _POSE = ["pose_Rx", "pose_Ry", "pose_Rz"]
 
 
@@ -61,10 +53,8 @@ def read_landmarks(path: Path) -> LandmarkTable:
     table, damage = _rows(path, names, delimiter, kinds)
     if "input" in kinds:
         inputs = table["input"].unique().to_pylist()
-        if (
-            len(inputs) > 1
-            and Path(inputs[0].decode(errors="replace")).suffix.lower() not in IMAGES
-        ):
+        suffix = Path(inputs[0].decode(errors="replace")).suffix.lower()
+        if len(inputs) > 1 and suffix not in IMAGES:
             raise InputError(f"{path}: it covers {len(inputs)} videos; save a file for each")
 
     def numbers(name: str) -> np.ndarray | None:
@@ -77,7 +67,7 @@ def read_landmarks(path: Path) -> LandmarkTable:
     if frame is None:  # OpenFace's file for one photograph
         frame = np.zeros(len(table)) if "face" in names else np.arange(len(table))
     elif "success" in names or "timestamp" in names:
-        frame = frame - (frame.min() > 0)
+        frame = frame - 1 if frame.min() > 0 else frame  # OpenFace counts from 1
     if not (frame >= 0).all() or (frame % 1).any():
         raise InputError(f"{path}: its frame column is not whole numbers from 0")
     if (np.diff(frame) < 0).any():
@@ -89,7 +79,7 @@ def read_landmarks(path: Path) -> LandmarkTable:
         found &= success == 1
     score = next((numbers(name) for name in ("confidence", "FaceScore") if name in kinds), None)
     confidence = np.where(found, 1 if score is None else np.nan_to_num(score, nan=1), np.nan)
-    size = matrix(["FrameWidth", "FrameHeight"])[0] if "FrameWidth" in kinds else np.array([np.nan])
+    size = matrix(_SIZE)[0] if "FrameWidth" in kinds else np.array([np.nan])
     return LandmarkTable(
         tool,
         frame.astype(np.int64),
