@@ -80,10 +80,10 @@ def _protect(app: web.Application, port: int) -> None:
         host = request.headers.get("Host", "").lower()
         if host not in hosts:
             raise web.HTTPForbidden(text=f"This page is served only as http://{HOST}:{port}/")
-        own, reading = f"http://{host}", request.method in ("GET", "HEAD")
-        origin = request.headers.get("Origin", own if reading else None)
+        served_origin, reading = f"http://{host}", request.method in ("GET", "HEAD")
+        origin = request.headers.get("Origin", served_origin if reading else None)
         foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
-        if origin != own or (foreign and request.path != "/"):  # anyone may link to the page
+        if origin != served_origin or (foreign and request.path != "/"):  # anyone may link to it
             raise web.HTTPForbidden(text="Only the recording page may ask for this.")
         return await handler(request)
 

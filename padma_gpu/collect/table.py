@@ -86,7 +86,7 @@ def _contents(path: Path) -> bytes:
 
 
 def _appended(text: str, row: Mapping[str, str]) -> str:
-    mark = "\ufeff" * text.startswith("\ufeff")
+    mark = "\ufeff" if text.startswith("\ufeff") else ""  # the byte-order mark
     lines = io.StringIO(text.removeprefix(mark), newline="").readlines()
     delimiter, at, names = _header(lines)
     header = lines[at].rstrip("\r\n")

@@ -32,9 +32,8 @@ def launch(kernel: str, threads: int, *arguments: Tensor | int | float, **consta
     if not all(tensor.is_contiguous() and tensor.device == tensors[0].device for tensor in tensors):
         raise ValueError(f"kernel {kernel} needs contiguous tensors on one device")
     if threads:
-        options = tuple(
-            f"-D{name}={value}" for name, value in {"BLOCK": BLOCK, **constants}.items()
-        )
+        macros = {"BLOCK": BLOCK, **constants}
+        options = tuple(f"-D{name}={value}" for name, value in macros.items())
         values = tuple(_by_value(argument) for argument in arguments)
         _start(kernel, options, -(-threads // BLOCK), values, tensors[0].device)
 

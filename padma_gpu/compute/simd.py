@@ -15,6 +15,7 @@ from llvmlite import ir
 from llvmlite.ir import IRBuilder as Builder
 from numba import config, types
 from numba.core import cgutils
+from numba.core.cgutils import pack_array
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Rows = list[ir.Value]
@@ -43,10 +44,6 @@ class _TileModel(models.PrimitiveModel):
         super().__init__(manager, tile, ir.ArrayType(ir.VectorType(_FLOAT, tile.width), tile.rows))
 
 
-def _pack(builder: Builder, rows: Rows) -> ir.Value:
-    return cgutils.pack_array(builder, rows)
-
-
 def _one_wide(builder: Builder, number: ir.Value) -> ir.Value:
     return builder.insert_element(ir.VectorType(_FLOAT, 1)(None), number, _INDEX(0))
 
@@ -70,9 +67,8 @@ def _pointers(context: Any, builder: Builder, kinds: Any, values: Any, shape: Ti
     data = builder.gep(data, [context.cast(builder, values[1], kinds[1], types.intp)])
     if isinstance(kinds[2], types.BaseTuple):  # (table, first entry)
         table, first = cgutils.unpack_tuple(builder, values[2])
-        entries = builder.gep(
-            context.make_array(kinds[2][0])(context, builder, table).data, [first]
-        )
+        table = context.make_array(kinds[2][0])(context, builder, table)
+        entries = builder.gep(table.data, [first])
         offsets = [builder.load(builder.gep(entries, [_INDEX(n)])) for n in range(shape.rows)]
     else:
         stride = context.cast(builder, values[2], kinds[2], types.intp)
@@ -91,7 +87,7 @@ def load(typing: Any, array: Any, start: Any, step: Any, rows: Any, width: Any) 
 
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
         pointers = _pointers(context, builder, signature.args, values, shape)
-        return _pack(builder, [builder.load(pointer, align=4) for pointer in pointers])
+        return pack_array(builder, [builder.load(pointer, align=4) for pointer in pointers])
 
     return shape(array, start, step, rows, width), generate
 
@@ -118,7 +114,7 @@ def full(typing: Any, value: Any, rows: Any, width: Any) -> Any:
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
         number = context.cast(builder, values[0], value, types.float32)
         row = _spread(builder, _one_wide(builder, number), shape.width)
-        return _pack(builder, [row] * shape.rows)
+        return pack_array(builder, [row] * shape.rows)
 
     return shape(value, rows, width), generate
 
@@ -132,7 +128,7 @@ def _elementwise(row: Callable[..., ir.Value], *tiles: Tile) -> Any:
 
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
         operands = [_unpack(builder, value, shape) for value in values]
-        return _pack(builder, [row(builder, *rows) for rows in zip(*operands, strict=True)])
+        return pack_array(builder, [row(builder, *rows) for rows in zip(*operands, strict=True)])
 
     return shape(*tiles), generate
 
@@ -157,13 +153,11 @@ def where_less(typing: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
     return _elementwise(row, a, b, yes, no)
 
 
-def _call(
-    builder: Builder, name: str, result: ir.Type, vector: ir.Value, **options: Any
-) -> ir.Value:
+def _call(builder: Builder, name: str, result: ir.Type, vector: ir.Value, **flags: Any) -> ir.Value:
     signature = ir.FunctionType(result, [vector.type])
     name = f"llvm.{name}.v{vector.type.count}f32"
     function = cgutils.get_or_insert_function(builder.module, signature, name)
-    return builder.call(function, [vector], **options)
+    return builder.call(function, [vector], **flags)
 
 
 @intrinsic
@@ -176,12 +170,11 @@ def least(typing: Any, tile: Any) -> Any:
     """The smallest value of each row, as a tile one wide. There must be no NaN."""
 
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
-        rows = _unpack(builder, values[0], tile)
         minima = [
             _call(builder, "vector.reduce.fmin", _FLOAT, row, fastmath=["nnan", "nsz"])
-            for row in rows
+            for row in _unpack(builder, values[0], tile)
         ]
-        return _pack(builder, [_one_wide(builder, minimum) for minimum in minima])
+        return pack_array(builder, [_one_wide(builder, minimum) for minimum in minima])
 
     return Tile(tile.rows, 1)(tile), generate
 

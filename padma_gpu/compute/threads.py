@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import torch
 
 _lock = threading.Lock()
-_entered: list[int] = []
-_LARGE = 8 << 20
+_entered: list[int] = []  # for each open block: torch's threads before the first of them
+_LARGE = 8 << 20  # entries of a matrix
 
 
 @contextmanager

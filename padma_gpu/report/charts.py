@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from padma_gpu.report.style import GREY, PALETTE, number, percent, ramp
+from padma_gpu.report.style import GREY, PALETTE, counted, number, percent, ramp
 
 Figures = dict[str, Any]
 """One method's part of `metrics.json`, or one point of an experiment."""
@@ -105,7 +105,7 @@ def _scored(label: str, figures: Figures, personal: bool, *cells: str) -> Bar:
 def accuracy(metrics: Figures) -> Bars:
     """Each method beside the baselines that never see a face."""
     personal = metrics["protocol"] == "dependent"
-    rows = [_scored(name, own, personal) for name, own in metrics["methods"].items()]
+    rows = [_scored(name, figures, personal) for name, figures in metrics["methods"].items()]
     baselines = {}
     if drift := metrics["drift_baseline"]:
         baselines["drift baseline"] = drift["accuracy"]
@@ -119,19 +119,19 @@ def accuracy(metrics: Figures) -> Bars:
 def people(figures: Figures, others: dict[str, Figures]) -> Bars:
     """Each person's accuracy. `others` are more methods, for the page's table."""
     rows = []
-    for subject, own in figures["per_subject"].items():
-        cells = [percent(own["chance"]), number(own["f1"]), f"{own['n']:,}"]
-        cells += [percent(each["per_subject"][subject]["accuracy"]) for each in others.values()]
-        rows.append(Bar(subject, own["accuracy"], cells, chance=own["chance"]))
+    for subject, person in figures["per_subject"].items():
+        cells = [percent(person["chance"]), number(person["f1"]), f"{person['n']:,}"]
+        cells += [percent(other["per_subject"][subject]["accuracy"]) for other in others.values()]
+        rows.append(Bar(subject, person["accuracy"], cells, chance=person["chance"]))
     return Bars("Subject", "Accuracy", ("Chance", "F1", "Segments", *others), rows)
 
 
 def tracking(subjects: dict[str, dict[str, int]]) -> Bars:
     rows = []
-    for subject, own in subjects.items():
-        turned = own["turned"] / own["faces"] if own["faces"] else None
-        cells = percent(turned), f"{own['frames']:,}"
-        rows.append(Bar(subject, own["faces"] / own["frames"], cells))
+    for subject, counts in subjects.items():
+        turned = counts["turned"] / counts["faces"] if counts["faces"] else None
+        cells = percent(turned), f"{counts['frames']:,}"
+        rows.append(Bar(subject, counts["faces"] / counts["frames"], cells))
     return Bars("Subject", "Frames with a face", ("Turned away", "Frames"), rows)
 
 
@@ -163,7 +163,7 @@ def learning_curve(points: list[Figures], over: str) -> Lines:
         place = Point(size, float(point["accuracy"]), *map(float, point["interval"]))
         methods.setdefault(point["method"], []).append(place)
         chances[size] = Point(size, chance, chance, chance)
-    series = [Series(name, PALETTE[n], own) for n, (name, own) in enumerate(methods.items())]
+    series = [Series(name, PALETTE[n], line) for n, (name, line) in enumerate(methods.items())]
     if any(point.y < 1 for point in chances.values()):  # else one affect alone was tested
         series.append(Series("chance", GREY, list(chances.values()), dashed=True))
     label = "Training segments for each person" if over == "segments" else "Training subjects"
@@ -174,23 +174,18 @@ def scaling(study: dict[str, Any], over: str) -> Lines:
     """A panel for each action unit, with a line for each amount of what is not `over`."""
     other = "frames" if over == "subjects" else "subjects"
     amounts, cells = sorted(study[other]), sorted(study["cells"], key=lambda cell: cell[over])
-    panels = {
-        unit: [
-            Series(
-                f"{amount:,} {other if amount != 1 else other[:-1]}",
-                colour,
-                [
-                    Point(cell[over], auc, max(auc - sd, 0), min(auc + sd, 1))
-                    for cell in cells
-                    if cell[other] == amount and (auc := cell["auc"].get(unit)) is not None
-                    for sd in [cell["sd"].get(unit) or 0]
-                ],
-            )
-            for amount, colour in zip(amounts, ramp(len(amounts)), strict=True)
-        ]
-        for unit in study["units"]
-    }
-    lows = [point.low for panel in panels.values() for own in panel for point in own.points]
+
+    def line(unit: str, amount: int, colour: str) -> Series:
+        points = []
+        for cell in cells:
+            auc, sd = cell["auc"].get(unit), cell["sd"].get(unit) or 0
+            if cell[other] == amount and auc is not None:
+                points.append(Point(cell[over], auc, max(auc - sd, 0), min(auc + sd, 1)))
+        return Series(counted(amount, other.removesuffix("s")), colour, points)
+
+    coloured = list(zip(amounts, ramp(len(amounts)), strict=True))
+    panels = {unit: [line(unit, *pair) for pair in coloured] for unit in study["units"]}
+    lows = [point.low for panel in panels.values() for series in panel for point in series.points]
     floor = math.floor(10 * min([0.5, *lows])) / 10
     label = "Training subjects" if over == "subjects" else "Training frames for each subject"
     return Lines(label, "AUC", sorted(study[over]), floor, ".1f", panels)

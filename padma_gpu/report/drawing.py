@@ -65,10 +65,9 @@ def _strokes(planes: Planes, ends: np.ndarray, pens: np.ndarray) -> None:
     """`ends` is (lines, 4); `pens` has each line's radius, opacity, Y, U and V."""
     for n in range(len(ends)):
         if np.abs(ends[n]).sum() < _FAR:  # which NaN is not
+            radius, opacity = pens[n, 0], pens[n, 1]
             for p in range(3):
-                _stroke(
-                    planes[p], 0.5 if p else 1.0, ends[n], pens[n, 0], pens[n, 2 + p], pens[n, 1]
-                )
+                _stroke(planes[p], 0.5 if p else 1.0, ends[n], radius, pens[n, 2 + p], opacity)
 
 
 @compiled
@@ -154,14 +153,15 @@ class Painter:
         """Y, U and V of the background that stands in for a picture."""
         seen = self._found.any()
         self._size = max(10, round(math.sqrt(look.width * look.height) / 42))
-        self._pairs, self._pens = self._plan(float(np.median(sizes[self._found])) if seen else 0)
+        usual_face = float(np.median(sizes[self._found])) if seen else 0
+        self._pairs, self._pens = self._plan_strokes(usual_face)
         self._height, self._pad = look.height, 2 * (self._size // 4)
         self._large = round(1.5 * self._size)
         # The panels keep to the side of the picture that the face is not on.
         on_left = seen and np.median(points[self._found, _NOSE, 0]) < 0.4 * look.width
         self._right = look.width if on_left else None
 
-    def _plan(self, face: float) -> tuple[np.ndarray, np.ndarray]:
+    def _plan_strokes(self, face: float) -> tuple[np.ndarray, np.ndarray]:
         """Which points each stroke joins, and its pen, for a face of this many pixels."""
         fine = max(0.5, self._size / 30, face / 350)
         groups = [
@@ -172,7 +172,7 @@ class Painter:
             *(([a], 2 * fine, 1, c) for a, c in zip(_AXES, (_ACROSS, _UP, _AHEAD), strict=True)),
         ]
         pens = [(r, opacity, *self._inks[c]) for pairs, r, opacity, c in groups for _ in pairs]
-        return np.concatenate([group[0] for group in groups]), np.array(pens)
+        return np.concatenate([pairs for pairs, *_ in groups]), np.array(pens)
 
     def draw(self, planes: Planes, n: int) -> None:
         """Draw the track's row `n`."""
@@ -212,7 +212,7 @@ class Painter:
         self, planes: Planes, title: str, colour: str, bars: list[tuple[str, float]]
     ) -> None:
         size, top, name = self._size, 2 * self._pad, _lettering(title, self._large)
-        width = max(name.shape[1] + self._large, 14 * size * bool(bars))
+        width = max(name.shape[1] + self._large, 14 * size if bars else 0)
         left = self._panel(planes, top, width, len(name) + len(bars) * size * 3 // 2)
         _stamp(planes, name, left + self._large, top, self._inks[_WHITE])
         ink, x, y = self._inks[colour], left + 0.35 * self._large, top + 0.68 * self._large

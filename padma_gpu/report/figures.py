@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -88,10 +88,11 @@ def _plot(width: float, height: float) -> Plot:
     return Plot(figsize=(width, min(height, _LONGEST)), dpi=150, layout="constrained")
 
 
-def _legend(figure: Plot, entries: list[tuple[str, Any]], columns: int = 5) -> None:
-    if entries:
-        labels, handles = [short(label, 20) for label, _ in entries], [own for _, own in entries]
-        figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+def _legend(figure: Plot, entries: Iterable[tuple[str, Any]], columns: int = 5) -> None:
+    if entries := list(entries):
+        labels, handles = zip(*entries, strict=True)
+        names = [short(label, 20) for label in labels]
+        figure.legend(handles, names, loc="outside upper center", ncols=columns)
 
 
 def _rows(axes: Axes, labels: list[str]) -> None:
@@ -104,21 +105,21 @@ def _rows(axes: Axes, labels: list[str]) -> None:
 @_styled()
 def bars(chart: Bars) -> Plot:
     figure, rows = _plot(6.4, 1 + 0.26 * len(chart.rows)), chart.rows
-    axes, key = figure.subplots(), {}
+    axes, legend = figure.subplots(), {}
     axes.barh(range(len(rows)), [r.value for r in rows], 0.62, color=[r.colour for r in rows])
     if spans := [[(x, y) for x in row.interval] for y, row in enumerate(rows) if row.interval]:
         axes.add_collection(LineCollection(spans, colors=INK, linewidths=1.2))
-        key["95% interval"] = Line2D([], [], color=INK, linewidth=1.2)
+        legend["95% interval"] = Line2D([], [], color=INK, linewidth=1.2)
     if marks := [(row.chance, y) for y, row in enumerate(rows) if row.chance is not None]:
         diamond: Any = {"marker": "D", "mfc": "white", "mec": INK, "ms": 5, "linestyle": ""}
-        (key["chance"],) = axes.plot(*np.array(marks).T, **diamond, clip_on=False)
+        (legend["chance"],) = axes.plot(*np.array(marks).T, **diamond, clip_on=False)
     for y, row in enumerate(rows):
         axes.annotate(percent(row.value), (1, y), (42, -3), textcoords="offset points", ha="right")
     _rows(axes, [short(row.label) for row in rows])
     axes.set(xlim=(0, 1), xlabel=chart.measure)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x")
-    _legend(figure, list(key.items()))
+    _legend(figure, legend.items())
     return figure
 
 
@@ -128,11 +129,11 @@ def matrix(chart: Matrix) -> Plot:
     cell = max(0.5 if width <= 12 else 0.3, 0.085 * len(f"{chart.counts.max():,}"))
     margin = 0.07 * max(len(short(name)) for name in chart.columns)
     figure = _plot(1.8 + margin + cell * width, 0.9 + 0.7 * margin + cell * height)
-    axes, colours = figure.subplots(), ListedColormap([shade(n / 100)[0] for n in range(101)])
+    axes, colours = figure.subplots(), ListedColormap([shade(n / 100).cell for n in range(101)])
     xs, ys = np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5
     mesh = axes.pcolormesh(xs, ys, shares, cmap=colours, vmin=0, vmax=1, edgecolors=TROUGH, lw=0.5)
     for y, x in np.argwhere(chart.counts):
-        colour = shade(shares[y, x])[1]
+        colour = shade(shares[y, x]).text
         axes.text(x, y, f"{chart.counts[y, x]:,}", ha="center", va="center", color=colour)
     _rows(axes, list(map(short, chart.rows)))
     columns = list(map(short, chart.columns))
@@ -148,7 +149,7 @@ def matrix(chart: Matrix) -> Plot:
 def lines(chart: Lines) -> Plot:
     count = len(chart.panels)
     columns = count if count <= 4 else min(6, math.ceil(math.sqrt(count)))
-    rows, key = math.ceil(count / columns), {}
+    rows, legend = math.ceil(count / columns), {}
     figure = _plot(*((6, 4) if count == 1 else (max(6, 0.6 + 2.2 * columns), 0.9 + 1.8 * rows)))
     for n, (title, panel) in enumerate(chart.panels.items()):
         axes = figure.add_subplot(rows, columns, n + 1, xscale="log")
@@ -158,7 +159,7 @@ def lines(chart: Lines) -> Plot:
             look: Any = {"linestyle": "--"} if series.dashed else {"marker": marker, "ms": 4}
             axes.vlines(x, low, high, series.colour, alpha=0.45, linewidth=1)
             look |= {"color": series.colour, "clip_on": False, "in_layout": False}
-            (key[series.label],) = axes.plot(x, y, **look)
+            (legend[series.label],) = axes.plot(x, y, **look)
         if not any(series.points for series in panel):
             axes.text(0.5, 0.5, "not tested", ha="center", color=MUTED, transform=axes.transAxes)
         axes.minorticks_off()
@@ -169,7 +170,7 @@ def lines(chart: Lines) -> Plot:
         axes.grid(axis="y")
     figure.supxlabel(chart.x_label, fontsize=10)
     figure.supylabel(chart.y_label, fontsize=10)
-    _legend(figure, list(key.items()), 4)
+    _legend(figure, legend.items(), 4)
     return figure
 
 
@@ -184,20 +185,20 @@ def segments(chosen: list[Segment], affects: list[str]) -> Plot:
             tops = np.concatenate([[shape.base], shape.tops.repeat(2), [shape.base]])
             outlines.append(np.column_stack([length * shape.edges.repeat(2), floor - unit * tops]))
             colours.append(shape.colour)
-        said = short(" ".join(timelines.outcome(segment)), 34)
-        axes.text(1.01, y, said, va="center", transform=axes.get_yaxis_transform())
+        caption = short(" ".join(timelines.outcome(segment)), 34)
+        axes.text(1.01, y, caption, va="center", transform=axes.get_yaxis_transform())
     axes.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0))
-    starts = [f" from {clock(each.start)}" * bool(each.start) for each in chosen]
+    starts = [f" from {clock(each.start)}" if each.start else "" for each in chosen]
     _rows(axes, [short(each.name) + start for each, start in zip(chosen, starts, strict=True)])
     longest = max(each.end - each.start for each in chosen)
     axes.set(xlim=(0, longest), xlabel="Seconds from the segment's start")
     axes.spines["left"].set_visible(False)
-    key: Any = [(name, Patch(color=colour)) for name, colour in timelines.legend(affects)]
+    legend: Any = [(name, Patch(color=colour)) for name, colour in timelines.legend(affects)]
     if any(each.steps["flag"].any() for each in chosen):
-        key.append(("indicative", Line2D([], [], color=INK, linewidth=1)))
+        legend.append(("indicative", Line2D([], [], color=INK, linewidth=1)))
     if any((each.steps["affect"] == NO_FACE).any() for each in chosen):
-        key.append(("no face", Patch(color=GHOST)))
-    _legend(figure, key)
+        legend.append(("no face", Patch(color=GHOST)))
+    _legend(figure, legend)
     return figure
 
 
@@ -214,18 +215,11 @@ def strips(chosen: list[Strip], affects: list[str]) -> Plot:
             x = n * width
             if strip.photos:
                 picture = np.asarray(Image.open(io.BytesIO(strip.photos[n])))
-                axes.imshow(
-                    picture,
-                    extent=(
-                        x + 0.03,
-                        x + width - 0.03,
-                        y + height - 0.1,
-                        y + height - width - 0.04,
-                    ),
-                )
+                bottom, upper = y + height - 0.1, y + height - width - 0.04
+                axes.imshow(picture, extent=(x + 0.03, x + width - 0.03, bottom, upper))
             else:
                 for points, ink in ((strip.usual, GHOST), (face, INK)):
-                    strokes += [points[own] + (x - left, y - top) for own in STROKES]
+                    strokes += [points[stroke] + (x - left, y - top) for stroke in STROKES]
                     colours += [ink] * len(STROKES)
             if n == strip.peak:
                 axes.plot([x + 0.3, x + width - 0.3], [y + height] * 2, color=colour, lw=2.5)

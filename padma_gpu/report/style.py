@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +21,18 @@ def _hex(rgb: np.ndarray) -> str:
 def ramp(count: int) -> list[str]:
     """Colours for ordered values, from light to dark."""
     places, stops = np.linspace(1, 0, count)[::-1], np.linspace(0, 1, len(_VIRIDIS))
-    return [_hex(np.array([np.interp(at, stops, own) for own in _VIRIDIS.T])) for at in places]
+    return list(map(_hex, np.transpose([np.interp(places, stops, tone) for tone in _VIRIDIS.T])))
 
 
-def shade(share: float) -> tuple[str, str]:
-    """The colour of a cell that holds this share of its row, and of the text on it."""
+class Shade(NamedTuple):
+    cell: str
+    text: str
+
+
+def shade(share: float) -> Shade:
+    """The colours of a cell that holds this share of its row."""
     colour = 255 + share * (np.array([0, 92, 153]) - 255)
-    return _hex(colour), "#ffffff" if share > 0.7 else "#000000"
+    return Shade(_hex(colour), "#ffffff" if share > 0.7 else "#000000")
 
 
 def percent(share: float | None) -> str:
@@ -38,7 +44,7 @@ def number(value: float | None, form: str = ".2f") -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def clock(seconds: float) -> str:

@@ -8,14 +8,14 @@ import numpy as np
 from padma_gpu.report.contents import NO_FACE, NOTHING, STEP, TALLEST, Segment
 from padma_gpu.report.style import GHOST, INK, PALETTE, clock
 
-_ALL_STEPS, _FEWEST, _MOST = 240_000, 24, 480
+_ALL_STEPS, _FEWEST_STEPS, _MOST_STEPS = 240_000, 24, 480
 TRUTH, FLAGS = (-5, -2), (TALLEST + 1, TALLEST + 2)
 """The bottom and top of the bands for true affects and for indicative frames. Steps stand on 0."""
 
 
 def resolution(segments: int) -> int:
     """How many steps each of so many segments may have."""
-    return int(np.clip(_ALL_STEPS // max(segments, 1), _FEWEST, _MOST))
+    return int(np.clip(_ALL_STEPS // max(segments, 1), _FEWEST_STEPS, _MOST_STEPS))
 
 
 def condense(
@@ -43,10 +43,10 @@ def condense(
     steps = np.zeros(count, STEP)
     steps["end"] = edges[np.append(starts[1:], len(shown))] - edges[0]
     steps["affect"] = commonest(shown, np.where(shown < 0, 1e-9, strength + 1e-3))
-    own = shown == steps["affect"][step]
-    heights = np.maximum.reduceat(strength * own, starts) * TALLEST
+    winning = shown == steps["affect"][step]
+    heights = np.maximum.reduceat(strength * winning, starts) * TALLEST
     steps["height"] = heights.round().clip(2, TALLEST)
-    steps["flag"] = np.logical_or.reduceat(indicative & own, starts)
+    steps["flag"] = np.logical_or.reduceat(indicative & winning, starts)
     steps["affect"][commonest(shown == NO_FACE, np.ones(len(shown)))] = NO_FACE
     steps["truth"] = commonest(truth, np.where(truth < 0, 1e-9, 1))
     return steps
@@ -80,19 +80,19 @@ def shapes(segment: Segment, affects: list[str]) -> Iterator[Shape]:
     colours = np.append(colours, [NO_FACE, NOTHING])
     shown, truth = colours[steps["affect"]], colours[steps["truth"]]
 
-    def shape(colour: str, base: int, own: np.ndarray, top: Any) -> Shape:
-        tops = np.where(own, np.asarray(top, int), base)
+    def shape(colour: str, filled: np.ndarray, base: int, top: Any) -> Shape:
+        tops = np.where(filled, np.asarray(top, int), base)
         changes = np.flatnonzero(np.diff(tops, prepend=2 * TALLEST))
         return Shape(colour, base, np.append(edges[changes], 1), tops[changes])
 
     for n in np.unique(shown[shown >= 0]):
-        yield shape(PALETTE[n], 0, shown == n, steps["height"])
+        yield shape(PALETTE[n], shown == n, 0, steps["height"])
     if (flagged := steps["flag"] & (shown >= 0)).any():
-        yield shape(INK, FLAGS[0], flagged, FLAGS[1])
+        yield shape(INK, flagged, *FLAGS)
     if (shown == NO_FACE).any():
-        yield shape(GHOST, 0, shown == NO_FACE, TALLEST)
+        yield shape(GHOST, shown == NO_FACE, 0, TALLEST)
     for n in np.unique(truth[truth >= 0]):
-        yield shape(PALETTE[n], TRUTH[0], truth == n, TRUTH[1])
+        yield shape(PALETTE[n], truth == n, *TRUTH)
 
 
 def extent(segment: Segment) -> str:

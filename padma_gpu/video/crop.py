@@ -68,14 +68,10 @@ def crop(
     size = len(out)
     whole, parts = np.empty((3, size), np.int32), np.empty((2, size), np.float32)
     values = np.empty((3, size), np.float32)
-    xx, xy = (
-        (layout[0] * matrix[0] + layout[1] * matrix[3]),
-        (layout[0] * matrix[1] + layout[1] * matrix[4]),
-    )
-    yx, yy = (
-        (layout[3] * matrix[0] + layout[4] * matrix[3]),
-        (layout[3] * matrix[1] + layout[4] * matrix[4]),
-    )
+    xx = layout[0] * matrix[0] + layout[1] * matrix[3]
+    xy = layout[0] * matrix[1] + layout[1] * matrix[4]
+    yx = layout[3] * matrix[0] + layout[4] * matrix[3]
+    yy = layout[3] * matrix[1] + layout[4] * matrix[4]
     x0 = layout[0] * matrix[2] + layout[1] * matrix[5] + layout[2]
     y0 = layout[3] * matrix[2] + layout[4] * matrix[5] + layout[5]
     right, bottom = float32(planes[2]) - _HALF, float32(planes[3]) - _HALF

@@ -79,11 +79,8 @@ class DecordRecording(Recording):
             self.expected, unit = len(stamps), float(stream.time_base or 0)
             aspect = float(stream.sample_aspect_ratio or 1)
             times = [stamp * unit - stamps[0] * unit for stamp in stamps]
-            return (
-                times,
-                (aspect, 1.0) if turn[0, 0] else (1.0, aspect),
-                3 * stream.width * stream.height,
-            )
+            pixel = (aspect, 1.0) if turn[0, 0] else (1.0, aspect)
+            return times, pixel, 3 * stream.width * stream.height
 
     def _refuse(self, cause: str) -> NoReturn:
         raise InputError(

@@ -14,7 +14,7 @@ from av.video.reformatter import Colorspace, VideoReformatter
 from padma_gpu.errors import OutputError
 from padma_gpu.files.atomic import atomic
 from padma_gpu.video.frames import Frame, Recording
-from padma_gpu.video.pyav import PyAVRecording, is_full_range, open_video, standard_colour
+from padma_gpu.video.pyav import PyAVRecording, Start, is_full_range, open_video, standard_colour
 
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Y, U and V of a 4:2:0 picture in limited range."""
@@ -93,13 +93,15 @@ class VideoWriter:
         picture = self._converted(frame, *(max(2, round(side)) for side in sizes.tolist()))
         swapped = abs(back[0, 1]) > abs(back[0, 0])
         across, down = (1 if sign > 0 else -1 for sign in back.sum(1).tolist())
-        width, height = (picture.width, picture.height)[:: -1 if swapped else 1]
+        width, height = picture.width, picture.height
+        if swapped:
+            width, height = height, width
         if width < self._look.width or height < self._look.height:
             self.fill()
         left, top = max(0, self._look.width - width) // 4, max(0, self._look.height - height) // 4
-        for plane, own, step in zip(self.planes, picture.planes, (2, 1, 1), strict=True):
-            stored = np.frombuffer(memoryview(own), np.uint8).reshape(own.height, -1)
-            turned = stored[:, : own.width][::down, ::across]
+        for plane, source, step in zip(self.planes, picture.planes, (2, 1, 1), strict=True):
+            stored = np.frombuffer(memoryview(source), np.uint8).reshape(source.height, -1)
+            turned = stored[:, : source.width][::down, ::across]
             room = plane[top * step :, left * step :]
             upright = (turned.T if swapped else turned)[: room.shape[0], : room.shape[1]]
             room[: upright.shape[0], : upright.shape[1]] = upright
@@ -112,10 +114,9 @@ class VideoWriter:
             picture = av.VideoFrame.from_ndarray(np.dstack(list(picture)), "rgb24")
         if picture.format.is_rgb or is_full_range(picture):
             changes |= {"src_color_range": 2, "dst_color_range": _LIMITED}
-        own, wanted = (_MATRICES.get(n, "ITU601") for n in (picture.colorspace, self._look.space))
-        if picture.format.is_rgb or own != wanted:
-            for side, name in (("src_colorspace", own), ("dst_colorspace", wanted)):
-                changes[side] = getattr(Colorspace, name)
+        given, wanted = (_MATRICES.get(n, "ITU601") for n in (picture.colorspace, self._look.space))
+        if picture.format.is_rgb or given != wanted:
+            changes |= {"src_colorspace": Colorspace[given], "dst_colorspace": Colorspace[wanted]}
         return self._converter.reformat(picture, width, height, "yuv420p", **changes)
 
     def write(self, time: float) -> None:
@@ -195,14 +196,13 @@ class Sound:
 
     def _lateness(self, stamp: float) -> int:
         """By how many samples a timestamp lies after the end of what has been taken."""
-        starts, now = self._recording.starts or [(0.0, 0.0)], self._taken / self._rate
-        while self._run + 1 < len(starts):
-            start, origin = starts[self._run + 1]
-            went_back = stamp - starts[self._run][1] < now - _JUMP and self._taken
-            if not (went_back or start <= stamp - origin < now + _JUMP):
+        starts, now = self._recording.starts or [Start(0.0, 0.0)], self._taken / self._rate
+        for following in starts[self._run + 1 :]:
+            went_back = stamp - starts[self._run].origin < now - _JUMP and self._taken
+            if not (went_back or following.time <= stamp - following.origin < now + _JUMP):
                 break
             self._run += 1
-        late = stamp - starts[self._run][1] - now
+        late = stamp - starts[self._run].origin - now
         return round(late * self._rate) if abs(late) > _DRIFT or not self._taken else 0
 
     def _decoded(self, source: av.AudioStream) -> Iterator[av.AudioFrame]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -65,25 +66,30 @@ def cut_off(container: InputContainer, ends: dict[int, int]) -> str:
     return f"cut off at {reached:.1f} s of {promised:.1f} s" if reached < promised - 0.25 else ""
 
 
+class Start(NamedTuple):
+    """Where a stream's timestamps begin, or are reset."""
+
+    time: float
+    origin: float
+    """The timestamp that stands for time 0 from here on."""
+
+
 class Clock:
     """Turns a stream's timestamps into seconds that start at 0 and always advance."""
 
     def __init__(self, rate: float) -> None:
         self.step = 1 / rate
-        self.origin: float | None = None
         self.now = -self.step
-        self.starts: list[tuple[float, float]] = []
-        """The time and the origin at the first timestamp, and at each reset."""
+        self.starts: list[Start] = []
 
     def tick(self, stamp: float | None) -> float:
         if stamp is None:
             self.now += self.step
-        elif self.origin is None or stamp - self.origin <= self.now:  # the start, or a reset
+        elif not self.starts or stamp - self.starts[-1].origin <= self.now:
             self.now += self.step
-            self.origin = stamp - self.now
-            self.starts.append((self.now, self.origin))
+            self.starts.append(Start(self.now, stamp - self.now))
         else:
-            self.now = stamp - self.origin
+            self.now = stamp - self.starts[-1].origin
         return self.now
 
 
@@ -93,7 +99,7 @@ class PyAVRecording(Recording):
     def __init__(self, path: Path, threads: int = 1) -> None:
         super().__init__(str(path))
         self.path, self.threads = path, threads
-        self.starts: list[tuple[float, float]] = []
+        self.starts: list[Start] = []
         """Its `Clock`'s, as far as it has been read. Sound is placed by them."""
 
     def frames(self) -> Iterator[Frame]:

@@ -15,11 +15,11 @@ def upload(frames: list[Frame], device: torch.device) -> list[Frame]:
     size = sum(frame.nbytes for frame in frames)
     with own_stream(device):
         try:
-            there = torch.empty(size, dtype=torch.uint8, device=device)
+            on_device = torch.empty(size, dtype=torch.uint8, device=device)
         except torch.OutOfMemoryError as error:
             raise MemoryError(f"the frames do not fit on {device}") from error
-        here = host_buffer((size,), torch.uint8, device)
-        host, base, offset, moved = here.data_ptr(), there.data_ptr(), 0, []
+        on_host = host_buffer((size,), torch.uint8, device)
+        host, base, offset, moved = on_host.data_ptr(), on_device.data_ptr(), 0, []
         for frame in frames:
             planes: tuple[int, ...] = ()
             for n in (0, 4, 8):
@@ -28,8 +28,8 @@ def upload(frames: list[Frame], device: torch.device) -> list[Frame]:
                 ctypes.memmove(host + offset, address + lowest, abs(pitch) * (height - 1) + width)
                 planes += (base + offset - lowest, pitch, width, height)
                 offset += abs(pitch) * height
-            moved.append(Frame(frame.time, planes, frame.layout, there))
-        there.copy_(here, non_blocking=True)
+            moved.append(Frame(frame.time, planes, frame.layout, on_device))
+        on_device.copy_(on_host, non_blocking=True)
     return moved
 
 
@@ -44,6 +44,7 @@ def crop_batch(
         return
     from padma_gpu.video.crop import crop
 
-    for row in zip(*(t.numpy() for t in (planes, layouts, matrices, out.flatten(2))), strict=True):
-        if row[0][0]:
-            crop(*row[:3], black, low, row[3])
+    batch = planes.numpy(), layouts.numpy(), matrices.numpy(), out.flatten(2).numpy()
+    for frame_planes, layout, matrix, pixels in zip(*batch, strict=True):
+        if frame_planes[0]:
+            crop(frame_planes, layout, matrix, black, low, pixels)
