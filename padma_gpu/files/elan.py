@@ -3,8 +3,10 @@
 import os
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -48,16 +50,54 @@ def _annotations(root: ElementTree.Element) -> Iterator[tuple[float, float, str,
     media = root.iter("MEDIA_DESCRIPTOR")
     videos = [medium for medium in media if medium.get("MIME_TYPE", "").startswith("video")]
     origin = float(videos[0].get("TIME_ORIGIN", 0)) if videos else 0.0  # a video can be offset
-    times = _slot_times(root)
-    notes = {note.attrib["ANNOTATION_ID"]: note for note in root.iterfind("TIER/ANNOTATION/*")}
-    tiers = root.findall("TIER")
-    for tier in tiers:
+    spans = _spans(root)
+    for tier in root.iterfind("TIER"):
         for note in tier.iterfind("ANNOTATION/*"):
+            if (name := note.attrib["ANNOTATION_ID"]) not in spans:
+                raise ValueError(f"annotation {name} refers to none that has times")
+            start, end = spans[name]
             text = (note.findtext("ANNOTATION_VALUE") or "").strip()
-            for _ in tiers:  # a reference takes the times of its parent, on a tier above
-                note = notes[note.get("ANNOTATION_REF") or note.attrib["ANNOTATION_ID"]]
-            start, end = (times[note.attrib[f"TIME_SLOT_REF{n}"]] + origin for n in (1, 2))
-            yield start / 1000, end / 1000, text, tier.attrib["TIER_ID"]
+            yield (start + origin) / 1000, (end + origin) / 1000, text, tier.attrib["TIER_ID"]
+
+
+def _spans(root: ElementTree.Element) -> dict[str, tuple[float, float]]:
+    """Each annotation's start and end in milliseconds, by its id.
+
+    On each tier, those that refer to one parent share its time equally. An association is the
+    only one on its tier, so it has all of that time.
+    """
+    times, spans = _slot_times(root), {}
+    for note in root.iter("ALIGNABLE_ANNOTATION"):
+        start, end = times[note.attrib["TIME_SLOT_REF1"]], times[note.attrib["TIME_SLOT_REF2"]]
+        spans[note.attrib["ANNOTATION_ID"]] = start, end
+    children: dict[str, dict[str, list[ElementTree.Element]]] = defaultdict(dict)  # parent, tier
+    for tier in root.iterfind("TIER"):
+        for note in tier.iter("REF_ANNOTATION"):
+            by_tier = children[note.attrib["ANNOTATION_REF"]]
+            by_tier.setdefault(tier.attrib["TIER_ID"], []).append(note)
+    parents = list(spans)
+    while parents:
+        parent = parents.pop()
+        for siblings in children.pop(parent, {}).values():
+            names, (start, end) = _in_order(siblings), spans[parent]
+            edges = np.linspace(start, end, len(names) + 1).tolist()
+            spans.update(zip(names, pairwise(edges), strict=True))
+            parents += names
+    return spans
+
+
+def _in_order(siblings: list[ElementTree.Element]) -> list[str]:
+    """Their ids, each after its PREVIOUS_ANNOTATION. Any that name none keep the file's order."""
+    previous = {note.attrib["ANNOTATION_ID"]: note.get("PREVIOUS_ANNOTATION") for note in siblings}
+    following = {before: name for name, before in previous.items() if before}
+    order = []
+    for first in (name for name, before in previous.items() if not before):
+        order.append(first)
+        while order[-1] in following:
+            order.append(following.pop(order[-1]))
+    if unplaced := previous.keys() - order:
+        raise ValueError(f"annotation {min(unplaced)} has no place in its subdivision's order")
+    return order
 
 
 def _slot_times(root: ElementTree.Element) -> dict[str, float]:

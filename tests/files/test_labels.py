@@ -39,6 +39,58 @@ def test_elan_references_blank_slots_and_offsets(tmp_path):
         read(tmp_path / "a.eaf", EAF[:-9])
 
 
+def referring(*tiers):
+    """`EAF` with these tiers of (id, parent, previous) put first. A label is its own id."""
+    text = ""
+    for n, notes in enumerate(tiers):
+        text += f'<TIER TIER_ID="tier{n}">'
+        for name, parent, previous in notes:
+            link = f'PREVIOUS_ANNOTATION="{previous}"' if previous else ""
+            text += f'<ANNOTATION><REF_ANNOTATION ANNOTATION_ID="{name}" ANNOTATION_REF="{parent}" '
+            text += f"{link}><ANNOTATION_VALUE>{name}</ANNOTATION_VALUE></REF_ANNOTATION>"
+            text += "</ANNOTATION>"
+        text += "</TIER>"
+    return EAF.replace("</TIME_ORDER>", "</TIME_ORDER>" + text)
+
+
+def test_elan_subdivisions_share_their_parents_time_in_order(tmp_path):
+    associated = [("gloss", "end", None)]
+    nested = [("end", "third", "start"), ("start", "third", None)]
+    shuffled = [("third", 1, "second"), ("first", 1, None), ("last", 1, "third")]
+    shuffled += [("second", 1, "first"), ("alone", 2, None)]
+    unlinked = [("former", 2, None), ("latter", 2, None)]
+    labels = read(tmp_path / "a.eaf", referring(associated, nested, shuffled, unlinked))
+    assert {label.text: (label.start, label.end) for label in labels} == {
+        "well": (0.5, 1.5),
+        "first": (0.5, 0.75),
+        "second": (0.75, 1.0),
+        "third": (1.0, 1.25),
+        "last": (1.25, 1.5),
+        "start": (1.0, 1.125),
+        "end": (1.125, 1.25),
+        "gloss": (1.125, 1.25),
+        "Calm": (1.5, 2.5),
+        "alone": (1.5, 2.5),
+        "former": (1.5, 2.0),
+        "latter": (2.0, 2.5),
+    }
+
+
+@pytest.mark.parametrize(
+    ("notes", "cause"),
+    [
+        ([("x", 1, "y"), ("y", 1, "x")], "x has no place"),
+        ([("w", 1, None), ("x", 1, "w"), ("y", 1, "w")], "x has no place"),
+        ([("x", 1, "gone")], "x has no place"),
+        ([("x", "gone", None)], "x refers to none"),
+        ([("x", "y", None), ("y", "x", None)], "x refers to none"),
+    ],
+)
+def test_elan_references_that_lead_nowhere(tmp_path, notes, cause):
+    with pytest.raises(InputError, match=rf"a\.eaf: damaged.*{cause}"):
+        read(tmp_path / "a.eaf", referring(notes))
+
+
 def test_observer_xt_in_each_form(tmp_path):
     text = "\n".join(";".join(f'"{cell}"'.replace(".", ",") for cell in row) for row in OBSERVER)
     assert read(tmp_path / "a.txt", text, "utf-16") == EXPECTED
@@ -70,7 +122,9 @@ def test_the_real_exports(data):
         select_labels(path, aggregated, "other.mp4")
     notes = pg.read_labels(data / "annotations/elan-3.0.eaf")
     first = {note.tier: note for note in reversed(notes)}
-    assert len(first) == 6 and first["words-pos"][:2] == first["text"][:2]
+    assert len(first) == 6 and first["text"][:3] == (2, 5, "The quick brown fox 001")
+    assert first["words-symsub"][:3] == (2, 2.6, "The")  # one of five words
+    assert first["words-pos"][:3] == (2.6, 3.2, "adj")  # associated with the second
     assert all(note.start < note.end for note in notes)
 
 
