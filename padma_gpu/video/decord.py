@@ -14,7 +14,7 @@ import numpy as np
 
 from padma_gpu.errors import InputError
 from padma_gpu.video.frames import Frame, Pixel, Recording
-from padma_gpu.video.pyav import cut_off, open_video, upright_turn
+from padma_gpu.video.pyav import check_colour, cut_off, open_video, upright_turn
 
 _CONTAINERS = {"mov", "matroska"}
 _CODECS = {"h264", "hevc", "mpeg4", "vp8", "vp9", "mjpeg"}
@@ -68,9 +68,11 @@ class DecordRecording(Recording):
                                 self._refuse("the file was trimmed without encoding, or is damaged")
                             stamps.append(packet.pts)
                 container.seek(0)
-                turn = upright_turn(next(container.decode(stream)))
+                first = next(container.decode(stream))
             except (av.FFmpegError, StopIteration):
                 self._refuse("the file is damaged")
+            check_colour(self.path, first)
+            turn = upright_turn(first)
             if cut_off(container, ends):
                 self._refuse("the file is cut off")
             if np.linalg.det(turn) < 0:

@@ -9,12 +9,19 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 from av.container import OutputContainer
-from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
 from padma_gpu.errors import OutputError
 from padma_gpu.files.atomic import atomic
 from padma_gpu.video.frames import Frame, Recording
-from padma_gpu.video.pyav import PyAVRecording, Start, is_full_range, open_video, standard_colour
+from padma_gpu.video.pyav import (
+    STANDARDS,
+    PyAVRecording,
+    Start,
+    is_full_range,
+    open_video,
+    standard_colour,
+)
 
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Y, U and V of a 4:2:0 picture in limited range."""
@@ -23,7 +30,6 @@ _TICK = Fraction(1, 90_000)
 # The next preset halves the file and nearly the speed. Deblocking gains 0.7 dB for next to nothing.
 _X264 = {"preset": "ultrafast", "crf": "23", "g": "60", "x264-params": "deblock=0,0"}
 _LIMITED, _UNSPECIFIED = 1, 2
-_MATRICES = {1: "ITU709", 4: "FCC", 7: "SMPTE240M", 9: "BT2020", 10: "BT2020"}  # by AVColorSpace
 _BLACK = (16, 128, 128)
 _LAG = 5.0  # seconds by which sound is written after the picture, whose resets are then known
 _DRIFT, _JUMP = 0.03, 0.25  # seconds: of jitter in sound's timestamps, and of a reset in them
@@ -114,9 +120,9 @@ class VideoWriter:
             picture = av.VideoFrame.from_ndarray(np.dstack(list(picture)), "rgb24")
         if picture.format.is_rgb or is_full_range(picture):
             changes |= {"src_color_range": 2, "dst_color_range": _LIMITED}
-        given, wanted = (_MATRICES.get(n, "ITU601") for n in (picture.colorspace, self._look.space))
+        given, wanted = STANDARDS[picture.colorspace], STANDARDS[self._look.space]
         if picture.format.is_rgb or given != wanted:
-            changes |= {"src_colorspace": Colorspace[given], "dst_colorspace": Colorspace[wanted]}
+            changes |= {"src_colorspace": given, "dst_colorspace": wanted}
         return self._converter.reformat(picture, width, height, "yuv420p", **changes)
 
     def write(self, time: float) -> None:

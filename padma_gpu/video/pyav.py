@@ -14,8 +14,27 @@ from padma_gpu.errors import InputError
 from padma_gpu.video.frames import UPRIGHT, Frame, Recording, yuv_colour
 
 _PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)}
-_BT601, _BT709, _BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)
-_STANDARDS = {1: _BT709, 7: (0.212, 0.087), 9: _BT2020, 10: _BT2020}  # by AVColorSpace
+STANDARDS = {1: Colorspace.ITU709, 4: Colorspace.FCC, 7: Colorspace.SMPTE240M, 9: Colorspace.BT2020}
+"""The colour spaces that can be read, by FFmpeg's AVColorSpace. Each is a plain matrix."""
+STANDARDS |= dict.fromkeys((0, 2, 3, 5, 6), Colorspace.ITU601)  # 0, 2 and 3 name no YUV matrix
+_RED_AND_BLUE = {  # their weights in the luma
+    Colorspace.ITU601: (0.299, 0.114),
+    Colorspace.ITU709: (0.2126, 0.0722),
+    Colorspace.FCC: (0.30, 0.11),
+    Colorspace.SMPTE240M: (0.212, 0.087),
+    Colorspace.BT2020: (0.2627, 0.0593),
+}
+_OTHER_SPACES = {
+    8: "YCgCo",
+    10: "BT.2020 with constant luminance",
+    11: "SMPTE 2085",
+    12: "a chroma-derived space",
+    13: "a chroma-derived space with constant luminance",
+    14: "ICtCp",
+    15: "IPT-C2",
+    16: "YCgCo-Re",
+    17: "YCgCo-Ro",
+}
 _FULL_RANGE = 2
 _TEXT_FORMATS = {"tty", "bin", "xbin", "idf", "adf"}  # FFmpeg renders text files as video
 
@@ -55,6 +74,16 @@ def upright_turn(frame: av.VideoFrame) -> np.ndarray:
     matrix = np.frombuffer(bytes(data), np.int32).reshape(3, 3)[:2, :2].T
     keep = UPRIGHT if abs(matrix[0, 0]) >= abs(matrix[0, 1]) else 1 - UPRIGHT
     return np.where(matrix < 0, -keep, keep)
+
+
+def check_colour(path: Path, frame: av.VideoFrame) -> None:
+    """Refuse a frame that one of the `STANDARDS` would give the wrong colours."""
+    if frame.colorspace not in STANDARDS and not frame.format.is_rgb:
+        space = _OTHER_SPACES.get(frame.colorspace, f"colour space {frame.colorspace}")
+        raise InputError(
+            f"{path}: its colours are stored in {space}, which cannot be read; "
+            "convert the video to BT.709"
+        )
 
 
 def cut_off(container: InputContainer, ends: dict[int, int]) -> str:
@@ -121,6 +150,7 @@ class PyAVRecording(Recording):
                 stamp = frame.dts if by_decode_time else frame.pts
                 if seen is None:
                     turn = upright_turn(frame)
+                check_colour(self.path, frame)
                 if frame.format.name not in _PLANAR:
                     frame = _to_planar(frame, converter)
                 kind = (frame.width, frame.height, frame.colorspace, frame.color_range)
@@ -181,5 +211,5 @@ def is_full_range(frame: av.VideoFrame) -> bool:
 
 
 def standard_colour(space: int, full_range: bool) -> np.ndarray:
-    """The 3×4 colour matrix of an AVColorSpace."""
-    return yuv_colour(*_STANDARDS.get(space, _BT601), full_range)
+    """The 3×4 colour matrix of one of the `STANDARDS`."""
+    return yuv_colour(*_RED_AND_BLUE[STANDARDS[space]], full_range)
