@@ -164,6 +164,7 @@ def other_tools():
     import pandas as pd
     import pyarrow.csv
 
+    from padma_gpu.face.vertices import IBUG
     from padma_gpu.files.landmarks import read_landmarks
 
     header, *rows = (DATA / "peer-outputs/openface-714.csv").read_text().splitlines()
@@ -172,7 +173,7 @@ def other_tools():
         for n, row in zip(range(50_000), itertools.cycle(rows)):
             print(f"{n + 1}, 0, {n / 30:.3f},{row.split(',', 3)[3]}", file=file)
     calls = {
-        "padma, reading": lambda: read_landmarks(path),
+        "padma, reading": lambda: read_landmarks(path, IBUG),
         "padma, reading and features": lambda: pg.extract(path),
         "`pyarrow.csv.read_csv`": lambda: pyarrow.csv.read_csv(path),
         "`pandas.read_csv`": lambda: pd.read_csv(path),

@@ -11,6 +11,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.face.following import SAME, Follower, Memory
 from padma_gpu.face.regions import MARGIN, Face, Region
 from padma_gpu.face.requests import Request
+from padma_gpu.face.vertices import IBUG
 from padma_gpu.features.geometry import measure
 from padma_gpu.features.lifting import lift
 from padma_gpu.files.landmarks import LandmarkTable, read_landmarks
@@ -25,7 +26,7 @@ def foreign_blocks(
     path: Path, rule: str, fps: float | None, metadata: dict[str, Any]
 ) -> Iterator[Track]:
     """The track in parts, with a row for each frame that the tool looked at."""
-    table = read_landmarks(path)
+    table = read_landmarks(path, IBUG)
     listed, firsts = np.unique(table.frame, return_index=True)
     step = int(np.gcd.reduce(np.diff(listed))) or 1  # py-feat can look at every n-th frame
     if (listed[-1] - listed[0]) // step >= MAX_FRAMES:
@@ -43,9 +44,11 @@ def foreign_blocks(
         for whole, values in zip(measured, _measure(table, rows[part][found]), strict=True):
             whole[found] = values
         yield Track(frames[part], time[part], *measured)  # type: ignore[arg-type]
-    lifted = table.tool == "openface" and table.solid is None
+    lifted = table.tracker == "openface" and table.solid is None
     width, height = table.size or (None, None)
-    metadata.update(landmarker=table.tool + "-2d" * lifted, width=width, height=height)
+    metadata.update(
+        landmarker="openface-2d" if lifted else table.tracker, width=width, height=height
+    )
     metadata.update(others=others, partial=table.damage, doubt=doubt)
 
 

@@ -1,6 +1,7 @@
 """Reading the CSV files of OpenFace and py-feat."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,17 +16,15 @@ from padma_gpu.files.sources import IMAGES
 _SIZE = ["FrameWidth", "FrameHeight"]
 _SCALARS = ("frame", "timestamp", "success", "confidence", "FaceScore", *_SIZE)
 _POSE = ["pose_Rx", "pose_Ry", "pose_Rz"]
-
-
-def _block(axes: str) -> list[str]:
-    return [f"{axis}_{n}" for n in range(68) for axis in axes]
+_MESH_VERTICES = 478  # that py-feat's MediaPipe detector writes, as x_0 to x_477
 
 
 @dataclass(frozen=True)
 class LandmarkTable:
     """One row for each face in each frame, in order of frames."""
 
-    tool: str
+    tracker: str
+    """One of "openface", "py-feat", and "py-feat-mesh" for py-feat's MediaPipe detector."""
     frame: np.ndarray
     """From 0."""
     time: np.ndarray | None
@@ -41,12 +40,11 @@ class LandmarkTable:
     damage: str
 
 
-def read_landmarks(path: Path) -> LandmarkTable:
+def read_landmarks(path: Path, vertices: Sequence[int]) -> LandmarkTable:
+    """Of a file that has a whole face mesh, only the `vertices` for iBUG's 68 points are read."""
     names, delimiter = _header(path)
-    tool = _tool(path, names)
-    blocks = {axes: _block(axes) for axes in ("xy", "XYZ") if set(_block(axes)) <= set(names)}
-    if not blocks:
-        raise InputError(f"{path}: it has no landmarks; OpenFace writes them with -2Dfp -3Dfp")
+    tracker = _tracker(path, names)
+    blocks = _landmark_columns(path, names, vertices if tracker == "py-feat-mesh" else None)
     kinds = dict.fromkeys([*(n for block in blocks.values() for n in block), *_POSE], pa.float32())
     kinds |= dict.fromkeys(_SCALARS, pa.float64()) | {"input": pa.binary()}
     kinds = {name: kind for name, kind in kinds.items() if name in names}
@@ -81,7 +79,7 @@ def read_landmarks(path: Path) -> LandmarkTable:
     confidence = np.where(found, 1 if score is None else np.nan_to_num(score, nan=1), np.nan)
     size = matrix(_SIZE)[0] if "FrameWidth" in kinds else np.array([np.nan])
     return LandmarkTable(
-        tool,
+        tracker,
         frame.astype(np.int64),
         numbers("timestamp"),
         confidence.astype(np.float32),
@@ -100,14 +98,38 @@ def _header(path: Path) -> tuple[list[str], str]:
     return [name.strip().strip('"') for name in line.split(delimiter)], delimiter
 
 
-def _tool(path: Path, names: list[str]) -> str:
+def _tracker(path: Path, names: list[str]) -> str:
     if names == OPENFACE_COLUMNS or "found" in names:
         raise InputError(f"{path}: this is an export of a track; give the .parquet file beside it")
     if "FaceRectX" in names or "FaceScore" in names or ("input" in names and "x_0" in names):
-        return "py-feat"
+        return "py-feat-mesh" if f"x_{_MESH_VERTICES - 1}" in names else "py-feat"
     if {"success", "timestamp", "confidence", "X_0"} & set(names):
         return "openface"
     raise InputError(f"{path}: not a file from OpenFace or py-feat")
+
+
+def _landmark_columns(
+    path: Path, names: list[str], vertices: Sequence[int] | None
+) -> dict[str, list[str]]:
+    """The columns of "xy" and of "XYZ", where the file has them: 68 points, or these `vertices`."""
+    count = 68 if vertices is None else _MESH_VERTICES
+    present = set()
+    for axis in "xyXYZ":
+        if found := set(filter(re.compile(rf"{axis}_\d+").fullmatch, names)):
+            if found != {f"{axis}_{n}" for n in range(count)}:
+                raise InputError(
+                    f"{path}: its {len(found)} {axis}_ columns are not a known set of landmarks: "
+                    f"{axis}_0 to {axis}_67, or py-feat's mesh of {_MESH_VERTICES}"
+                )
+            present.add(axis)
+    blocks = {
+        axes: [f"{axis}_{n}" for n in vertices or range(68) for axis in axes]
+        for axes in ("xy", "XYZ")
+        if set(axes) <= present
+    }
+    if not blocks:
+        raise InputError(f"{path}: it has no landmarks; OpenFace writes them with -2Dfp -3Dfp")
+    return blocks
 
 
 def _rows(path: Path, names: list[str], delimiter: str, kinds: dict) -> tuple[pa.Table, str]:

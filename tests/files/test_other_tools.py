@@ -6,6 +6,9 @@ import pytest
 
 import padma_gpu as pg
 from padma_gpu.errors import InputError
+from padma_gpu.face.vertices import IBUG
+from padma_gpu.files.misread import is_misread
+from padma_gpu.files.track import read_metadata
 from tests.support.studies import read_table, write_table
 from tests.support.videos import error
 
@@ -17,6 +20,14 @@ def openface(track, blocks="xyXYZ", shift=0):
         values = track.landmarks[..., "xyz".index(axis.lower())] / (2 if axis.isupper() else 1)
         columns |= {f"{axis}_{n}": values[:, n] + shift for n in range(68)}
     return pd.DataFrame(columns)
+
+
+def pyfeat(points):
+    """(frames, points, 2 or 3) under py-feat's names, point after point as its mesh has them."""
+    frames, count, axes = points.shape
+    names = [f"{axis}_{n}" for n in range(count) for axis in "xyz"[:axes]]
+    table = pd.DataFrame(points.reshape(frames, -1), columns=names)
+    return pd.concat([table, pd.DataFrame({"FaceScore": 0.9, "frame": range(frames)})], axis=1)
 
 
 def save(table, path, **options):
@@ -70,6 +81,57 @@ def test_several_faces_whose_rows_swap(plain, tmp_path):
     a, b = (pg.extract(save(both, tmp_path / "a.csv"), face=side) for side in ("left", "right"))
     assert a.found.tolist() == [not 10 <= n < 20 for n in range(40)] and np.nanmax(a["x_30"]) < 300
     assert b["x_30"].min() > 400 and b.metadata["others"] == 1
+
+
+def test_pyfeats_mesh_is_mapped_and_is_a_tracker_of_its_own(plain, tmp_path):
+    mesh = np.random.default_rng(0).uniform(0, 240, (40, 478, 3))
+    mesh[:, IBUG, :2] = plain.landmarks[..., :2]
+    mesh[5] = np.nan
+    track = pg.extract(save(pyfeat(mesh), tmp_path / "mesh.csv"), fps=30)
+    assert np.flatnonzero(~track.found).tolist() == [5]
+    np.testing.assert_allclose(track.landmarks[6:, :, :2], plain.landmarks[6:, :, :2], atol=1e-3)
+    np.testing.assert_allclose(track.features[6:], plain.features[6:], atol=0.06)
+    other = pg.extract(save(pyfeat(plain.landmarks[..., :2]), tmp_path / "68.csv"), fps=30)
+    assert [each.metadata["landmarker"] for each in (track, other)] == ["py-feat-mesh", "py-feat"]
+    with pytest.warns(UserWarning, match="geometry alone"):
+        model = pg.Padma("fused").fit([other[:20], other[20:]], ["calm", "glad"])
+    with pytest.raises(InputError, match="from py-feat, and these are from py-feat-mesh"):
+        model.predict([track])
+
+
+@pytest.fixture
+def real_mesh(data):
+    """Another of py-feat's detectors writes its own 68 points and, under other names, the mesh."""
+    table = pd.read_csv(data / "peer-outputs/pyfeat-v2.csv")
+    return np.dstack([table[[f"mesh_{axis}_{n}" for n in range(478)]] for axis in "xyz"])
+
+
+def test_a_real_mesh_gives_pyfeats_own_brows_eyes_and_lips(data, real_mesh, tmp_path):
+    ours = pg.extract(save(pyfeat(real_mesh), tmp_path / "a.csv"), fps=30).landmarks
+    theirs = pg.extract(data / "peer-outputs/pyfeat-v2.csv", fps=30).landmarks
+    points = np.r_[17:27, 36:68]
+    np.testing.assert_allclose(ours[:, points, :2], theirs[:, points, :2], atol=1e-3)
+    assert np.corrcoef(ours[0, :, 2], real_mesh[0, IBUG, 2])[0, 1] > 0.95
+
+
+def test_a_track_of_a_meshs_first_68_vertices_is_known(data, real_mesh, tmp_path):
+    def misread(source):
+        pg.extract(source, fps=30).save(path := tmp_path / "track.parquet")
+        return is_misread(path, read_metadata(path))
+
+    assert misread(save(pyfeat(real_mesh[:, :68]), tmp_path / "as-release-0.2.csv"))
+    assert not misread(save(pyfeat(real_mesh), tmp_path / "mesh.csv"))
+    assert not misread(save(pyfeat(real_mesh[:, :68] * np.nan), tmp_path / "no-face.csv"))
+    for name in ("pyfeat-old.csv", "pyfeat-v2.csv", "openface-431.csv"):
+        assert not misread(data / "peer-outputs" / name)
+
+
+@pytest.mark.parametrize("count", [66, 69, 106, 468, 479])
+def test_another_number_of_points_is_an_error(tmp_path, count):
+    table = pyfeat(np.random.default_rng(0).random((3, count, 2)))
+    for layout in (table, table.rename(columns={"FaceScore": "confidence"})):
+        with pytest.raises(InputError, match=rf"a\.csv: its {count} x_ columns are not a known"):
+            pg.extract(save(layout, tmp_path / "a.csv"), fps=30)
 
 
 def test_the_real_files(data):
