@@ -1,8 +1,9 @@
 PYTHON ?= python3
+LOWEST ?= .venv-lowest
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint backends peer bench
+.PHONY: demo test lint lowest backends peer bench
 
 demo: .venv/installed
 	$(BIN)/padma demo -o padma-demo
@@ -15,6 +16,14 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# The tests again, on the lowest version that pyproject.toml allows of each dependency.
+lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/floors.txt \
+		--editable '.[dev,fan,decord,cluster]'
+	$(LOWEST)/bin/pytest
 
 # The optional back ends. Without them, their tests skip.
 backends: .venv/installed

@@ -33,7 +33,7 @@ def load_arrays(path: Path, what: str) -> tuple[dict[str, np.ndarray], dict[str,
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = json.loads((file.metadata() or {})[_KEY])
-            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         intact = metadata.pop("checksum") == _checksum(arrays, metadata)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error}") from error

@@ -38,7 +38,7 @@ def literal(shape):
 def test_features_follow_table_1_whatever_the_pose(kind):
     rng = np.random.default_rng(0)
     shapes = TEMPLATE + rng.normal(0, 0.03, (30, 68, 3))
-    moved = shapes @ Rotation.random(30, rng=rng).as_matrix() * rng.uniform(20, 400, (30, 1, 1))
+    moved = shapes @ Rotation.random(30, rng).as_matrix() * rng.uniform(20, 400, (30, 1, 1))
     moved = np.float32(moved + rng.uniform(0, 900, (30, 1, 3)))
     moved[7] = np.nan
     features, pose = pg.measure(moved if kind == "numpy" else torch.tensor(moved, device=kind))
