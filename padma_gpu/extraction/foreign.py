@@ -14,6 +14,7 @@ from padma_gpu.face.requests import Request
 from padma_gpu.face.vertices import IBUG
 from padma_gpu.features.geometry import measure
 from padma_gpu.features.lifting import lift
+from padma_gpu.features.measures import MEASURE_NAMES
 from padma_gpu.files.landmarks import LandmarkTable, read_landmarks
 from padma_gpu.files.track import Track
 
@@ -36,14 +37,7 @@ def foreign_blocks(
     rows, others = _one_person(table, frames, rule)
     for start in range(0, len(frames), _BLOCK):
         part = slice(start, start + _BLOCK)
-        found = rows[part] >= 0
-        measured = [
-            np.full((len(found), *m.shape[1:]), np.nan, np.float32)
-            for m in _measure(table, rows[:0])
-        ]
-        for whole, values in zip(measured, _measure(table, rows[part][found]), strict=True):
-            whole[found] = values
-        yield Track(frames[part], time[part], *measured)  # type: ignore[arg-type]
+        yield _track(table, rows[part], frames[part], time[part])
     lifted = table.tracker == "openface" and table.solid is None
     width, height = table.size or (None, None)
     metadata.update(
@@ -73,8 +67,36 @@ def _times(
     return frames / (fps or 1), ""
 
 
-def _measure(table: LandmarkTable, rows: np.ndarray) -> list[np.ndarray]:
-    """Confidence, landmarks, pose and features of these rows, which have a face."""
+def _track(table: LandmarkTable, rows: np.ndarray, frames: np.ndarray, time: np.ndarray) -> Track:
+    """The track of these frames. `rows` has each one's row of the table, or -1 for no face."""
+    faces = rows[rows >= 0]
+
+    def by_frame(values: np.ndarray) -> np.ndarray:
+        whole = np.full((len(rows), *values.shape[1:]), np.nan, np.float32)
+        whole[rows >= 0] = values
+        return whole
+
+    landmarks, solid = _landmarks(table, faces)
+    features, pose = measure(solid)
+    measures = {_measure_name(name): values[faces] for name, values in table.measures.items()}
+    return Track(
+        frame=frames,
+        time=time,
+        confidence=by_frame(table.confidence[faces]),
+        landmarks=by_frame(landmarks),
+        pose=by_frame(pose if table.pose is None else table.pose[faces]),
+        features=by_frame(features),
+        measures={name: by_frame(values) for name, values in measures.items()},
+    )
+
+
+def _measure_name(heading: str) -> str:
+    """py-feat's `gaze_yaw` is in radians, and must not pass for a track's own, in degrees."""
+    return f"pyfeat_{heading}" if heading in MEASURE_NAMES else heading
+
+
+def _landmarks(table: LandmarkTable, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of rows that have a face: the 3D points that a track keeps, and those that are measured."""
     if table.solid is None:
         assert table.pixels is not None
         landmarks = solid = lift(table.pixels[rows])
@@ -85,13 +107,7 @@ def _measure(table: LandmarkTable, rows: np.ndarray) -> list[np.ndarray]:
             scale = pixels.std(1).sum(1) / solid[..., :2].std(1).sum(1)
             depth = (solid[..., 2] - solid[..., 2].mean(1, keepdims=True)) * scale[:, None]
             landmarks = np.dstack([pixels, depth])
-    features, pose = measure(solid)
-    return [
-        table.confidence[rows],
-        landmarks,
-        pose if table.pose is None else table.pose[rows],
-        features,
-    ]
+    return landmarks, solid
 
 
 def _one_person(table: LandmarkTable, frames: np.ndarray, rule: str) -> tuple[np.ndarray, int]:

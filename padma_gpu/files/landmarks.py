@@ -1,5 +1,6 @@
 """Reading the CSV files of OpenFace and py-feat."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,18 @@ _SIZE = ["FrameWidth", "FrameHeight"]
 _SCALARS = ("frame", "timestamp", "success", "confidence", "FaceScore", *_SIZE)
 _POSE = ["pose_Rx", "pose_Ry", "pose_Rz"]
 _MESH_VERTICES = 478  # that py-feat's MediaPipe detector writes, as x_0 to x_477
+_MEASURE = re.compile(
+    r"""
+    AU\d\d(_[rc])?                                            # action units
+    | gaze_([01]_[xyz] | angle_[xy])                          # OpenFace's gaze
+    | gaze_(pitch | yaw | angle)                              # py-feat's gaze
+    | anger | disgust | fear | happiness | sadness | surprise | neutral       # its emotions
+    | Anger | Disgust | Fear | Happy | Sad | Surprise | Neutral | Contempt | valence | arousal
+    | _neutral | (brow | cheek | eye | jaw | mouth | nose)[A-Z][A-Za-z]+      # its blendshapes
+    """,
+    re.VERBOSE,
+)
+_EXPORT = "this is an export of a track; give the .parquet file beside it"
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,8 @@ class LandmarkTable:
     """(rows, 68, 3), in millimetres."""
     pose: np.ndarray | None
     """(rows, 3), in degrees."""
+    measures: dict[str, np.ndarray]
+    """(rows,) for each of the tool's action units, gaze, emotions and blendshapes, by heading."""
     size: tuple[int, int] | None
     damage: str
 
@@ -45,7 +60,8 @@ def read_landmarks(path: Path, vertices: Sequence[int]) -> LandmarkTable:
     names, delimiter = _header(path)
     tracker = _tracker(path, names)
     blocks = _landmark_columns(path, names, vertices if tracker == "py-feat-mesh" else None)
-    kinds = dict.fromkeys([*(n for block in blocks.values() for n in block), *_POSE], pa.float32())
+    measures = list(filter(_MEASURE.fullmatch, names))
+    kinds = dict.fromkeys(itertools.chain(*blocks.values(), _POSE, measures), pa.float32())
     kinds |= dict.fromkeys(_SCALARS, pa.float64()) | {"input": pa.binary()}
     kinds = {name: kind for name, kind in kinds.items() if name in names}
     table, damage = _rows(path, names, delimiter, kinds)
@@ -71,6 +87,8 @@ def read_landmarks(path: Path, vertices: Sequence[int]) -> LandmarkTable:
     if (np.diff(frame) < 0).any():
         table, frame = table.take(np.argsort(frame, kind="stable")), np.sort(frame)
     points = {axes: matrix(block).reshape(-1, 68, len(axes)) for axes, block in blocks.items()}
+    if _is_openface_export(names, points, numbers("success")):
+        raise InputError(f"{path}: {_EXPORT}")
     spans = [np.ptp(each, axis=1) for each in points.values()]  # a failed fit can be all zeros
     found = np.all([np.isfinite(s).all(1) & (s[:, :2] > 0).all(1) for s in spans], 0)
     if (success := numbers("success")) is not None:
@@ -79,15 +97,16 @@ def read_landmarks(path: Path, vertices: Sequence[int]) -> LandmarkTable:
     confidence = np.where(found, 1 if score is None else np.nan_to_num(score, nan=1), np.nan)
     size = matrix(_SIZE)[0] if "FrameWidth" in kinds else np.array([np.nan])
     return LandmarkTable(
-        tracker,
-        frame.astype(np.int64),
-        numbers("timestamp"),
-        confidence.astype(np.float32),
-        points.get("xy"),
-        points.get("XYZ"),
-        np.degrees(matrix(_POSE)) if set(_POSE) <= set(kinds) else None,
-        (int(size[0]), int(size[1])) if np.isfinite(size).all() else None,
-        damage,
+        tracker=tracker,
+        frame=frame.astype(np.int64),
+        time=numbers("timestamp"),
+        confidence=confidence.astype(np.float32),
+        pixels=points.get("xy"),
+        solid=points.get("XYZ"),
+        pose=np.degrees(matrix(_POSE)) if set(_POSE) <= set(kinds) else None,
+        measures={name: table[name].to_numpy() for name in measures},
+        size=(int(size[0]), int(size[1])) if np.isfinite(size).all() else None,
+        damage=damage,
     )
 
 
@@ -99,13 +118,31 @@ def _header(path: Path) -> tuple[list[str], str]:
 
 
 def _tracker(path: Path, names: list[str]) -> str:
-    if names == OPENFACE_COLUMNS or "found" in names:
-        raise InputError(f"{path}: this is an export of a track; give the .parquet file beside it")
+    if "found" in names:
+        raise InputError(f"{path}: {_EXPORT}")
     if "FaceRectX" in names or "FaceScore" in names or ("input" in names and "x_0" in names):
         return "py-feat-mesh" if f"x_{_MESH_VERTICES - 1}" in names else "py-feat"
     if {"success", "timestamp", "confidence", "X_0"} & set(names):
         return "openface"
     raise InputError(f"{path}: not a file from OpenFace or py-feat")
+
+
+def _is_openface_export(
+    names: list[str], points: dict[str, np.ndarray], success: np.ndarray | None
+) -> bool:
+    """Whether we wrote the file, with or without gaze, in OpenFace's layout.
+
+    OpenFace can write the very same columns. But it gives every landmark, to one decimal place,
+    where we give two places, and no millimetres if the picture's size is unknown.
+    """
+
+    def apart_from_gaze(columns: Sequence[str]) -> list[str]:
+        return [name for name in columns if not name.startswith("gaze_")]
+
+    if apart_from_gaze(names) != apart_from_gaze(OPENFACE_COLUMNS):
+        return False
+    tenths = 10 * points["XYZ"][success == 1][:100]
+    return bool(len(tenths)) and not np.allclose(tenths, tenths.round(), rtol=0, atol=0.05)
 
 
 def _landmark_columns(
