@@ -64,6 +64,8 @@ class Extraction:
     """The rate of files that have no times. With it, a folder's images are one recording."""
     appearance: bool = True
     """Whether the texture that the fused method needs is kept beside each track."""
+    measures: bool = False
+    """Whether a track with no expression strengths is made again. New ones always have them."""
     sift: bool = False
     """Whether the SIFT that action-unit detectors need is kept too."""
     cell: float = 9.0

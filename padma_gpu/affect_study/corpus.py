@@ -46,15 +46,21 @@ class Corpus:
     def labelled(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.data.membership[rows].any(1)]
 
+    def people(self) -> dict[str, np.ndarray]:
+        parts = members(np.arange(len(self.rows)), self.subjects)
+        return {self.subjects[rows[0]]: rows for rows in parts}
+
+    def fittable(self) -> dict[str, np.ndarray]:
+        return {name: rows for name, rows in self.people().items() if not self.data.obstacle(rows)}
+
     def learnable(self) -> Noted[dict[str, np.ndarray]]:
-        """The rows of each person for whom a model can be fitted."""
-        people, errors = {}, []
-        for rows in members(np.arange(len(self.rows)), self.subjects):
-            subject = self.subjects[rows[0]]
-            if obstacle := self.data.obstacle(rows):
-                errors.append(f"subject {subject} has {obstacle}, so no personal model was made")
-            else:
-                people[subject] = rows
+        """The rows of each person for whom a model can be fitted, and why not for the others."""
+        people = self.fittable()
+        errors = [
+            f"subject {name} has {self.data.obstacle(rows)}, so no personal model was made"
+            for name, rows in self.people().items()
+            if name not in people
+        ]
         if not people:
             raise InputError("\n".join(errors))
         return Noted(people, errors)

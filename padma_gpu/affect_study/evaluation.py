@@ -18,6 +18,7 @@ from padma_gpu.affect_study.truth import read_truth
 from padma_gpu.files.tables import Table, to_json
 from padma_gpu.notices import listed
 from padma_gpu.report import contents, page
+from padma_gpu.runs.origin import Basis
 from padma_gpu.runs.results import AsDataFrame
 from padma_gpu.runs.run import Run
 
@@ -73,8 +74,11 @@ def evaluate_corpus(
     strips = run.note(key_gestures(corpus, leading, run.extraction if photos else None))
     notes, inputs = run.errors + run.warnings, run.tables["inputs"]
     shown = report_contents(corpus, leading, truth, strips, metrics, notes, inputs)
-    run.folder.write(contents.NAME, shown.to_bytes())
-    run.written.insert(0, run.folder.write(page.NAME, page.evaluation_page(shown, run.folder.path)))
+    filmed = [each.outcome for each in corpus.segments if photos and each.outcome.has_pixels]
+    origin = run.origin().showing(Basis.of(each.source.path, each.content) for each in filmed)
+    run.folder.write(contents.NAME, shown.to_bytes(), origin)
+    report = page.evaluation_page(shown, run.folder.path)
+    run.written.insert(0, run.folder.write(page.NAME, report, origin))
     return metrics
 
 

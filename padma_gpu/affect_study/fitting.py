@@ -13,8 +13,8 @@ from padma_gpu.affect_study.corpus import Corpus
 from padma_gpu.affect_study.learner import Learner
 from padma_gpu.errors import InputError
 from padma_gpu.files.model import load_model, model_bytes
-from padma_gpu.files.names import POOLED, SUFFIX, UNITS, model_names
-from padma_gpu.notices import listed
+from padma_gpu.files.names import POOLED, model_names
+from padma_gpu.labelling.training import Extent
 from padma_gpu.runs.results import Result
 from padma_gpu.runs.run import Run
 
@@ -37,10 +37,6 @@ def fit_corpus(run: Run, corpus: Corpus, options: Learning, pooled: bool) -> dic
         )
     else:
         subsets, names = run.note(corpus.learnable()), model_names(corpus.study.subjects)
-        unfitted = set(corpus.subjects) - set(subsets)
-        current = {POOLED, UNITS, *(names[subject] for subject in names.keys() - unfitted)}
-        if left := sorted({path.name for path in run.folder.path.glob(f"*{SUFFIX}")} - current):
-            run.warnings.append(f"{run.folder.path} still holds {listed(left)} from an earlier run")
     learner = Learner(corpus.data, options, run.machine, run.progress)
     paths = {subject: run.folder.path / names[subject] for subject in subsets}
     about, missing = {}, {}
@@ -48,11 +44,14 @@ def fit_corpus(run: Run, corpus: Corpus, options: Learning, pooled: bool) -> dic
         missing[subject] = Fold(rows, rows[:0])
         digest = learner.digest(missing[subject])
         about[subject] = {"subject": subject, "landmarker": corpus.landmarker, "digest": digest}
+        trained = (corpus.segments[place] for place in corpus.data.usable(rows))
+        about[subject]["trained_on"] = [list(Extent.of_segment(segment)) for segment in trained]
         with suppress(InputError):
             if about[subject].items() <= load_model(paths[subject]).about.items():
                 del missing[subject]
     for subject, model in learner.fit(missing, len(subsets)):
         model = replace(model, about=model.about | about[subject])
-        run.folder.write(names[subject], model_bytes(model))
+        origin = replace(run.origin(corpus.rows[n] for n in subsets[subject]), command="fit")
+        run.folder.write(names[subject], model_bytes(model), origin, shelve=True)
     run.written += paths.values()
     return paths

@@ -20,7 +20,9 @@ def main() -> None:
     gc.set_threshold(50_000)  # the collector would walk the libraries' objects as they load
     signal.signal(signal.SIGINT, _interrupt)
     from padma_gpu.cli.commands import app
+    from padma_gpu.cli.streams import guard_streams
 
+    guard_streams()
     try:
         app(prog_name="padma")
     finally:

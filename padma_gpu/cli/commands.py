@@ -112,7 +112,14 @@ def predict(
     **options: Any,
 ) -> None:
     """Label segments and frames with saved models."""
-    perform(pg.predict, locals(), summaries.inputs, summaries.prediction, summaries.files)
+    perform(
+        pg.predict,
+        locals(),
+        summaries.inputs,
+        summaries.prediction,
+        summaries.training,
+        summaries.files,
+    )
 
 
 @app.command()

@@ -78,6 +78,16 @@ def prediction(result: Any) -> str:
     return ", ".join(f"{count} {label}" for label, count in Counter(labels).most_common())
 
 
+def training(result: Any) -> str:
+    marks = Counter(r["trained_on"] for r in result.tables["segments"].rows if r["model"])
+    if marks[True]:
+        return (
+            f"The model was trained on {marks[True]:,} of these {marks.total():,} segments (see "
+            "trained_on), which makes them look easy; run and evaluate give held-out labels."
+        )
+    return "The model does not say which segments it was trained on." if marks[None] else ""
+
+
 def experiment(result: Any) -> str:
     points = result.tables["points"]
     shown = [p | {"accuracy": f"{p['accuracy']:.1%}", "f1": f"{p['f1']:.2f}"} for p in points.rows]

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -11,7 +12,6 @@ from typing import Any
 import typer
 
 from padma_gpu.errors import OutputError, PadmaError
-from padma_gpu.files.atomic import write_bytes
 
 _MOST = 12  # messages of one kind
 _LOG_EVERY = 15  # seconds between lines of progress, where the output is not a terminal
@@ -85,10 +85,13 @@ class Display(logging.Handler):
         self.stop()
         hidden = sum(max(0, len(shown) - _MOST) for shown in self._shown.values())
         if hidden and out:
+            from padma_gpu.runs.folder import OutputFolder
+            from padma_gpu.runs.origin import Origin
+
             lines = (f"{kind}: {text}\n" for kind, shown in self._shown.items() for text in shown)
-            path = out / "padma-messages.txt"
-            with suppress(OutputError):
-                write_bytes(path, "".join(lines).encode(errors="backslashreplace"))
+            text = "".join(lines).encode(errors="backslashreplace")
+            with suppress(OutputError), OutputFolder(out, partial(typer.echo, err=True)) as folder:
+                path = folder.write("padma-messages.txt", text, Origin())
                 typer.echo(f"and {hidden} more; all are in {path}", err=True)
 
 
@@ -110,6 +113,9 @@ def perform(
         for message in lines if isinstance(error, ValueError) else [str(error)]:
             display.say("error", message)
         raise typer.Exit(2) from None
+    except OSError as error:  # a library's cache or temporary file, as on a full disk
+        display.say("error", f"{error.filename or 'a temporary file'}: {error.strerror or error}")
+        raise typer.Exit(2) from None
     except KeyboardInterrupt:
         display.say("warning", "stopped; the same command goes on from what is finished")
         raise typer.Exit(130) from None
@@ -118,5 +124,6 @@ def perform(
         out = arguments["out"]
         display.finish(out.parent if out.suffix in (".padma", ".mp4") else out)
     for summary in summaries:
-        typer.echo(summary(result))
+        if text := summary(result):
+            typer.echo(text)
     raise typer.Exit(1 if result.errors else 0)

@@ -13,7 +13,6 @@ from padma_gpu.collect.sitting import RECORDINGS, STUDY, Sitting
 from padma_gpu.collect.stimuli import AFFECTS, choices, read_stimuli, shuffled
 from padma_gpu.collect.table import as_cell, read_table
 from padma_gpu.errors import InputError
-from padma_gpu.files.atomic import sweep
 from padma_gpu.notices import Progress, silent
 from padma_gpu.options import check_count
 from padma_gpu.runs.results import Result
@@ -60,8 +59,10 @@ def collect_study(
     paragraphs = _paragraphs(Path(consent)) if consent else []
     with Run(out, progress, device="cpu") as run:
         clips = run.note(read_stimuli(Path(stimuli), out / RECORDINGS))
-        run.folder.prepare([STUDY], [Path(stimuli)])
-        sitting = Sitting(out, subject, shuffled(clips, subject, int(seed)) if shuffle else clips)
+        run.folder.prepare([STUDY], [str(Path(stimuli).resolve())])
+        sitting = Sitting(
+            run.folder, subject, shuffled(clips, subject, int(seed)) if shuffle else clips
+        )
         _take_stock(sitting, run)
         if sitting.unanswered():
             routes = Routes(sitting, offered, paragraphs, max_mb, progress)
@@ -101,7 +102,6 @@ def _paragraphs(path: Path) -> list[str]:
 def _take_stock(sitting: Sitting, run: Run) -> None:
     """Say what the researcher should know before the person sits down."""
     log = logging.getLogger("padma_gpu")
-    sweep([sitting.out, sitting.folder])
     run.warnings += read_table(sitting.study).problems
     run.warnings += [f"{path}: {STUDY} has no row for it" for path in sitting.strays()]
     for warning in run.warnings:

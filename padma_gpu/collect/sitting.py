@@ -14,6 +14,7 @@ from padma_gpu.errors import InputError, PadmaError
 from padma_gpu.files.atomic import atomic
 from padma_gpu.files.names import SUFFIX, model_names
 from padma_gpu.files.sources import VIDEOS, digest
+from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.video.pyav import PyAVRecording
 
 STUDY, RECORDINGS = "study.csv", "recordings"
@@ -29,7 +30,8 @@ class _AnsweredError(Exception):
 
 
 class Sitting:
-    def __init__(self, out: Path, subject: str, stimuli: Iterable[Stimulus]) -> None:
+    def __init__(self, folder: OutputFolder, subject: str, stimuli: Iterable[Stimulus]) -> None:
+        out, self._scratch = folder.path, folder.scratch
         self.out, self.subject, self.study = out, subject, out / STUDY
         self.folder = out / RECORDINGS / model_names([subject])[subject].removesuffix(SUFFIX)
         self.key = digest(repr((os.path.realpath(out), subject)))[:16]
@@ -56,7 +58,7 @@ class Sitting:
         """Keep a recording and its row, or neither. Returns None if the clip has an answer."""
         stimulus = self.clips[clip]
         with suppress(_AnsweredError), ExitStack() as held:
-            with atomic(self.folder / self.folder.name, lambda: path) as scratch:
+            with atomic(self.folder / self.folder.name, lambda: path, self._scratch) as scratch:
                 write_through(scratch, chunks)
                 suffix = _suffix_of(scratch)
                 held.enter_context(locked(self.study))
@@ -67,7 +69,7 @@ class Sitting:
             now = datetime.now().astimezone().isoformat(timespec="seconds")
             row |= {"stimulus": stimulus.name, "recorded": now, **stimulus.extra}
             try:
-                append_row(self.study, row)
+                append_row(self.study, row, self._scratch)
             except PadmaError:
                 path.unlink()  # the page still holds it, and will send it again
                 raise

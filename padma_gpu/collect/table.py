@@ -10,7 +10,7 @@ import io
 import os
 import shutil
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -53,13 +53,15 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def append_row(path: Path, row: Mapping[str, str]) -> None:
+def append_row(
+    path: Path, row: Mapping[str, str], scratch_folder: Callable[[], Path] | None = None
+) -> None:
     """Add `row` below the others, and any heading that it needs. Call it while `locked`."""
     read_table(path)  # says what is wrong with one that cannot be read
     data = _contents(path)
     encoding = "utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8"
     text = _appended(data.decode(encoding) or ",".join(COLUMNS) + "\n", row)
-    with atomic(path) as scratch:
+    with atomic(path, within=scratch_folder) as scratch:
         write_through(scratch, [text.encode(encoding)])
         if not any(cells["path"] == row["path"] for _, cells in read_table(scratch).rows):
             raise InputError(f"{path}: no row can be added, because a quote is never closed")

@@ -1,6 +1,7 @@
 """Synthetic studies of any size, with the truth of every frame."""
 
 import itertools
+import logging
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,11 @@ from padma_gpu.compute.executors import thread_map
 from padma_gpu.compute.threads import serial_torch
 from padma_gpu.demo.puppet import ACTIONS, LEVELS, Puppet
 from padma_gpu.errors import InputError
-from padma_gpu.files.atomic import atomic
 from padma_gpu.files.tables import Table
 from padma_gpu.notices import Progress, silent
 from padma_gpu.options import check_count
 from padma_gpu.runs.folder import OutputFolder
+from padma_gpu.runs.origin import Origin
 
 EXPRESSIONS = {
     "happiness": {"smile": 1.0},
@@ -61,28 +62,30 @@ def make_synthetic_study(
         check_count(name, value)
     if not 0 < expressive <= 1 or any(side % 2 or side < 64 for side in size):
         raise InputError("expressive must be above 0 and at most 1; size must be even, from 64")
-    out = OutputFolder(Path(folder))
-    out.prepare()
+    out, origin = OutputFolder(Path(folder), logging.getLogger("padma_gpu").warning), Origin("demo")
     names = [*EXPRESSIONS, *(f"affect-{n + 1}" for n in range(len(EXPRESSIONS), affects))][:affects]
 
     def film(person: int, puppet: Puppet, poses: list[Tensor], clip: int) -> dict[str, str]:
         subject, rng = f"synthetic-{person + 1:02}", np.random.default_rng([seed, person, clip, 1])
         video, truth = f"videos/{subject}-{clip + 1:02}.mp4", f"truth/{subject}-{clip + 1:02}.csv"
         strength, script = _script(names[clip % affects], frames, fps, expressive, rng)
-        _render(out.path / video, puppet, poses[clip % affects], strength, fps, rng)
-        out.write(truth, Table(script).to_csv())
+        with out.staged(video, origin, shelve=True) as draft:
+            _render(draft, puppet, poses[clip % affects], strength, fps, rng)
+        out.write(truth, Table(script).to_csv(), origin)
         return {"path": video, "subject": subject, "affect": names[clip % affects], "truth": truth}
 
     rows: list[dict[str, str]] = []
-    for person in range(subjects):
-        progress("Rendering a synthetic study", person / subjects, 0)
-        rng = np.random.default_rng([seed, person])
-        puppet = Puppet({action: rng.normal(0, 0.1) for action in ACTIONS}, size)
-        poses = [puppet.poses(_own_way(affect, rng)) for affect in names]
-        rows += thread_map(
-            partial(film, person, puppet, poses), range(segments), workers or cores()
-        )
-    return out.write("study.csv", Table(rows).to_csv())
+    with out:
+        out.prepare()
+        for person in range(subjects):
+            progress("Rendering a synthetic study", person / subjects, 0)
+            rng = np.random.default_rng([seed, person])
+            puppet = Puppet({action: rng.normal(0, 0.1) for action in ACTIONS}, size)
+            poses = [puppet.poses(_own_way(affect, rng)) for affect in names]
+            rows += thread_map(
+                partial(film, person, puppet, poses), range(segments), workers or cores()
+            )
+        return out.write("study.csv", Table(rows).to_csv(), origin)
 
 
 def _own_way(affect: str, rng: np.random.Generator) -> dict[str, float]:
@@ -126,7 +129,7 @@ def _render(
     time = np.arange(len(strength))[:, None, None] / fps
     waves = np.sin(2 * np.pi * (rng.uniform(0.1, 0.6, (4, 3)) * time + rng.random((4, 3)))).mean(2)
     sways = waves * (16, 8, 0.1, 0.05) + (0, 0, 0, 1)
-    with atomic(path) as scratch, scratch.open("wb") as file, av.open(file, "w", "mp4") as video:
+    with path.open("wb") as file, av.open(file, "w", "mp4") as video:
         video.metadata["title"] = "Synthetic: a warped portrait"
         stream = video.add_stream("h264", fps, {"preset": "ultrafast", "crf": "25"})
         for n, (level, sway) in enumerate(

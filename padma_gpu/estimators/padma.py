@@ -23,6 +23,8 @@ from padma_gpu.errors import InputError
 from padma_gpu.estimators.segments import as_batch, as_labels, as_list, landmarker_of, plain
 from padma_gpu.files.atomic import write_bytes
 from padma_gpu.files.model import load_model, model_bytes
+from padma_gpu.files.track import Track
+from padma_gpu.labelling.training import Extent
 
 _STILLS: Any = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
@@ -92,6 +94,9 @@ class Padma(ClassifierMixin, BaseEstimator):
         data = Labelled.of(batch, labels, groups)
         (model,) = fit_models(data, [np.arange(len(batch))], options, self._cores())
         model.about.update(landmarker=landmarker_of(items), stills=stills)
+        if all(isinstance(item, Track) for item in items):
+            tracks = (items[place] for place in data.usable(np.arange(len(items))))
+            model.about["trained_on"] = [Extent.of(t.metadata, t.features, t.time) for t in tracks]
         if options.offers.texture and batch.extras and not model.textured:
             warnings.warn("some tracks have no appearance, so geometry alone is used", stacklevel=2)
         return self._adopt(model)

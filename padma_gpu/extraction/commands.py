@@ -7,16 +7,17 @@ from typing import Any
 from padma_gpu.compute.devices import Machine
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.extractor import Extractor, Watch
+from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.gathering import gather_tracks
 from padma_gpu.extraction.jobs import Allotment
 from padma_gpu.extraction.outcome import Outcome
-from padma_gpu.extraction.store import Fingerprint
 from padma_gpu.files.exports import FORMATS, export
 from padma_gpu.files.sources import Source
 from padma_gpu.files.track import Track
 from padma_gpu.notices import Progress, silent
 from padma_gpu.options import Extraction, Shard, check_choice
 from padma_gpu.runs.inputs import Inputs, read_inputs
+from padma_gpu.runs.origin import Basis, Origin
 from padma_gpu.runs.results import Result
 from padma_gpu.runs.run import Run
 
@@ -39,7 +40,9 @@ def extract(
     try:
         fingerprint = Fingerprint(source)
         with closing(Extractor(settings, Allotment(Machine.resolve(device, workers)))) as extractor:
-            return Track.join(list(extractor.blocks(fingerprint, metadata, Watch())), metadata)
+            return Track.join(
+                list(extractor.blocks(fingerprint, settings, metadata, Watch())), metadata
+            )
     except OSError as error:
         raise InputError(Outcome.of_error(source, error).error) from error
 
@@ -60,18 +63,27 @@ def extract_all(
     """
     check_choice("format", format, ("parquet", *FORMATS))
     part = Shard.parse(shard)
-    with Run(out, progress, tracks=out, **options) as run:
+    with Run(out, progress, "export", tracks=out, **{"measures": True, **options}) as run:
         study = run.note(read_inputs(inputs, run.extraction, Path(out)))
-        run.folder.prepare([], study.files)
-        outcomes = gather_tracks(run, part.of(study.sources), run.extraction, part)
+        exports = [f"{source.name}.csv" for source in study.sources if format in FORMATS]
+        run.folder.prepare(exports, study.files)
+        chosen = {source.key for source in part.of(study.sources)}
+        study = study.only(row for row in study.rows if row.source.key in chosen)
+        outcomes = gather_tracks(run, study, run.extraction, part)
         for n, outcome in enumerate(outcomes if format in FORMATS else (), 1):
-            if outcome.track:
-                target = outcome.track.with_suffix(".csv")
-                if outcome.source.is_track:
-                    target = Path(out, f"{outcome.source.name}.csv")
-                try:
-                    export(outcome.track, target, format)
-                except InputError as error:
-                    run.fail(str(error))
+            try:
+                _export(run, outcome, format)
+            except InputError as error:
+                run.fail(str(error))
             progress("Writing CSV", n / len(outcomes), 0)
         return run.result(Result)
+
+
+def _export(run: Run, outcome: Outcome, format: str) -> None:
+    if outcome.track:
+        name = f"{outcome.source.name}.csv"
+        if not outcome.source.is_track:  # beside its track, whose name may have been told apart
+            name = outcome.track.with_suffix(".csv").relative_to(run.folder.path).as_posix()
+        origin = Origin("export", rows=[Basis.of(outcome.track, outcome.content).content])
+        with run.folder.staged(name, origin, shelve=True) as draft:
+            export(outcome.track, draft, format)

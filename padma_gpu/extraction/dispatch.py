@@ -18,26 +18,38 @@ from padma_gpu.features.appearance import WIDTHS
 from padma_gpu.files.track import BYTES_PER_FRAME
 from padma_gpu.notices import Progress, silent
 from padma_gpu.options import Extraction
+from padma_gpu.runs.folder import OutputFolder
 
 _TASK_BYTES, _TASK_JOBS = 512 << 20, 256  # the most in one of a cluster's tasks
 _FORECAST_AFTER, _LONG = 3, 10  # seconds
 
 
 def extract_jobs(
-    jobs: list[Job], options: Extraction, machine: Machine, progress: Progress
+    jobs: list[Job],
+    options: Extraction,
+    machine: Machine,
+    progress: Progress,
+    tell_kept: Callable[[str], None],
 ) -> dict[int, Outcome]:
     """Each job's outcome by its number. A fault that would fail them all is raised."""
     jobs, queue = sorted(jobs, key=lambda job: -job.fingerprint.size), JobQueue()
     meter = _Meter(jobs, queue, progress, options)
+
+    def tick() -> None:
+        while queue.kept:
+            tell_kept(queue.kept.popleft())
+        meter.show()
+
     if machine.scheduler is None:
-        _extract_here(jobs, options, machine, queue, progress, meter.show)
+        _extract_here(jobs, options, machine, queue, progress, tick)
     else:
         with open_pool(machine.scheduler) as pool:
             tasks = (
                 (machine, _extract_here, part, options) for part in _batches(jobs, pool.width())
             )
-            for _, outcomes in pool.spread(on_machine, tasks, meter.show):
-                queue.outcomes.update(outcomes)
+            for _, finished in pool.spread(on_machine, tasks, tick):
+                queue.outcomes.update(finished.outcomes)
+                queue.kept += finished.kept
     meter.show(done=True)
     # Each is named as the user named it, and not by the absolute path that a cluster needs.
     return {j.number: replace(queue.outcomes[j.number], source=j.fingerprint.source) for j in jobs}
@@ -50,14 +62,15 @@ def _extract_here(
     queue: JobQueue | None = None,
     progress: Progress = silent,
     tick: Callable[[], None] = lambda: None,
-) -> dict[int, Outcome]:
+) -> JobQueue:
     if not all(job.fingerprint.source.is_table for job in jobs):
         _prepare_networks(machine, options.landmarker, progress)
     allotments = allot([job.fingerprint.size for job in jobs], machine, options.landmarker)
     queue = queue or JobQueue()
     queue.waiting = deque(jobs[len(allotments) :])
     tasks = [(job, queue, options, share) for job, share in zip(jobs, allotments, strict=False)]
-    with open_pool(None, len(tasks)) as pool:
+    # Leaving the folder clears what the workers, which are killed, had begun.
+    with OutputFolder(jobs[0].folder, queue.kept.append), open_pool(None, len(tasks)) as pool:
         try:
             list(pool.spread(supervise, tasks, tick))
         finally:
@@ -65,7 +78,7 @@ def _extract_here(
     for outcome in queue.outcomes.values():
         if outcome.fatal:
             raise outcome.fatal
-    return queue.outcomes
+    return queue
 
 
 def _batches(jobs: list[Job], width: int) -> Iterator[list[Job]]:

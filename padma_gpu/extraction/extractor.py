@@ -12,8 +12,9 @@ from padma_gpu import __version__
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import free_memory
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.jobs import Allotment, JobState
-from padma_gpu.extraction.store import Fingerprint, settings_of
+from padma_gpu.extraction.store import settings_of
 from padma_gpu.face.following import STRETCH
 from padma_gpu.face.requests import Engine
 from padma_gpu.face.tracking import Tracker
@@ -94,16 +95,19 @@ class Extractor:
             self._engine.close()
 
     def blocks(
-        self, fingerprint: Fingerprint, metadata: dict[str, Any], watch: Watch
+        self, fingerprint: Fingerprint, options: Extraction, metadata: dict[str, Any], watch: Watch
     ) -> Iterator[Track]:
-        """The track in parts. `metadata` is whole after the last."""
+        """The track in parts. `metadata` is whole after the last.
+
+        `options` may differ from the extractor's in the descriptors that they ask for.
+        """
         source, settings = fingerprint.source, settings_of(fingerprint.source, self.options)
         if source.is_table:
             from padma_gpu.extraction.foreign import foreign_blocks
 
             blocks = foreign_blocks(source.path, source.face, settings["fps"], metadata)
         else:
-            blocks = self._tracked(source, metadata, watch)
+            blocks = self._tracked(source, options, metadata, watch)
         frames = faces = 0
         for block in blocks:
             frames, faces = frames + len(block), faces + int(block.found.sum())
@@ -112,12 +116,14 @@ class Extractor:
         metadata.update(frames=frames, faces=faces, settings=settings)
         metadata.update(release=__version__, source=fingerprint.describe())
 
-    def _tracked(self, source: Source, metadata: dict[str, Any], watch: Watch) -> Iterator[Track]:
+    def _tracked(
+        self, source: Source, options: Extraction, metadata: dict[str, Any], watch: Watch
+    ) -> Iterator[Track]:
         engine, landmarker = self.engine, self.options.landmarker
         recording = open_recording(
             source, self.options, min(8, max(1, self.allotment.machine.cores // self.sharing))
         )
-        kinds, cell = self.options.described, self.options.cell
+        kinds, cell = options.described, options.cell
         texture = Texture(kinds, cell) if kinds else None
         tracker = Tracker(recording, engine, source.face, landmarker, self._share, texture)
         watch.tracker = tracker
@@ -132,10 +138,12 @@ class Extractor:
             *columns, futures = zip(*parts, strict=True)
             time, confidence, landmarks = map(np.concatenate, columns)
             features, pose = map(to_numpy, measure(engine.to_device(landmarks)))
-            described = {k: np.concatenate([each.result()[k] for each in futures]) for k in kinds}
+            described: Any = {
+                k: np.concatenate([each.result()[k] for each in futures]) for k in kinds
+            }
             frames = np.arange(start, watch.frames)
             yield Track(frames, time, confidence, landmarks, pose, features, {}, **described)
-        metadata.update({"cell": cell} if self.options.sift else {})
+        metadata.update({"cell": cell} if options.sift else {})
         metadata.update(
             landmarker=landmarker, device=self.allotment.machine.device.partition(":")[0]
         )

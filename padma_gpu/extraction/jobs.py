@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from padma_gpu.compute.devices import Machine
-from padma_gpu.extraction.store import Fingerprint
+from padma_gpu.extraction.fingerprint import Fingerprint
 
 _THREADS = 4  # to a process: with more, they queue for the GIL
 _PROCESS_BYTES = 8 << 20  # of video, below which another process costs more time than it saves

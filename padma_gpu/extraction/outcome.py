@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from padma_gpu.errors import InputError, PadmaError
+from padma_gpu.errors import InputError, OutputError, PadmaError
 from padma_gpu.files.sources import Source
 from padma_gpu.notices import Noted
 
@@ -31,6 +31,9 @@ class Outcome:
             local = isinstance(error, InputError) or number in _OF_ONE_FILE
             return cls(source, error=str(error), fatal=None if local else error)
         cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            full = OutputError(f"{getattr(error, 'filename', None) or 'a temporary file'}: {cause}")
+            return cls(source, error=str(full), fatal=full)
         return cls(source, error=f"{source.path}: {cause}")
 
     @property
@@ -40,6 +43,11 @@ class Outcome:
         if self.metadata["partial"]:
             return "partial"
         return "ok" if self.metadata["faces"] else "no face"
+
+    @property
+    def content(self) -> str | None:
+        """The digest of the recording, if its track knows it."""
+        return self.metadata.get("source", {}).get("sha256")
 
     @property
     def landmarker(self) -> str | None:

@@ -1,54 +1,23 @@
 """A folder of tracks: which file belongs to a recording, and whether it is up to date."""
 
-import copy
-import hashlib
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.files.descriptors import has_descriptors
-from padma_gpu.files.sources import Source, digest, tagged
-from padma_gpu.files.track import read_metadata
+from padma_gpu.files.sources import Source, tagged
+from padma_gpu.files.track import measure_names, read_metadata
 from padma_gpu.options import Extraction
 
 
-class Fingerprint:
-    """What identifies a recording's contents. It reads the files only when it has to."""
-
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        stats = [file.stat() for file in source.files()]
-        self.size = sum(stat.st_size for stat in stats)
-        self.place = _place(source)
-        self.stamp = digest(str([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]))[:16]
-
-    @cached_property
-    def sha256(self) -> str:
-        total = hashlib.sha256()
-        for path in self.source.files():
-            with path.open("rb") as file:
-                hashlib.file_digest(file, lambda: total)
-        return total.hexdigest()
-
-    def absolute(self) -> "Fingerprint":
-        """The same, for a process in another working folder."""
-        moved = copy.copy(self)
-        moved.source = replace(self.source, path=self.source.path.absolute())
-        return moved
-
-    def describe(self) -> dict[str, Any]:
-        """For a track's metadata. The path is only a digest, so that tracks can be shared."""
-        known = {key: getattr(self, key) for key in ("size", "sha256", "place", "stamp")}
-        return {"name": self.source.path.name, **known}
-
-    def matches(self, stored: dict[str, Any]) -> bool:
-        if stored.get("size") != self.size:
-            return False
-        untouched = (stored["place"], stored["stamp"]) == (self.place, self.stamp)
-        return untouched or stored["sha256"] == self.sha256
+class Located(NamedTuple):
+    path: Path
+    metadata: dict[str, Any] | None
+    """Of the track there, if it is this recording's."""
+    usable: bool = False
+    """Whether it has the settings, and all else, that were asked for."""
 
 
 def settings_of(source: Source, options: Extraction) -> dict[str, Any]:
@@ -60,77 +29,47 @@ def settings_of(source: Source, options: Extraction) -> dict[str, Any]:
     return {"landmarker": options.landmarker, "decoder": options.decoder, **settings}
 
 
-def _lacking(track: Path, metadata: dict[str, Any], options: Extraction) -> list[str]:
-    """The descriptors that `options` ask for, and that the track does not have."""
-    return [
-        kind
-        for kind in options.described
-        if not has_descriptors(track, kind, metadata)
-        or (kind == "sift" and metadata.get("cell") != options.cell)
-    ]
-
-
-def _stored(folder: Path, source: Source) -> tuple[Path, Path, dict[Path, dict[str, Any]]]:
-    """A recording's plain and spare names, and the metadata of the tracks that could be its own."""
+def candidates(folder: Path, source: Source) -> list[Path]:
+    """Where a recording's track may be: under its plain name, its spare one, and then others."""
     name = source.name
-    plain = folder / f"{name}.parquet"
-    spare = folder / f"{tagged(name, source.key[0])}.parquet"
     # The same video is named with fewer of its folders as a file, and with more through a study.
     parts = (*source.path.absolute().parts[1 : -len(name.parts)][-3:], *name.parts)
-    others = [
-        folder / f"{'/'.join(parts[n:])}.parquet"
-        for n in range(len(parts))
-        if ".." not in parts[n:]
-    ]
-    found: dict[Path, dict[str, Any]] = {}
-    for path in dict.fromkeys((plain, spare, *others)):
-        with suppress(InputError):  # absent or damaged
-            found[path] = {"source": {}} | read_metadata(path)
-    return plain, spare, found
+    others = ["/".join(parts[n:]) for n in range(len(parts)) if ".." not in parts[n:]]
+    names = dict.fromkeys([str(name), str(tagged(name, source.key[0])), *others])
+    return [folder / f"{each}.parquet" for each in names]
 
 
-def locate(
-    folder: Path, fingerprint: Fingerprint, options: Extraction
-) -> tuple[Path, dict[str, Any] | None]:
-    """The recording's track file, and its metadata if it can be used as it is.
+def readable_metadata(track: Path) -> dict[str, Any] | None:
+    with suppress(InputError):  # absent or damaged
+        return {"source": {}} | read_metadata(track)
+    return None
 
-    A track is replaced only by another of the same recording. Where the name is taken by some
-    other recording's track, the new one is told apart.
+
+def locate(folder: Path, fingerprint: Fingerprint, options: Extraction) -> Located:
+    """The recording's track, or where a new one goes.
+
+    Where the plain name is taken by the track of a recording elsewhere, the spare one is used.
     """
-    source = fingerprint.source
-    target, spare, found = _stored(folder, source)
-    plain, settings = target, settings_of(source, options)
-    for path, metadata in found.items():
-        same = fingerprint.matches(metadata["source"])
-        whole = source.is_table or not _lacking(path, metadata, options)
-        if same and metadata["settings"] == settings and whole:
-            return path, metadata
-        if path == plain and not same and metadata["source"].get("place") != fingerprint.place:
-            target = spare
-    return target, None
+    source, paths = fingerprint.source, candidates(folder, fingerprint.source)
+    settings, target = settings_of(source, options), Located(paths[0], None)
+    for path in paths:
+        if (metadata := readable_metadata(path)) is None:
+            continue
+        if fingerprint.matches(metadata["source"]):
+            if metadata["settings"] == settings and _complete(path, metadata, source, options):
+                return Located(path, metadata, usable=True)
+            if path == target.path:
+                target = Located(path, metadata)
+        elif path == paths[0] and metadata["source"].get("place") != fingerprint.place:
+            target = Located(paths[1], None)
+    return target
 
 
-def track_of_deleted(
-    folder: Path, source: Source, options: Extraction
-) -> tuple[Path, dict[str, Any]] | None:
-    """The track of a recording that has been deleted, if `folder` has it.
-
-    It must have been made from that very path. Only for a table's row whose whole folder is absent,
-    as when the table and its tracks have been sent on without the videos, is the name enough.
-    """
-    plain, _, found = _stored(folder, source)
-    own = [path for path in found if found[path]["source"].get("place") == _place(source)]
-    in_table = source.origin and len(source.name.parts) > 1
-    if not own and in_table and plain in found and not source.path.parent.exists():
-        own = [plain] * (found[plain]["source"].get("name") == source.path.name)
-    if not own:
-        return None
-    path, metadata = own[0], found[own[0]]
-    settings = settings_of(source, options) | {"fps": metadata["settings"].get("fps")}
-    if metadata["settings"] != settings:
-        raise InputError(f"{source.path}: no such file, and {path} was made with other settings")
-    return path, metadata
-
-
-def _place(source: Source) -> str:
-    return digest(source.key[0])[:16]
+def _complete(track: Path, metadata: dict[str, Any], source: Source, options: Extraction) -> bool:
+    if source.is_table:
+        return metadata["format"] >= 2  # format 1 dropped the other tool's own measures
+    if options.measures and not measure_names(metadata):
+        return False
+    if options.sift and metadata.get("cell") != options.cell:
+        return False
+    return all(has_descriptors(track, kind, metadata) for kind in options.described)

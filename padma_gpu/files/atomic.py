@@ -1,53 +1,48 @@
 """Writing files so that a reader sees the whole of one, or none of it."""
 
 import os
-import platform
 import secrets
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from padma_gpu.errors import OutputError
 
-_PREFIX = f".padma-{zlib.crc32(platform.node().encode()):08x}"
+
+@contextmanager
+def naming_failures(path: Path) -> Iterator[None]:
+    """Turn the system's errors into one that names `path`, and not a scratch file."""
+    try:
+        yield
+    except OSError as error:
+        first = error.__cause__ if isinstance(error, OutputError) else error
+        if first is None:
+            raise
+        number = getattr(first, "errno", None)
+        cause = os.strerror(number) if number and number > 0 else first
+        raise OutputError(f"{path}: cannot be written: {cause}") from first
 
 
 @contextmanager
-def atomic(path: Path, final: Callable[[], Path] | None = None) -> Iterator[Path]:
+def atomic(
+    path: Path, final: Callable[[], Path] | None = None, within: Callable[[], Path] | None = None
+) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` if the block ends without an error.
 
-    `final` may name another file in the same folder at that moment.
+    `final` may name another file at that moment, and `within` another folder for the scratch file.
     """
-    scratch = path.with_name(f"{_PREFIX}-{os.getpid()}-{secrets.token_hex(6)}.part")
-    try:
+    with naming_failures(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        scratch.replace(final() if final else path)
-    except OutputError:
-        raise
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
-        raise OutputError(f"{path}: cannot be written: {cause}") from error
-    finally:
-        with suppress(OSError):
-            scratch.unlink()
+        scratch = (within() if within else path.parent) / f".padma-{secrets.token_hex(8)}.part"
+        try:
+            yield scratch
+            scratch.replace(final() if final else path)
+        finally:
+            with suppress(OSError):
+                scratch.unlink()
 
 
 def write_bytes(path: Path, data: bytes) -> None:
     """Replace `path` with `data`."""
     with atomic(path) as scratch:
         scratch.write_bytes(data)
-
-
-def sweep(folders: Iterable[Path]) -> None:
-    """Remove the scratch files that this machine's dead processes left in `folders`."""
-    if os.name != "posix":  # elsewhere, asking after a process would end it
-        return
-    for folder in set(folders):
-        for scratch in folder.glob(f"{_PREFIX}-*-*.part"):
-            with suppress(OSError, ValueError):
-                try:
-                    os.kill(int(scratch.name.split("-")[2]), 0)
-                except ProcessLookupError:
-                    scratch.unlink()

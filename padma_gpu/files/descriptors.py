@@ -37,7 +37,7 @@ def _header(kind: str, described: dict[str, Any]) -> bytes:
 
 @contextmanager
 def descriptor_writer(
-    track: Path, kind: str, described: dict[str, Any], final: Callable[[], Path]
+    track: Path, kind: str, described: dict[str, Any]
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that appends rows. `described` is filled with what the track must keep."""
     described.update(shape=[0, 0], crc32=0)
@@ -49,7 +49,7 @@ def descriptor_writer(
         described.update(shape=shape, crc32=zlib.crc32(rows.data, described["crc32"]))
 
     with (
-        atomic(path_of(track, kind), lambda: path_of(final(), kind)) as scratch,
+        atomic(path_of(track, kind)) as scratch,
         scratch.open("wb") as file,
     ):
         file.seek(_HEADER)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,13 +12,10 @@ from xml.etree import ElementTree
 import numpy as np
 
 from padma_gpu.errors import InputError
-from padma_gpu.files.atomic import write_bytes
 from padma_gpu.files.sheets import MAX_BYTES
 from padma_gpu.files.sources import VIDEOS
-from padma_gpu.files.tables import rename_aside
 
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
-_SEAL = 18  # bytes in the comment that ends our files
 _ROOT = {
     "AUTHOR": "padma-gpu",
     "DATE": "1970-01-01T00:00:00Z",  # fixed, so that equal results are equal files
@@ -123,12 +119,10 @@ def _slot_times(root: ElementTree.Element) -> dict[str, float]:
     return times
 
 
-def write_elan(
-    path: Path, annotations: list[tuple[float, float, str, str]], video: Path
-) -> Path | None:
-    """Write annotations as `read_elan` gives them. Where two on a tier overlap, the first stands.
+def elan_bytes(annotations: list[tuple[float, float, str, str]], video: Path, path: Path) -> bytes:
+    """A file for `path`, of annotations as `read_elan` gives them.
 
-    A file there that anyone has changed since we wrote it is renamed, and its new name returned.
+    Where two on a tier overlap, the first stands.
     """
     add, root = ElementTree.SubElement, ElementTree.Element("ANNOTATION_DOCUMENT", _ROOT)
     header = add(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
@@ -152,18 +146,9 @@ def write_elan(
             for n, time in enumerate((first, last), 1):
                 names[f"TIME_SLOT_REF{n}"] = slot = f"ts{len(order) + 1}"
                 add(order, "TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(time))
-            own = add(add(tiers[tier], "ANNOTATION"), "ALIGNABLE_ANNOTATION", names)
-            add(own, "ANNOTATION_VALUE").text = text
+            note = add(add(tiers[tier], "ANNOTATION"), "ALIGNABLE_ANNOTATION", names)
+            add(note, "ANNOTATION_VALUE").text = text
     add(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="affect", TIME_ALIGNABLE="true")
     ElementTree.indent(root)
     text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
-    data, kept = f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode(), None
-    with suppress(OSError):  # there is none, or writing will say what is wrong
-        if (old := path.read_bytes()) != _sealed(old[:-_SEAL]):
-            kept = rename_aside(path)
-    write_bytes(path, _sealed(data))
-    return kept
-
-
-def _sealed(data: bytes) -> bytes:
-    return data + b"<!-- %08x -->\n" % zlib.crc32(data)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode()

@@ -4,9 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import RIGID, TEMPLATE
-from padma_gpu.files.atomic import atomic
 from padma_gpu.files.track import Track
 
 FORMATS = ("csv", "openface")
@@ -19,16 +17,11 @@ _EYE_SPAN = 90.0  # millimetres between the eyes' outer corners, on OpenFace's m
 
 
 def export(track: Path, target: Path, format: str) -> None:
-    """Write the track at `target`. A file there is replaced only if it is an earlier export."""
+    """Write the track at `target`."""
     import pyarrow as pa
     import pyarrow.csv
 
-    if target.exists():
-        with target.open("rb") as file:
-            header = file.readline(1 << 16).decode(errors="replace").strip().split(",")
-        if header != OPENFACE_COLUMNS and header[:4] != ["frame", "time", "found", "confidence"]:
-            raise InputError(f"{target}: this file is in the way of an export, and was left alone")
-    with atomic(target) as scratch, scratch.open("wb") as out:
+    with target.open("wb") as out:
         for block in Track.blocks(track):
             columns = _openface(block) if format == "openface" else block.columns()
             if not out.tell():

@@ -1,14 +1,13 @@
 """Files of a label and scores for each frame."""
 
-from pathlib import Path
+import io
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from padma_gpu.files.atomic import atomic
-from padma_gpu.files.tables import as_text, rename_aside
+from padma_gpu.files.tables import as_text
 
 
 def durations(times: np.ndarray) -> np.ndarray:
@@ -42,48 +41,20 @@ class FrameLabels(NamedTuple):
         return pa.table(columns)
 
 
-def write_frames(path: Path, segments: list[FrameLabels]) -> None:
-    _write(path, [each.table() for each in segments])
+def units_table(
+    units: list[str], frames: np.ndarray, times: np.ndarray, scores: np.ndarray
+) -> pa.Table:
+    """From one segment's scores (units, frames). It reads back as codes."""
+    columns = {"frame": frames, "time": times.round(6)}
+    for unit, values in zip(units, scores, strict=True):
+        columns[unit] = pa.array((values > 0).view("i1"), mask=np.isnan(values))
+        columns[f"score_{unit}"] = pa.array(values, mask=np.isnan(values))
+    return pa.table(columns)
 
 
-def write_units(
-    path: Path, units: list[str], segments: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
-) -> Path | None:
-    """From each segment's frames, times and scores (units, frames). It reads back as codes.
-
-    A file there whose codes have been corrected is renamed, and its new name returned.
-    """
-
-    def table(frames: np.ndarray, times: np.ndarray, scores: np.ndarray) -> pa.Table:
-        columns = {"frame": frames, "time": times.round(6)}
-        for unit, own in zip(units, scores, strict=True):
-            columns[unit] = pa.array((own > 0).view("i1"), mask=np.isnan(own))
-            columns[f"score_{unit}"] = pa.array(own, mask=np.isnan(own))
-        return pa.table(columns)
-
-    kept = rename_aside(path) if path.is_file() and not _as_predicted(path) else None
-    _write(path, [table(*each) for each in segments])
-    return kept
-
-
-def _as_predicted(path: Path) -> bool:
-    """Whether a file of units has a score beside each presence, and they agree."""
-    try:
-        options = pyarrow.csv.ReadOptions(use_threads=False)
-        table = pyarrow.csv.read_csv(pa.BufferReader(path.read_bytes()), options)
-        columns = [own.cast(pa.float64()).to_numpy() for own in table.columns[2:]]
-    except (OSError, pa.ArrowException):
-        return False
-    names = table.column_names[2:]
-    return [f"score_{name}" for name in names[::2]] == names[1::2] and all(
-        np.array_equal(codes, np.heaviside(scores, 0), equal_nan=True)
-        for codes, scores in zip(columns[::2], columns[1::2], strict=True)
-    )
-
-
-def _write(path: Path, segments: list[pa.Table]) -> None:
+def frames_csv(segments: list[pa.Table]) -> bytes:
     """One recording's segments in order of time. A frame that is in two has the first's row."""
     table = pa.concat_tables(segments, promote_options="default")
     _, rows = np.unique(table["frame"].to_numpy(), return_index=True)
-    with atomic(path) as scratch, scratch.open("wb") as file:
-        pyarrow.csv.write_csv(table.take(rows), file)
+    pyarrow.csv.write_csv(table.take(rows), file := io.BytesIO())
+    return file.getvalue()

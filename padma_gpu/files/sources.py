@@ -14,6 +14,8 @@ from padma_gpu.errors import InputError
 
 OVERLAY = ".overlay.mp4"
 """Ends the names of our own videos, which a search for recordings passes over."""
+RECORD, SUPERSEDED = ".record", "superseded"
+"""In an output folder: what it knows of its files, and those that newer ones have displaced."""
 TABLES = {".csv", ".tsv", ".xlsx"}
 IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".3gp"}
@@ -76,9 +78,14 @@ def find_sources(path: Path, face: str, sequences: bool, out: Path) -> list[Sour
         Source(each, root if each == path else PurePosixPath(*each.relative_to(path).parts), face)
         for each in _walk(path, sequences, {out.resolve()} - {path.resolve()})
     ]
-    tracks = [] if found else sorted(path.rglob("*.parquet"))
+    tracks = [] if found else _tracks(path)
     found += [Source(each, PurePosixPath(*each.relative_to(path).parts), face) for each in tracks]
     return found or [Source(path, root, face)]
+
+
+def _tracks(folder: Path) -> list[Path]:
+    paths = sorted(folder.rglob("*.parquet"))
+    return [p for p in paths if {RECORD, SUPERSEDED}.isdisjoint(p.relative_to(folder).parts)]
 
 
 def _walk(folder: Path, sequences: bool, visited: set[Path]) -> Iterator[Path]:
@@ -89,6 +96,8 @@ def _walk(folder: Path, sequences: bool, visited: set[Path]) -> Iterator[Path]:
     if sequences and any(path.suffix.lower() in IMAGES for path in paths):
         yield folder
     for path in paths:
+        if path.name == SUPERSEDED and (folder / RECORD).is_dir():
+            continue
         if path.is_dir():
             yield from _walk(path, sequences, visited)
         elif path.name.endswith(OVERLAY):

@@ -97,10 +97,10 @@ class Study:
         return distinct(row.source for row in self.rows)
 
     @property
-    def files(self) -> list[Path]:
-        """All that is read for it."""
-        labels = [path for row in self.rows for path in (row.truth, *row.labels) if path]
-        return [*self.tables, *labels, *(source.path for source in self.sources)]
+    def files(self) -> list[str]:
+        """The real paths of all that is read for it."""
+        labels = {path for row in self.rows for path in (row.truth, *row.labels) if path}
+        return [*map(os.path.realpath, [*self.tables, *labels]), *(s.key[0] for s in self.sources)]
 
     def only(self, rows: Iterable[Row]) -> "Study":
         """Some of its rows. Their recordings keep the names that they have among all."""
@@ -227,7 +227,7 @@ def _without_leaks(path: Path, rows: list[Row], problems: list[str]) -> list[Row
         kept: list[Row] = []  # those that reach the present row's start
         for row in sorted(shared, key=lambda row: (row.span[0], row.number)):
             kept = [old for old in kept if row.span[0] < old.span[1] - 1e-6]
-            clash = next((old for old in kept if not _together(old, row)), None)
+            clash = next((old for old in kept if _leaks(old, row)), None)
             if clash is None:
                 kept.append(row)
                 continue
@@ -240,5 +240,6 @@ def _without_leaks(path: Path, rows: list[Row], problems: list[str]) -> list[Row
     return [row for row in rows if row not in dropped]
 
 
-def _together(a: Row, b: Row) -> bool:
-    return bool(a.group) and (a.group, a.subject) == (b.group, b.subject)
+def _leaks(a: Row, b: Row) -> bool:
+    """Overlapping rows of two subjects are a graver fault, which is reported with their tracks."""
+    return a.subject == b.subject and not (a.group and a.group == b.group)

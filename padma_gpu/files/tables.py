@@ -2,22 +2,15 @@
 
 import csv
 import io
-import itertools
 import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|-")
-
-
-def rename_aside(path: Path) -> Path:
-    names = (path.with_suffix(f".{n}{path.suffix}") for n in itertools.count(1))
-    return path.rename(next(name for name in names if not name.exists()))
 
 
 def as_text(value: str) -> str:

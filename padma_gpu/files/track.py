@@ -171,6 +171,11 @@ def measure_names(metadata: dict[str, Any]) -> list[str]:
     return metadata.get("measures", [])
 
 
+def foreign_measures(metadata: dict[str, Any]) -> list[str]:
+    """Those that came with another tool's file, and so take the place of pixels."""
+    return [] if metadata.get("landmarker") in ("mesh", "fan") else measure_names(metadata)
+
+
 def _column_names(metadata: dict[str, Any]) -> list[str]:
     return [*_SCHEMA.names, *measure_names(metadata)]
 
@@ -301,23 +306,20 @@ class TrackWriter:
 
 
 @contextmanager
-def track_writer(
-    path: Path, metadata: dict[str, Any], final: Callable[[], Path] | None = None
-) -> Iterator[TrackWriter]:
+def track_writer(path: Path, metadata: dict[str, Any]) -> Iterator[TrackWriter]:
     """Write a track in parts. `metadata` is stored as it stands when the block ends.
 
     Its descriptors' files take their places first, so a track never speaks of one still to come.
     """
     described: dict[str, dict[str, Any]] = {}
-    name = cache(final or (lambda: path))
 
     @cache
     def beside(kind: str) -> Callable[[np.ndarray], None]:
-        writer = descriptor_writer(path, kind, described.setdefault(kind, {}), name)
+        writer = descriptor_writer(path, kind, described.setdefault(kind, {}))
         return files.enter_context(writer)
 
     with (
-        atomic(path, name) as scratch,
+        atomic(path) as scratch,
         ExitStack() as files,
         scratch.open("wb") as raw,
         closing(TrackWriter(raw, beside)) as writer,
@@ -327,4 +329,4 @@ def track_writer(
         writer.finish(metadata)
     for kind in set(KINDS) - set(described):  # they were the replaced track's
         with suppress(OSError):
-            path_of(name(), kind).unlink()
+            path_of(path, kind).unlink()

@@ -16,6 +16,7 @@ from padma_gpu.options import check_count
 from padma_gpu.overlays.films import Film, Style, make_films
 from padma_gpu.report.drawing import UNREAD, Affects, legible
 from padma_gpu.runs.inputs import Inputs, read_inputs
+from padma_gpu.runs.origin import Basis, Origin
 from padma_gpu.runs.results import Result
 from padma_gpu.runs.run import Run
 from padma_gpu.study.segments import load_segments
@@ -47,7 +48,7 @@ def overlay(
     named = out.suffix.lower() in VIDEOS and not out.is_dir()
     if named and out.suffix.lower() != ".mp4":
         raise InputError(f"{out}: an overlay is an MP4; end its name in .mp4, or give a folder")
-    with Run(out.parent if named else out, progress, **options) as run:
+    with Run(out.parent if named else out, progress, "overlay", **options) as run:
         run.lists_inputs = not named
         study, models = run.note(read_inputs(inputs, run.extraction, out)), None
         if model is not None:
@@ -61,18 +62,35 @@ def overlay(
             )
         names = {s.key: out.name if named else f"{s.name}{OVERLAY}" for s in study.sources}
         run.folder.prepare(names.values(), study.files)
+        if named and out.exists() and not run.folder.origin_of(out.name):
+            raise InputError(
+                f"{out}: this is not an overlay as we wrote it, and may be a recording; choose "
+                "another name, or delete it"
+            )
         found: list[tuple[Outcome, Affects | None]]
         if models:
             found = list(_labelled(run, study, models))
         else:
-            outcomes = gather_tracks(run, study.sources, run.extraction_with(appearance=False))
+            outcomes = gather_tracks(run, study, run.extraction_with(appearance=False))
             found = [(outcome, None) for outcome in outcomes if outcome.track]
-        films = [Film(outcome, names[outcome.source.key], affects) for outcome, affects in found]
+        films = [
+            Film(outcome, names[outcome.source.key], _origin(outcome, picture), affects)
+            for outcome, affects in found
+        ]
         style = Style(picture, max_size, run.extraction.fps)
         run.written += run.note(make_films(films, style, run.folder, run.machine.cores, progress))
         if not run.written:
             raise InputError("no video could be made")
         return run.result(Result)
+
+
+def _origin(outcome: Outcome, picture: bool) -> Origin:
+    """Any overlay of a recording may replace another, unless the picture would be lost."""
+    assert outcome.track is not None
+    origin = Origin("overlay", rows=[Basis.of(outcome.track, outcome.content).content])
+    if picture and outcome.has_pixels:
+        return origin.showing([Basis.of(outcome.source.path, outcome.content)])
+    return origin
 
 
 def _labelled(run: Run, study: Study, models: "Models") -> Iterator[tuple[Outcome, Affects]]:

@@ -13,15 +13,16 @@ import numpy as np
 
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.extractor import open_recording
+from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.features.alignment import POSE_NAMES
-from padma_gpu.files.atomic import sweep
 from padma_gpu.files.frames import durations
 from padma_gpu.files.track import LANDMARK_NAMES, read_columns
 from padma_gpu.notices import Noted, Progress
 from padma_gpu.options import Extraction
 from padma_gpu.report.drawing import Affects, Painter
 from padma_gpu.runs.folder import OutputFolder
+from padma_gpu.runs.origin import Origin
 from padma_gpu.video.encoding import Look, video_writer
 from padma_gpu.video.frames import MAX_SIDE, MIN_SIDE
 
@@ -36,6 +37,7 @@ class Film:
 
     outcome: Outcome
     name: str
+    origin: Origin
     affects: Affects | None
     done: int = 0
     """Frames so far. Another thread may look at any time."""
@@ -59,13 +61,12 @@ def make_films(
     """On threads, the longest first: decoding, drawing and encoding all let go of the GIL."""
     total = max(1, sum(film.frames for film in films))
     stop, order = threading.Event(), sorted(range(len(films)), key=lambda n: -films[n].frames)
-    sweep((folder.path / film.name).parent for film in films)
 
     def make(film: Film) -> Outcome | None:
         """The failure, if there is one."""
         threads = min(max(1, round(workers * film.frames / total)), _THREADS)
         try:
-            with closing(_make(film, folder.path / film.name, style, threads)) as steps:
+            with closing(_make(film, folder, style, threads)) as steps:
                 for _ in itertools.takewhile(lambda _: not stop.is_set(), steps):
                     film.done += 1
         except Exception as error:
@@ -95,8 +96,13 @@ def make_films(
     )
 
 
-def _make(film: Film, target: Path, style: Style, threads: int) -> Generator[None, None, None]:
+def _make(film: Film, folder: OutputFolder, style: Style, threads: int) -> Generator[None]:
     """Write one video, with a pause after each frame. If it is left there, nothing is written."""
+    with folder.staged(film.name, film.origin, shelve=True) as draft:
+        yield from _draw(film, draft, style, threads)
+
+
+def _draw(film: Film, target: Path, style: Style, threads: int) -> Generator[None]:
     outcome, source = film.outcome, film.outcome.source
     assert outcome.track
     _, times, flat, pose = read_columns(
@@ -129,6 +135,8 @@ def _make(film: Film, target: Path, style: Style, threads: int) -> Generator[Non
                 painter.draw(video.planes, max(n, 0))
                 video.write(frame.time)
                 yield
+    if not Fingerprint(source).matches(outcome.metadata["source"]):
+        raise InputError(f"{source.path}: it changed after it was tracked; run this again")
     if video.sound and video.sound.damage:
         film.warnings.append(f"{source.path}: {video.sound.damage}")
 

@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.errors import InputError
-from padma_gpu.files.arrays import load_arrays, save_arrays
-from padma_gpu.files.atomic import sweep
+from padma_gpu.files.arrays import load_arrays, pack_arrays
 from padma_gpu.runs.folder import OutputFolder
 
 Fields = dict[str, Any]
@@ -36,15 +35,15 @@ def compute_once(
     compute: Callable[[list[int]], Iterator[tuple[int, Fields]]],
 ) -> list[Fields]:
     """A result for each digest. `compute` is given the numbers of those not yet kept."""
-    paths, results = [folder.path / ".folds" / digest[:32] for digest in digests], {}
-    for n, path in enumerate(paths):
+    names, results = [f".folds/{digest[:32]}" for digest in digests], {}
+    for n, name in enumerate(names):
         with suppress(InputError):
-            arrays, plain = load_arrays(path, "a fold")
+            arrays, plain = load_arrays(folder.path / name, "a fold")
             results[n] = arrays | plain
-    sweep([folder.path / ".folds"])
-    if missing := [n for n in range(len(paths)) if n not in results]:
+    if missing := [n for n in range(len(names)) if n not in results]:
         for n, fields in compute(missing):
             results[n] = fields
             arrays = {key: value for key, value in fields.items() if isinstance(value, np.ndarray)}
-            save_arrays(paths[n], arrays, {key: fields[key] for key in fields.keys() - arrays})
-    return [results[n] for n in range(len(paths))]
+            plain = {key: fields[key] for key in fields.keys() - arrays}
+            folder.save_cache(names[n], pack_arrays(arrays, plain))
+    return [results[n] for n in range(len(names))]

@@ -1,6 +1,7 @@
 """What one command holds from its start to its result."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -8,10 +9,12 @@ from typing import Any, Self, TypeVar
 from padma_gpu import __version__
 from padma_gpu.compute.devices import Machine
 from padma_gpu.errors import InputError
+from padma_gpu.files.study import Row, Study
 from padma_gpu.files.tables import Table
 from padma_gpu.notices import Noted, Progress, T
 from padma_gpu.options import Extraction
 from padma_gpu.runs.folder import OutputFolder
+from padma_gpu.runs.origin import Basis, Origin, table_places
 from padma_gpu.runs.results import Result
 
 R = TypeVar("R", bound=Result)
@@ -20,13 +23,15 @@ R = TypeVar("R", bound=Result)
 class Run:
     """A command calls its steps in a `with Run(...)` block, and hands each one's notices to `note`.
 
-    An InputError that ends the block lists the errors that led up to it.
+    Files of one `command` may replace each other. An InputError that ends the block lists the
+    errors that led up to it.
     """
 
     def __init__(
         self,
         out: str | Path,
         progress: Progress,
+        command: str = "",
         tracks: str | Path | None = None,
         device: str = "auto",
         workers: int | None = None,
@@ -41,13 +46,19 @@ class Run:
         self.warnings: list[str] = []
         self.written: list[Path] = []
         self.tables: dict[str, Table] = {}
-        self.folder = OutputFolder(Path(out), self.warnings.append)
-        self.tracks = Path(tracks or self.folder.path / "tracks")
+        self.folder = OutputFolder(Path(out), self.tell_kept)
+        self.tracks = OutputFolder(Path(tracks or Path(out, "tracks")), self.tell_kept)
+        self._kept: list[str] = []
+        self._command, self._tables = command, list[str]()
+        self._bases: dict[Row, Basis] = {}
+        self._origin = Origin(command)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self.folder.__exit__()
+        self.tracks.__exit__()
         if isinstance(error, InputError):
             lines = dict.fromkeys([*self.errors, *str(error).splitlines()])
             error.args = ("\n".join(lines),)
@@ -75,8 +86,26 @@ class Run:
                 self.errors.append(message)
                 logging.getLogger("padma_gpu").error(message)
 
-    def write(self, name: str, data: bytes) -> None:
-        self.written.append(self.folder.write(name, data))
+    def tell_kept(self, message: str) -> None:
+        """Say at once where a file has gone, in case the run goes no further."""
+        self._kept.append(message)
+        logging.getLogger("padma_gpu").warning(message)
+
+    def base_on(self, study: Study, tracks: dict[Any, Basis]) -> None:
+        """Say what the results will be made from. `tracks` are by `Source.key`."""
+        self._tables = table_places(study.tables, self.folder.path)
+        self._bases = {r: tracks[r.source.key] for r in study.rows if r.source.key in tracks}
+        self._origin = Origin.of(self._command, self._tables, self._bases)
+
+    def origin(self, rows: Iterable[Row] | None = None) -> Origin:
+        """Of a file that is made from these rows, or from all."""
+        if rows is None:
+            return self._origin
+        return Origin.of(self._command, self._tables, {row: self._bases[row] for row in rows})
+
+    def write(self, name: str, data: bytes, shelve: bool = False) -> None:
+        """Write a result of the whole run."""
+        self.written.append(self.folder.write(name, data, self._origin, shelve))
 
     def write_table(self, name: str, table: Table, attribute: str = "") -> None:
         """The result will have it too, as `attribute` or else under the file's stem."""
@@ -84,4 +113,4 @@ class Run:
         self.tables[attribute or Path(name).stem] = table
 
     def result(self, kind: type[R], **fields: Any) -> R:
-        return kind(self.errors, self.warnings, self.written, self.tables, **fields)
+        return kind(self.errors, self.warnings + self._kept, self.written, self.tables, **fields)

@@ -40,6 +40,14 @@ def group_segments(segments: list[Segment], labelled: Callable[[Row], bool]) -> 
         if a.source.key != b.source.key
     ]
     number = {row: n for n, row in enumerate(rows)}
+    in_turn = []  # one face gave way to another in a recording, and we cannot be sure that it did
+    for same in by_content.values():
+        for row in {row.subject: row for row in same if row.subject != same[0].subject}.values():
+            in_turn.append((number[same[0]], number[row]))
+            warnings.append(
+                f"{row.source.origin}: subjects {same[0].subject} and {row.subject} follow each "
+                f"other in {row.path}. They count as different people, but are held out together."
+            )
     copies = [(number[a], number[b]) for a, b in shared]
     # A spreadsheet turns 001 into 1, and one person must not pass for two.
     people = _equal([re.sub(r"(?<!\d)0+(?=\d)", "", row.subject.casefold()) for row in rows])
@@ -51,9 +59,9 @@ def group_segments(segments: list[Segment], labelled: Callable[[Row], bool]) -> 
         if a != b
     ]
     groups = _join(len(rows), copies + _equal([r.group and (r.subject, r.group) for r in rows]))
-    families = _join(len(rows), copies + people + _equal([row.group for row in rows]))
+    families = _join(len(rows), copies + in_turn + people + _equal([row.group for row in rows]))
     if not families.any():  # every group spans the people, as sessions or stimuli do
-        families = _join(len(rows), copies + people)
+        families = _join(len(rows), copies + in_turn + people)
     return Noted(Grouping(groups, families), warnings=warnings)
 
 

@@ -7,6 +7,7 @@ from padma_gpu.files import datasets
 from padma_gpu.files.tables import Table
 from padma_gpu.notices import Progress, silent
 from padma_gpu.options import check_choice
+from padma_gpu.runs.origin import short_digest
 from padma_gpu.runs.results import Result
 from padma_gpu.runs.run import Run
 
@@ -21,7 +22,9 @@ def import_dataset(
     `fps` is the rate given to folders of frames. Nothing under `root` is changed.
     """
     check_choice("data set", name, tuple(_READERS))
-    with Run(out, progress, device="cpu", fps=fps) as run:
+    with Run(
+        out, progress, f"import {name} {short_digest(Path(root).resolve())}", device="cpu", fps=fps
+    ) as run:
         readers, units, study = list(_READERS[name](Path(root).absolute())), [], []
         for n, read in enumerate(readers):
             progress("Reading labels", n / len(readers), 0)
@@ -34,10 +37,12 @@ def import_dataset(
             rate = {"fps": fps} if take.path.is_dir() else {}
             codes, truth = f"codes/{take.name}.csv", f"truth/{take.name}.csv"
             units.append({**row, "labels": codes, **rate})
-            run.folder.write(codes, Table(take.codes, ["frame"]).to_csv())
+            run.folder.write(codes, Table(take.codes, ["frame"]).to_csv(), run.origin())
             if take.affect and take.frames:
                 study.append({**row, "affect": take.affect, "truth": truth, **rate})
-                run.folder.write(truth, Table(datasets.intervals(take.frames, fps)).to_csv())
+                run.folder.write(
+                    truth, Table(datasets.intervals(take.frames, fps)).to_csv(), run.origin()
+                )
         if not units:
             raise InputError(f"{root}: holds no recording of {name} that can be read")
         if study:

@@ -13,10 +13,17 @@ from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.descriptors import Stored, has_descriptors
 from padma_gpu.files.study import Row, Study
-from padma_gpu.files.track import read_columns, read_landmarks, span
+from padma_gpu.files.track import (
+    foreign_measures,
+    measure_names,
+    read_columns,
+    read_landmarks,
+    span,
+)
 from padma_gpu.notices import Noted
 from padma_gpu.options import WHOLE, Extraction, Shard
 from padma_gpu.runs.run import Run
+from padma_gpu.study.people import without_shared_faces
 
 _OVERRUN = 1.0  # seconds by which an end may have been rounded up past the recording's
 _PER_FRAME = ("frames", "times", "features", "pose")
@@ -38,7 +45,10 @@ class Segment:
     """SIFT if that was asked for, and else appearance; None if the track lacks it."""
     track_frames: np.ndarray
     track_times: np.ndarray
+    track_features: np.ndarray
     """Of the whole recording, which is what files of labels refer to."""
+    measures: dict[str, np.ndarray]
+    """The track's, if `Extraction.measures` asked for them or they are another tool's."""
 
     @property
     def found(self) -> np.ndarray:
@@ -50,17 +60,17 @@ class Segment:
         part = slice(self.part.start + first, self.part.start + last)
         descriptors = self.descriptors and replace(self.descriptors, start=part.start)
         columns = {name: getattr(self, name)[first:last] for name in _PER_FRAME}
-        return replace(self, part=part, descriptors=descriptors, **columns)
+        measures = {name: values[first:last] for name, values in self.measures.items()}
+        return replace(self, part=part, descriptors=descriptors, measures=measures, **columns)
 
 
 def load_segments(
     run: Run, study: Study, options: Extraction, stage: str = "Reading", shard: Shard = WHOLE
 ) -> Iterator[list[Segment]]:
     """Extract what has no track yet, and yield the segments of one recording after another."""
-    rows = defaultdict(list)
-    for row in study.rows:
+    outcomes, rows = gather_tracks(run, study, options, shard), defaultdict(list)
+    for row in run.note(without_shared_faces(study, outcomes)):
         rows[row.source.key].append(row)
-    outcomes = gather_tracks(run, study.sources, options, shard)
     for n, outcome in enumerate(outcomes, 1):
         if segments := run.note(cut_track(outcome, rows[outcome.source.key], options)):
             yield segments
@@ -70,15 +80,18 @@ def load_segments(
 def cut_track(outcome: Outcome, rows: list[Row], options: Extraction) -> Noted[list[Segment]]:
     """The segments of those of a recording's rows that lie inside it."""
     track, metadata, descriptors = outcome.track, outcome.metadata, None
-    if track is None:
+    if track is None or not rows:
         return Noted([])
+    names = tuple(measure_names(metadata) if options.measures else foreign_measures(metadata))
     try:
-        frames, times, features, pose = read_columns(track, metadata, FEATURE_NAMES, POSE_NAMES)
+        columns = read_columns(track, metadata, FEATURE_NAMES, POSE_NAMES, names)
+        frames, times, features, pose, values = columns
         if options.described and has_descriptors(track, options.described[-1], metadata):
             descriptors = Stored.open(track, options.described[-1], metadata)
     except InputError as error:
         return Noted([], [str(error)])
-    whole = slice(0, len(times)), frames, times, features, pose, descriptors, frames, times
+    measures = dict(zip(names, values.T, strict=True))
+    whole = frames, times, features, pose, descriptors, frames, times, features, measures
     step = np.median(np.diff(times)) if len(times) > 1 else 0.0
     length = float(times[-1] + step) if len(times) else 0.0
     segments, errors = [], []
@@ -89,7 +102,8 @@ def cut_track(outcome: Outcome, rows: list[Row], options: Extraction) -> Noted[l
         elif part.start == part.stop:
             errors.append(f"{where}: the segment holds no frame of {row.path}")
         else:
-            segments.append(Segment(row, outcome, *whole).between(part.start, part.stop))
+            recording = Segment(row, outcome, slice(0, len(times)), *whole)
+            segments.append(recording.between(part.start, part.stop))
     return Noted(segments, errors)
 
 

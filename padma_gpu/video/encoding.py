@@ -12,7 +12,6 @@ from av.container import OutputContainer
 from av.video.reformatter import VideoReformatter
 
 from padma_gpu.errors import OutputError
-from padma_gpu.files.atomic import atomic
 from padma_gpu.video.frames import Frame, Recording
 from padma_gpu.video.pyav import (
     STANDARDS,
@@ -231,9 +230,9 @@ def video_writer(
 
     That recording must be the one whose frames are being written.
     """
-    with atomic(path) as scratch, ExitStack() as inputs:
+    with ExitStack() as inputs:
         try:
-            with av.open(str(scratch.absolute()), "w", "mp4", {"movflags": "+faststart"}) as out:
+            with av.open(str(path.absolute()), "w", "mp4", {"movflags": "+faststart"}) as out:
                 writer = VideoWriter(out, look, step, threads)
                 if isinstance(heard, PyAVRecording):
                     streams = inputs.enter_context(open_video(heard.path)[0]).streams.audio

@@ -167,7 +167,9 @@ def test_likely_typos_and_old_models_are_pointed_out(tmp_path, padma):
     rows[0]["affect"] = "clam"
     output = padma("run", write_table(tmp_path / "s.csv", rows[:18]), "-o", tmp_path / "out")
     assert (
-        "clam (subject Ana)" in output and "Ana and ana" in output and "holds old.padma" in output
+        "clam (subject Ana)" in output
+        and "Ana and ana" in output
+        and "old.padma was trained on someone who has left" in output
     )
 
 

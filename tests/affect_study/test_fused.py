@@ -183,7 +183,7 @@ def test_suggestions_begin_with_the_doubtful_and_skip_the_labelled(padma, tmp_pa
     assert float(lines[0]["doubt"]) > 3 * float(lines[1]["doubt"])
     write_table(path, [line | {"affect": "ab"[n % 2]} for n, line in enumerate(lines)])
     assert not pg.fit(shutil.copy(path, tmp_path), tmp_path / "more").errors
-    assert "filled in" in padma("suggest", tmp_path, study, "-o", tmp_path / "next")
+    assert "had been edited" in padma("suggest", tmp_path, study, "-o", tmp_path / "next")
 
 
 def test_a_video_finds_its_studys_track_and_a_mistyped_one_finds_none(unbroken, clip, tmp_path):

@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -76,3 +78,31 @@ def test_progress_gives_the_rate_and_the_time_left(monkeypatch, capsys, tty):
     display("Extracting", 0.2, 30_000)
     display.finish()
     assert "1,500 frames/s, 1:20 left" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["doctor", "--device", "cpu"]])
+@pytest.mark.parametrize("output", ["full", "closed", "a pipe that nobody reads"])
+def test_an_output_that_cannot_be_written_is_one_line(arguments, output):
+    def break_it():
+        if output == "full":
+            os.dup2(os.open("/dev/full", os.O_WRONLY), 1)
+        elif output == "closed":
+            os.close(1)
+        else:
+            reading, writing = os.pipe()
+            os.dup2(writing, 1)
+            os.close(reading)
+
+    command = [sys.executable, "-m", "padma_gpu", *arguments]
+    result = subprocess.run(command, stderr=subprocess.PIPE, text=True, preexec_fn=break_it)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 2 and line.startswith("error: standard output cannot be written")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_messages_that_cannot_be_written_do_not_stop_the_work(clip, tmp_path):
+    command = [sys.executable, "-m", "padma_gpu", "extract", clip, "gone.mp4", "-o", tmp_path]
+    with Path("/dev/full").open("w") as full:
+        assert subprocess.run(command, stderr=full, stdout=subprocess.DEVNULL).returncode == 1
+    assert (tmp_path / f"{clip.name}.parquet").exists()

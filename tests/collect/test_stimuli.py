@@ -16,7 +16,7 @@ def test_a_folder_is_in_natural_order_without_what_is_not_a_clip(stimuli):
     film(stimuli / "recordings/ana/ana-01.webm")
     found = (result := read_stimuli(stimuli, stimuli / "recordings")).value
     assert [s.name for s in found] == ["clip1.webm", "clip2.webm", "clip10.webm", "old/a.avi"]
-    (error,), (warning,) = result.errors, result.warnings
+    (error,), (warning,) = sorted(result.errors), result.warnings
     assert "broken.mp4: not a video" in error and "a.avi: a browser may not play" in warning
 
 
@@ -35,7 +35,7 @@ def test_a_table_keeps_its_order_and_its_columns_mean_nothing_to_the_study(stimu
         "stimulus_group": "h",
     }
     causes = ["no such file", "path is blank", "a folder, not a clip"]
-    for number, (error, cause) in enumerate(zip(result.errors, causes, strict=True), 3):
+    for number, (error, cause) in enumerate(zip(sorted(result.errors), causes, strict=True), 3):
         assert f"list.csv, row {number}" in error and cause in error
     assert "played whole" in result.warnings[0]
 

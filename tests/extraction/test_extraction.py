@@ -41,6 +41,7 @@ def test_bad_inputs_cost_no_other(tmp_path, clip, pictures, padma):
     assert [row["status"] for row in rows] == ["failed"] * 3 + ["no face", "ok"]
     assert [row["frames"] for row in rows] == ["", "", "", "5", "72"]
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        ".record",
         "inputs.csv",
         f"{clip.name}.appearance.safetensors",
         f"{clip.name}.parquet",
@@ -75,10 +76,8 @@ def test_tracks_are_reused_until_the_video_or_a_setting_changes(tmp_path, clip, 
     (tmp_path / "out/v.mp4.parquet").write_bytes(b"damaged")
     assert not reused()
     assert not reused(tmp_path / "moved/v.mp4")  # another recording now: it must not take the name
-    assert (
-        len(pg.Track.load(tmp_path / "out/v.mp4.parquet")) == 5
-        and len(names(tmp_path / "out")) == 3
-    )
+    assert len(pg.Track.load(tmp_path / "out/v.mp4.parquet")) == 5
+    assert len(list(tmp_path.glob("out/*.parquet"))) == 3
 
 
 def test_processes_and_row_groups_change_nothing(tmp_path, synthetic, monkeypatch):
@@ -111,7 +110,8 @@ def test_an_interrupted_run_leaves_no_part_of_a_track(tmp_path, synthetic):
 
     with pytest.raises(KeyboardInterrupt):
         pg.extract_all(synthetic, tmp_path, progress=interrupt)
-    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    files = list(tmp_path.glob("[!.]*/*"))
+    assert not list(tmp_path.glob(".record/scratch/*"))
     tracks = [pg.Track.load(path) for path in files if path.suffix != ".safetensors"]
     assert len(tracks) < 12 and all(len(track.appearance) == 72 for track in tracks)
 

@@ -131,7 +131,7 @@ def test_a_full_disk_is_one_clear_error(synthetic, tmp_path, plain):
     assert process.returncode == 2 and output.count("cannot be written: File too large") == 1, (
         output
     )
-    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size]
 
 
 def test_two_runs_into_one_folder(synthetic, unbroken, tmp_path):

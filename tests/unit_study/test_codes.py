@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import padma_gpu as pg
-from padma_gpu.files.elan import write_elan
+from padma_gpu.files.elan import elan_bytes
 from padma_gpu.files.labels import units_named
 from padma_gpu.notices import silent
 from padma_gpu.runs.run import Run
@@ -40,7 +40,7 @@ def load(tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).write_text(text)
     tiers = [(0.2, 0.4, "", "AU12"), (0.3, 0.5, "3", "AU04"), (0.7, 0.8, "hand", "Occlusion")]
-    write_elan(tmp_path / "tiers.eaf", tiers, Path("none"))
+    (tmp_path / "tiers.eaf").write_bytes(elan_bytes(tiers, Path("none"), tmp_path))
 
     def load(*rows):
         rows = [{"path": "0.parquet", "subject": "ana", "start": 0.1, "end": 0.9} | r for r in rows]

@@ -32,6 +32,6 @@ def evaluate(
     are those of `Run` and `Learning`.
     """
     scheme, (methods, options) = Protocol(protocol, folds), choose_methods(method, options)
-    with Run(out, progress, **options) as run:
+    with Run(out, progress, "evaluate", **options) as run:
         metrics = evaluate_corpus(run, load_corpus(run, study, OUTPUTS), scheme, methods, photos)
         return run.result(Evaluation, metrics=metrics)

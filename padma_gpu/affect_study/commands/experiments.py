@@ -55,7 +55,7 @@ def compare_clusters(
     check_choice("method", options.pop("method", "amil"), ("amil",))
     ((merged,), options), scheme = choose_methods("amil", options), Protocol(protocol, folds)
     variants = [merged, *(replace(merged, n_clusters=k, merge=False) for k in clusters)]
-    with Run(out, progress, **options) as run:
+    with Run(out, progress, "experiment", **options) as run:
         corpus = scheme.grouped(load_corpus(run, study, ["clusters.csv", "clusters.json"]))
         splits, truth = run.note(scheme.split(corpus, merged.seed)), run.note(read_truth(corpus))
         points = []
@@ -94,7 +94,7 @@ def learning_curve(
         check_count("sizes and repeats", count)
     (methods, options), stem = choose_methods(method, options), f"curve-{over}"
     scheme, seed = Protocol("dependent" if over == "segments" else "independent"), methods[0].seed
-    with Run(out, progress, **options) as run:
+    with Run(out, progress, "experiment", **options) as run:
         corpus = scheme.grouped(load_corpus(run, study, [f"{stem}.csv", f"{stem}.json"]))
         counted, truth, points = _rows_of(corpus, affect), run.note(read_truth(corpus)), []
         pools = run.note(_pools(corpus, over, counted, seed))
@@ -133,7 +133,9 @@ def _finish(run: Run, stem: str, points: list[tuple[dict[str, Any], dict[str, An
     )
     folder = run.folder.path
     if page.has_evaluation(folder) and (folder / contents.NAME).exists():
-        run.folder.write(page.NAME, page.evaluation_page(contents.Contents.load(folder), folder))
+        origin = run.folder.origin_of(contents.NAME) or run.origin()
+        shown = page.evaluation_page(contents.Contents.load(folder), folder)
+        run.folder.write(page.NAME, shown, origin)
     return run.result(Experiment, metrics={stem: document})
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from padma_gpu.affect.methods import choose_methods
 from padma_gpu.affect_study.fitting import Fitted, fit_corpus
 from padma_gpu.affect_study.loading import load_corpus
+from padma_gpu.affect_study.stale import retire_models
 from padma_gpu.errors import InputError
 from padma_gpu.files.sheets import TableLike
 from padma_gpu.notices import Progress, silent
@@ -33,6 +34,8 @@ def fit(
         raise InputError("fit takes one method; use evaluate to compare several")
     if pooled and shard:
         raise InputError("a pooled model is one fit, and cannot be split into shards")
-    with Run(out, progress, **options) as run:
-        corpus = load_corpus(run, study, [], Shard.parse(shard))
+    part = Shard.parse(shard)
+    with Run(out, progress, "fit", **options) as run:
+        corpus = load_corpus(run, study, [], part)
+        retire_models(run, corpus, [] if pooled else part.of(corpus.study.subjects))
         return run.result(Fitted, models=fit_corpus(run, corpus, methods[0], pooled))

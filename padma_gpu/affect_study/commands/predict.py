@@ -9,18 +9,22 @@ import numpy as np
 from padma_gpu.affect.model import joined
 from padma_gpu.errors import InputError
 from padma_gpu.features.geometry import FEATURE_NAMES
-from padma_gpu.files.elan import write_elan
-from padma_gpu.files.frames import durations, write_frames
+from padma_gpu.files.elan import elan_bytes
+from padma_gpu.files.frames import durations, frames_csv
 from padma_gpu.files.study import Row
 from padma_gpu.files.tables import Table
 from padma_gpu.labelling.episodes import EPISODE, MOMENT, episodes, moment_rows
 from padma_gpu.labelling.models import Models, match_models
 from padma_gpu.labelling.predictions import Prediction, predict_segments
+from padma_gpu.labelling.training import TrainingSet
 from padma_gpu.notices import Progress, silent
 from padma_gpu.runs.inputs import Inputs, read_inputs
+from padma_gpu.runs.origin import table_places
 from padma_gpu.runs.results import AsDataFrame, Result
 from padma_gpu.runs.run import Run
 from padma_gpu.study.segments import load_segments
+
+_FRAMES, _ELAN = ".frames.csv", ".eaf"
 
 
 @dataclass(frozen=True)
@@ -46,18 +50,23 @@ def predict(
     a fused model names every affect that it finds in a segment. `options` are those of `Run`; the
     landmarker is the model's unless one is given.
     """
-    with Run(out, progress, **options) as run:
+    with Run(out, progress, f"predict {table_places([Path(model)], Path(out))}", **options) as run:
         study = run.note(read_inputs(inputs, run.extraction, Path(out)))
         models = run.note(match_models(Path(model), study))
-        run.folder.prepare(["segments.csv", "episodes.csv", "moments.csv"], study.files)
+        names = [f"{source.name}{end}" for source in study.sources for end in (_FRAMES, _ELAN)]
+        run.folder.prepare(["segments.csv", "episodes.csv", "moments.csv", *names], study.files)
         extraction = run.extraction_with(**models.extraction)
+        by_file = {models.names[subject]: fitted for subject, fitted in models.of.items()}
+        training = {name: TrainingSet(fitted.about) for name, fitted in by_file.items()}
         summaries: dict[Row, dict[str, Any]] = {}
         all_episodes, moments = Table([], EPISODE), Table([], MOMENT)
         for segments in load_segments(run, models.covered(study), extraction, "Predicting"):
             predictions = run.note(predict_segments(models, segments, run.machine, several))
             for each in predictions:
-                about = models.of[each.segment.row.subject].about
-                summaries[each.segment.row] = _summary(each, models)
+                row = each.segment.row
+                about = models.of[row.subject].about
+                trained_on = training[models.names[row.subject]].includes(each.segment)
+                summaries[row] = _summary(each, models) | {"trained_on": trained_on}
                 moments.rows.extend(moment_rows(each.segment, each.timeline, each.choices, about))
             if predictions:
                 all_episodes.rows.extend(_write_recording(run, predictions))
@@ -76,9 +85,10 @@ def _write_recording(run: Run, predictions: list[Prediction]) -> list[dict[str, 
     source = predictions[0].segment.outcome.source
     found = [line for each in predictions for line in episodes(each.segment.row, each.timeline)]
     labels = [(e["start"], e["end"], str(e["affect"]), e["subject"] or "affect") for e in found]
-    write_frames(run.folder.path / f"{source.name}.frames.csv", [p.frames for p in predictions])
-    if kept := write_elan(path := run.folder.path / f"{source.name}.eaf", labels, source.path):
-        run.warnings.append(f"{path} had been edited, and is now {kept.name}")
+    origin, elan = run.origin(each.segment.row for each in predictions), f"{source.name}{_ELAN}"
+    frames = frames_csv([each.frames.table() for each in predictions])
+    run.folder.write(f"{source.name}{_FRAMES}", frames, origin)
+    run.folder.write(elan, elan_bytes(labels, source.path, run.folder.path / elan), origin)
     return found
 
 

@@ -9,6 +9,7 @@ from padma_gpu.affect_study.evaluation import OUTPUTS, Evaluation, evaluate_corp
 from padma_gpu.affect_study.fitting import fit_corpus
 from padma_gpu.affect_study.loading import load_corpus
 from padma_gpu.affect_study.protocol import Protocol
+from padma_gpu.affect_study.stale import retire_models
 from padma_gpu.files.sheets import TableLike
 from padma_gpu.notices import Progress, silent
 from padma_gpu.runs.run import Run
@@ -26,8 +27,9 @@ def run(
 ) -> Evaluation:
     """Do all that `evaluate` does within each person, and then fit each person's model."""
     protocol, (methods, options) = Protocol("dependent", folds), choose_methods(method, options)
-    with Run(out, progress, **options) as run:
+    with Run(out, progress, "evaluate", **options) as run:
         corpus = load_corpus(run, study, OUTPUTS)
+        retire_models(run, corpus, corpus.study.subjects)
         metrics = evaluate_corpus(run, corpus, protocol, methods, photos)
         models = fit_corpus(run, corpus, methods[0], pooled=False)
         return run.result(Evaluation, metrics=metrics, models=models)

@@ -50,7 +50,7 @@ def suggest(
     check_count("top", top)
     if not 0.5 <= seconds < math.inf:
         raise InputError(f"seconds must be at least 0.5, not {seconds}")
-    with Run(out, progress, **options) as run:
+    with Run(out, progress, "suggest", **options) as run:
         study = run.note(read_inputs(inputs, run.extraction, Path(out)))
         models = run.note(match_models(Path(model), study))
         run.folder.prepare([_OUTPUT], study.files)

@@ -14,7 +14,6 @@ from typing import Any
 
 from padma_gpu.extraction.jobs import Allotment, Job, JobState
 from padma_gpu.extraction.outcome import Outcome
-from padma_gpu.files.atomic import sweep
 from padma_gpu.options import Extraction
 
 BEAT = 0.2
@@ -31,6 +30,8 @@ class JobQueue:
     waiting: deque[Job] = field(default_factory=deque)
     progress: dict[int, JobState] = field(default_factory=dict)
     outcomes: dict[int, Outcome] = field(default_factory=dict)
+    kept: deque[str] = field(default_factory=deque)
+    """Messages about tracks that had to be moved aside."""
     stopped: bool = False
 
     def next_job(self) -> Job | None:
@@ -101,7 +102,7 @@ def _run_worker(
     first: Job, queue: JobQueue, options: Extraction, allotment: Allotment, alone: bool
 ) -> list[Job]:
     """Run one worker until the work is done or it fails. Returns the jobs that it left undone."""
-    worker, folders = _Worker(options, allotment), []
+    worker = _Worker(options, allotment)
     active: dict[int, Job] = {}
     hung: list[int] = []
     job: Job | None = first
@@ -113,7 +114,6 @@ def _run_worker(
             room = 0 if alone else allotment.recordings
             while job or (len(active) < room and (job := queue.next_job())):
                 active[job.number] = job
-                folders.append((job.folder / job.fingerprint.source.name).parent)
                 worker.send(job, max(1, min(room, len(active) + len(queue.waiting))))
                 job = None
             if not active:
@@ -126,6 +126,9 @@ def _run_worker(
             silence = 0
             if kind == "died":
                 break
+            if kind == "kept":
+                queue.kept.append(content[0])
+                continue
             if kind == "done":
                 queue.finish(active.pop(content[0]), content[1])
                 if alone or not queue.waiting:
@@ -140,7 +143,6 @@ def _run_worker(
             hung = [n for (n, _), beats in waits.items() if beats > STALL / BEAT]
     finally:
         ending = worker.end()
-        sweep(folders)
     for number in () if queue.stopped else hung or (list(active) if alone else ()):
         source = active[number].fingerprint.source
         cause = "its decoder hung" if hung or silence else f"its worker crashed ({ending})"

@@ -1,8 +1,8 @@
 """The worker process. `supervisor` starts it, so that a decoder can take down nothing else.
 
 It reads pickles from standard input: (options, allotment), and then jobs. It writes ("done",
-number, outcome), and five times a second ("progress", {number: JobState}). When its input
-closes, as it does when the supervisor dies, it ends at once.
+number, outcome), ("kept", message), and five times a second ("progress", {number: JobState}). When
+its input closes, as it does when the supervisor dies, it ends at once.
 """
 
 import gc
@@ -14,37 +14,15 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from padma_gpu.extraction.extractor import Extractor, Watch
 from padma_gpu.extraction.jobs import Job
-from padma_gpu.extraction.outcome import Outcome
-from padma_gpu.extraction.store import locate
+from padma_gpu.extraction.saving import extract_job
 from padma_gpu.extraction.workers.supervisor import BEAT
-from padma_gpu.files.track import track_writer
-
-
-def extract_one(extractor: Extractor, job: Job, watch: Watch) -> Outcome:
-    source = job.fingerprint.source
-    metadata: dict[str, Any] = {}
-    target: Path
-
-    def name() -> Path:
-        """Asked again at the end: another run may have taken the name for another recording."""
-        nonlocal target
-        target = locate(job.folder, job.fingerprint, extractor.options)[0]
-        return target
-
-    try:
-        target, found = locate(job.folder, job.fingerprint, extractor.options)
-        if found is None:
-            with track_writer(target, metadata, name) as writer:
-                for block in extractor.blocks(job.fingerprint, metadata, watch):
-                    writer.append(block)
-        return Outcome(source, target, found or metadata, reused=found is not None)
-    except Exception as error:
-        return Outcome.of_error(source, error)
+from padma_gpu.runs.folder import OutputFolder
 
 
 def main() -> None:
@@ -60,8 +38,12 @@ def main() -> None:
             pickle.dump(message, replies)
             replies.flush()
 
-    def work(job: Job) -> None:
-        outcome = extract_one(extractor, job, watches[job.number])
+    @cache
+    def folder_at(path: Path) -> OutputFolder:
+        return OutputFolder(path, lambda message: send("kept", message))
+
+    def work(job: Job, folder: OutputFolder) -> None:
+        outcome = extract_job(extractor, job, folder, watches[job.number])
         del watches[job.number]
         send("done", job.number, outcome)
 
@@ -80,5 +62,5 @@ def main() -> None:
             job, extractor.sharing = pickle.load(sys.stdin.buffer)
             if job is not None:
                 watches[job.number] = Watch()
-                start(work, job)
+                start(work, job, folder_at(job.folder))
     os._exit(0)

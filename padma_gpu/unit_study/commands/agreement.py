@@ -18,7 +18,7 @@ def agreement(
     table: TableLike, out: str | Path, *, progress: Progress = silent, **options: Any
 ) -> UnitResult:
     """Write `agreement.csv`: the MCC over frames between the `labels` and `labels2` of a table."""
-    with Run(out, progress, **extraction_for("shape", options)) as run:
+    with Run(out, progress, "au agreement", **extraction_for("shape", options)) as run:
         coded = run.note(read_coded_table(table, run.extraction.face))
         name = coded.study.name
         if not any(coders.second for coders in coded.codes.values()):

@@ -34,7 +34,7 @@ def evaluate(
     to `frames` of each person's frames. `options` are those of `Run`.
     """
     check_protocol(folds, seed, [frames])
-    with Run(out, progress, **extraction_for(features, options)) as run:
+    with Run(out, progress, "au evaluate", **extraction_for(features, options)) as run:
         coded = run.note(read_coded_table(table, run.extraction.face))
         data = load_coded(run, coded, ["metrics.json", "metrics.csv", "folds.csv"])
         varied, fold = run.note(data.learnable()), run.note(deal_people(data, folds, seed))

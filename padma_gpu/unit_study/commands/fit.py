@@ -39,7 +39,7 @@ def fit(
     """
     check_protocol(_TUNING_FOLDS, seed, [frames])
     path = Path(out) if Path(out).suffix == SUFFIX else Path(out, UNITS)
-    with Run(path.parent, progress, **extraction_for(features, options)) as run:
+    with Run(path.parent, progress, "au fit", **extraction_for(features, options)) as run:
         data = load_coded(run, run.note(read_coded_table(table, run.extraction.face)), [path.name])
         varied, count = run.note(data.learnable()), min(_TUNING_FOLDS, len(set(data.families)))
         fold = deal(data.rates, data.families, count, seed)
@@ -68,5 +68,5 @@ def fit(
         } | {"subjects": len(data.subjects), "frames": len(everyone.codes), "seed": seed}
         units = [data.units[n] for n in np.flatnonzero(varied)]
         about = features, run.extraction.cell, data.landmarker, metrics
-        run.write(path.name, Detectors(weights[varied], units, *about).to_bytes())
+        run.write(path.name, Detectors(weights[varied], units, *about).to_bytes(), shelve=True)
         return run.result(UnitResult, metrics=metrics, model=path)

@@ -8,11 +8,12 @@ import torch
 
 from padma_gpu.errors import InputError
 from padma_gpu.files.detectors import Detectors
-from padma_gpu.files.frames import write_units
+from padma_gpu.files.frames import frames_csv, units_table
 from padma_gpu.files.names import UNITS, check_model_first
 from padma_gpu.files.tables import Table
 from padma_gpu.notices import Progress, silent
 from padma_gpu.runs.inputs import Inputs, read_inputs
+from padma_gpu.runs.origin import table_places
 from padma_gpu.runs.run import Run
 from padma_gpu.study.segments import Segment, load_segments
 from padma_gpu.unit_study.features import extraction_for, face_values
@@ -35,7 +36,8 @@ def predict(
     detectors = Detectors.load(Path(model, UNITS) if Path(model).is_dir() else Path(model))
     landmarker = "fan" if detectors.landmarker == "fan" else "mesh"
     options = {"landmarker": landmarker, **options, "cell": detectors.cell}
-    with Run(out, progress, **extraction_for(detectors.features, options)) as run:
+    command = f"au predict {table_places([Path(model)], Path(out))}"
+    with Run(out, progress, command, **extraction_for(detectors.features, options)) as run:
         study, rows = run.note(read_inputs(inputs, run.extraction, Path(out))), []
         names = [f"{source.name}.units.csv" for source in study.sources]
         run.folder.prepare(["presence.csv", *names], study.files)
@@ -61,12 +63,11 @@ def _detect(run: Run, detectors: Detectors, segments: list[Segment]) -> list[dic
     for segment, values in zip(segments, face_values(segments, run.extraction), strict=True):
         found, scores = segment.found, np.full((len(weights), len(segment.times)), np.nan, "f4")
         scores[:, found] = detect(weights, values, run.machine)
-        parts.append((segment.frames, segment.times, scores))
+        parts.append(units_table(detectors.units, segment.frames, segment.times, scores))
         shares = scoring.mean((scores[:, found] > 0).T).tolist()
         row = {key: getattr(segment.row, key) for key in ("path", "subject", "start", "end")}
         row |= {"frames": len(found), "face_share": float(found.mean())}
         rows.append(row | dict(zip(detectors.units, shares, strict=True)))
-    path = run.folder.path / f"{outcome.source.name}.units.csv"
-    if kept := write_units(path, detectors.units, parts):
-        run.warnings.append(f"{path} had been edited, and is now {kept.name}")
+    origin = run.origin(segment.row for segment in segments)
+    run.folder.write(f"{outcome.source.name}.units.csv", frames_csv(parts), origin)
     return rows

@@ -49,7 +49,7 @@ def scaling(
     grid = {"subjects": sorted(map(int, set(subjects))), "frames": sorted(map(int, set(frames)))}
     cells = list(itertools.product(*grid.values()))
     check_count("the number of cells in the grid", len(cells), most=_MOST_CELLS)
-    with Run(out, progress, **extraction_for(features, options)) as run:
+    with Run(out, progress, "au scaling", **extraction_for(features, options)) as run:
         coded = run.note(read_coded_table(table, run.extraction.face))
         _check_people(coded.study, max(subjects), folds)
         data = load_coded(run, coded, _OUTPUTS)
