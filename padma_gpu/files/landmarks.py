@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -114,7 +115,7 @@ def _header(path: Path) -> tuple[list[str], str]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         line = file.readline(1 << 20)
     delimiter = max(",;\t", key=line.count)
-    return [name.strip().strip('"') for name in line.split(delimiter)], delimiter
+    return [name.strip().strip('" ') for name in line.split(delimiter)], delimiter
 
 
 def _tracker(path: Path, names: list[str]) -> str:
@@ -170,10 +171,14 @@ def _landmark_columns(
 
 
 def _rows(path: Path, names: list[str], delimiter: str, kinds: dict) -> tuple[pa.Table, str]:
-    broken: list[object] = []
+    """The columns named in `kinds`, less blank rows; and what was damaged."""
+    if twice := [name for name, count in Counter(names).items() if count > 1 and name in kinds]:
+        raise InputError(f"{path}: more than one column is named {twice[0]}")
+    broken: list[str] = []
 
-    def skip(row: object) -> str:
-        broken.append(row)
+    def skip(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.strip():
+            broken.append(row.text)
         return "skip"
 
     try:
@@ -191,6 +196,9 @@ def _rows(path: Path, names: list[str], delimiter: str, kinds: dict) -> tuple[pa
             )
     except pa.ArrowInvalid as error:
         raise InputError(f"{path}: cannot be read: {error}") from error
+    if "frame" in kinds and table["frame"].null_count:  # a spreadsheet's blank rows are `,,,`
+        numbers = [table[name].to_numpy() for name in kinds if name != "input"]
+        table = table.filter(~np.isnan(numbers).all(0))
     if not len(table):
         raise InputError(f"{path}: it has no rows")
     return table, f"{len(broken)} row(s) were cut off" if broken else ""

@@ -1,5 +1,7 @@
 """OpenFace's and py-feat's files in, and CSV out."""
 
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,6 +68,22 @@ def test_failed_missing_and_cut_rows(plain, tmp_path):
     assert "cut off" in track.metadata["partial"] and track.time[8] == pytest.approx(
         8 / 30, abs=1e-3
     )
+
+
+def test_blank_rows_and_quoted_cells_change_nothing(plain, tmp_path):
+    table = openface(plain).assign(AU12_r=1.5).add_prefix(" ")
+    path = save(table, tmp_path / "a.csv", quoting=csv.QUOTE_ALL)
+    lines = path.read_text().splitlines()
+    lines[9:9] = ["," * (table.shape[1] - 1), "  "]
+    path.write_text("\n".join(lines))
+    track = pg.extract(path)
+    assert not track.metadata["partial"] and track["AU12_r"].tolist() == [1.5] * 40
+    np.testing.assert_allclose(track.features, plain.features, atol=1e-4)
+
+
+def test_headings_in_lower_case_confuse_pixels_with_millimetres(plain, tmp_path):
+    with pytest.raises(InputError, match=r"a\.csv: more than one column is named x_0"):
+        pg.extract(save(openface(plain).rename(columns=str.lower), tmp_path / "a.csv"))
 
 
 def test_no_usable_times_needs_fps(plain, tmp_path):
