@@ -21,11 +21,10 @@ from tests.support.studies import read_table, write_table
 def sift():
     """The 160 portraits, registered; their 64 points, and 64 more within 8 pixels of the border."""
     faces, points = [], []
-    for track in pg.extract_all(
-        DATA / "portraits/units.csv", WORK / "portrait-tracks"
-    ).inputs.track:
+    inputs = pg.extract_all(DATA / "portraits/units.csv", WORK / "portrait-tracks").inputs
+    for path, track in zip(inputs.path, inputs.track, strict=True):
         (matrix,), (own,) = register(pg.Track.load(track).landmarks)
-        grey = Image.open(outcome.source.path).convert("F")
+        grey = Image.open(path).convert("F")
         faces.append(grey.transform((128, 128), Image.AFFINE, matrix.tolist(), Image.BILINEAR))
         points.append(own)
     faces, points, rng = np.array(faces), np.array(points), np.random.default_rng(0)
