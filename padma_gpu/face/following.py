@@ -190,10 +190,12 @@ class Follower:
 
     def _tiles(self) -> list[Region]:
         """Overlapping windows, a third of the picture across, for faces too small to see in it."""
+        if max(self.size) < _TILED_FROM:
+            return []
         side = max(self.size) / 3
         counts = [math.ceil((length - side) / (0.8 * side)) + 1 for length in self.size]
         across, down = (
             [side / 2 + (length - side) * n / max(1, count - 1) for n in range(max(1, count))]
             for length, count in zip(self.size, counts, strict=True)
         )
-        return [Region(x, y, side) for y in down for x in across] * (3 * side >= _TILED_FROM)
+        return [Region(x, y, side) for y in down for x in across]

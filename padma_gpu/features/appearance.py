@@ -54,7 +54,7 @@ class Texture:
             values = describe(found, matrices, registered.take(points, 1), cells)
             values *= SIFT_UNIT
             stored[found] = np.minimum(values.round(out=values), 255, out=values)
-        kept = {kind: stored.take(own, 1) for kind, own in places.items()}
+        kept = {kind: stored.take(at, 1) for kind, at in places.items()}
         if "appearance" in kept:
             right, left = np.split(kept["appearance"], 2, 1)
             kept["appearance"] = ((right.astype("u2") + left.take(_MIRRORED, 2)) >> 1).astype("u1")

@@ -31,8 +31,8 @@ def describe_batch(faces: Tensor, points: Tensor, cells: Tensor) -> Tensor:
     from padma_gpu.features.sift import SCRATCH, describe
 
     work = aligned(SCRATCH)
-    for face, own, row in zip(faces.flatten(2).numpy(), points.numpy(), out.numpy(), strict=True):
-        describe(face, own, cells.numpy(), BLUR, work, row)
+    for face, at, row in zip(faces.flatten(2).numpy(), points.numpy(), out.numpy(), strict=True):
+        describe(face, at, cells.numpy(), BLUR, work, row)
     return out
 
 
@@ -56,5 +56,5 @@ def sift(faces: Any, points: Any, cell: float = CELL) -> Any:
     colours = pictures if pictures.ndim == 4 else pictures[..., None].expand(-1, -1, -1, 3)
     cells = places.new_full(places.shape[1:2], cell)
     parts = zip(colours.detach().split(_BATCH), places.split(_BATCH), strict=True)
-    out = torch.cat([describe_batch(own.float().contiguous(), at, cells) for own, at in parts])
+    out = torch.cat([describe_batch(part.float().contiguous(), at, cells) for part, at in parts])
     return out if is_tensor(faces) else out.numpy()

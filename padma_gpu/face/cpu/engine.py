@@ -107,9 +107,9 @@ class CpuEngine:
         if not hasattr(self._local, "sift"):
             self._local.sift = aligned(SIZE, 3 * SIZE), aligned(sift.SCRATCH)
         (face, work), out = self._local.sift, np.empty((*points.shape[:2], 128), np.float32)
-        for n, matrix, own, row in zip(found, matrices, points, out, strict=True):
+        for n, matrix, places, row in zip(found, matrices, points, out, strict=True):
             crop(np.array(frames[n].planes), frames[n].layout, matrix, False, 0.0, face)
-            sift.describe(face, own, cells, BLUR, work, row)
+            sift.describe(face, places, cells, BLUR, work, row)
         return out
 
     def _run(self, frames: list[Frame], script: Script[Any], request: Request) -> Any:
