@@ -15,6 +15,7 @@ import extraction  # noqa: E402
 import figures  # noqa: E402
 import fusion  # noqa: E402
 import learning  # noqa: E402
+import measures  # noqa: E402
 import sweep  # noqa: E402
 import units  # noqa: E402
 from harness import ROOT, WORK, machine, record  # noqa: E402
@@ -29,6 +30,9 @@ BENCHMARKS = [
     extraction.fan,
     extraction.bulk,
     extraction.other_tools,
+    measures.expressions,
+    measures.gaze,
+    measures.typical,
     learning.kmeans,
     learning.accuracy,
     learning.scaling,

@@ -18,6 +18,7 @@ from padma_gpu.face.requests import Engine
 from padma_gpu.face.tracking import Tracker
 from padma_gpu.features.appearance import Texture
 from padma_gpu.features.geometry import measure
+from padma_gpu.features.measures import MEASURE_NAMES
 from padma_gpu.files.sources import IMAGES, Source
 from padma_gpu.files.store import Fingerprint, settings_of
 from padma_gpu.files.track import Track
@@ -131,15 +132,26 @@ class Extractor:
             start, parts = watch.frames, []
             for part in itertools.islice(stretches, _ROW_GROUP):
                 parts.append(part)
-                watch.frames += len(part[0])
+                watch.frames += len(part.time)
             if not parts:
                 break
             *columns, futures = zip(*parts, strict=True)
-            time, confidence, landmarks = map(np.concatenate, columns)
+            time, confidence, landmarks, measured = map(np.concatenate, columns)
             features, pose = map(to_numpy, measure(engine.to_device(landmarks)))
             described = {k: np.concatenate([each.result()[k] for each in futures]) for k in kinds}
             frames = np.arange(start, watch.frames)
-            yield Track(frames, time, confidence, landmarks, pose, features, {}, **described)
+            measures = dict(zip(MEASURE_NAMES, measured.T.copy(), strict=True))
+            yield Track(
+                frames,
+                time,
+                confidence,
+                landmarks,
+                pose,
+                features,
+                {},
+                **described,
+                measures=measures,
+            )
         metadata.update({"cell": cell} if self.options.sift else {})
         metadata.update(landmarker=landmarker, device=self.seat.device.partition(":")[0])
         metadata.update(width=recording.width, height=recording.height)

@@ -58,7 +58,8 @@ class BatchedNetwork:
             crops = pixels.permute(0, 3, 1, 2).to(dtype)
             if name in DETECTORS:
                 return [maps.permute(0, 2, 3, 1).contiguous() for maps in network(crops)]
-            return list(network(crops, places.unflatten(1, (2, 3))))
+            parts = network(crops, places.unflatten(1, (2, 3)))
+            return [torch.cat([part.flatten(1) for part in parts], 1)]  # one copy to the host
 
         self._work = work  # a graph holds only the addresses of the weights and buffers
         self._run = replayable(work, device)

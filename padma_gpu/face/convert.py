@@ -10,7 +10,7 @@ from padma_gpu.face.architectures import NETWORKS
 # Taking the operators that each of these tensors still needs, in turn, gives the parameters in
 # the order in which the torch modules declare them. The files' hashes fix the numbers.
 _MILESTONES = {
-    "mesh": (186, 710, 684, 687, 693),
+    "mesh": (186, 710, 684, 687, 690, 693, 696),
     "near": (160, 166, 163, 169),
     "far": (396, 297, 455, 217, 514, 137, 559, 573),
 }

@@ -1,4 +1,6 @@
-"""MediaPipe's refined face mesh as a batched torch module, without its iris heads."""
+"""MediaPipe's refined face mesh as a batched torch module."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -49,6 +51,19 @@ class Sample(nn.Module):
         return functional.grid_sample(features, grid, align_corners=False)
 
 
+def _in_crop(estimate: Tensor, matrices: Tensor) -> Tensor:
+    # A head's output is already in crop pixels, so only the translation is scaled.
+    matrices = torch.cat([matrices[..., :2], matrices[..., 2:] * STRIDE], -1)
+    return transform(estimate.flatten(1).unflatten(1, (-1, 2)), matrices)
+
+
+class Locate(nn.Module):
+    """Takes a head's estimate from its patch to the crop: (batch, points, 2)."""
+
+    def forward(self, estimate: Tensor, matrices: Tensor) -> Tensor:
+        return _in_crop(estimate, matrices)
+
+
 class Refine(nn.Module):
     """Replaces x and y of some of the mesh's vertices with a head's own estimate."""
 
@@ -59,10 +74,7 @@ class Refine(nn.Module):
         self.register_buffer("subset", torch.tensor(subset), persistent=False)
 
     def forward(self, mesh: Tensor, estimate: Tensor, matrices: Tensor) -> Tensor:
-        # The head's output is already in crop pixels, so only the translation is scaled.
-        matrices = torch.cat([matrices[..., :2], matrices[..., 2:] * STRIDE], -1)
-        points = transform(estimate.flatten(1).unflatten(1, (-1, 2)), matrices)
-        mesh = mesh.reshape(-1, 468, 3)
+        points, mesh = _in_crop(estimate, matrices), mesh.reshape(-1, 468, 3)
         return torch.cat([mesh[..., :2].index_copy(1, self.subset, points), mesh[..., 2:]], -1)
 
 
@@ -89,27 +101,67 @@ def _tail(outputs: int, size: int) -> list[nn.Module]:
     return [Conv(128, 32, nn.PReLU(32)), Residual([32, 32]), Conv(32, outputs, kernel=size)]
 
 
+class Average(nn.Module):
+    """A map (batch, channels, side, side) → each channel's mean (batch, channels)."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features.float().mean((2, 3))
+
+
+class Branch(nn.Module):
+    """The end of a head: a map (batch, 128, 4, 4) → x and y of `points`, and 128 activations."""
+
+    def __init__(self, points: int) -> None:
+        super().__init__()
+        self.body = Residual([128] * 6, (2,))
+        self.tail = nn.Sequential(*_tail(2 * points, 2))
+        self.average = Average()
+
+    def forward(self, coarse: Tensor) -> tuple[Tensor, Tensor]:
+        last = self.body(coarse)
+        return self.tail(last), self.average(last)
+
+
+class Look(NamedTuple):
+    """What a head found."""
+
+    mesh: Tensor
+    activations: list[Tensor]
+    """(batch, 128) from each of its branches."""
+    iris: Tensor | None = None
+    """(batch, 5, 2) in crop pixels: the centre, and four points on the rim."""
+
+
 class Head(nn.Module):
     """Looks again at the lips or an eye, and corrects the mesh there."""
 
-    def __init__(self, subset: tuple[int, ...], ends: tuple[int, int]) -> None:
+    def __init__(self, subset: tuple[int, ...], ends: tuple[int, int], iris: bool = False) -> None:
         super().__init__()
         self.frame = Frame(subset, ends)
         self.sample = Sample()
-        body = Residual([32, 32, 32, 64, 64, 64, 128, 128, 128, 128, 128, 128], (2, 5, 8))
-        self.estimate = nn.Sequential(body, *_tail(2 * len(subset), 2))
+        self.body = Residual([32, 32, 32, 64, 64, 64, 128], (2, 5))
+        self.outline = Branch(len(subset))
         self.refine = Refine(subset)
+        self.iris = Branch(vertices.IRIS_POINTS) if iris else None
+        self.locate = Locate()
 
-    def forward(self, features: Tensor, mesh: Tensor) -> Tensor:
+    def forward(self, features: Tensor, mesh: Tensor) -> Look:
         matrices = self.frame(mesh)
-        return self.refine(mesh, self.estimate(self.sample(features, matrices)), matrices)
+        coarse = self.body(self.sample(features, matrices))
+        outline, activations = self.outline(coarse)
+        mesh = self.refine(mesh, outline, matrices)
+        if self.iris is None:
+            return Look(mesh, [activations])
+        iris, iris_activations = self.iris(coarse)
+        return Look(mesh, [activations, iris_activations], self.locate(iris, matrices))
 
 
 class FaceMesh(nn.Module):
     """Face crops → landmarks.
 
     Takes `pixels` (batch, 3, 192, 192), RGB in 0..1, and `crops` (batch, 2, 3), the matrices from
-    crop to picture. Returns (batch, 211) rows as `regions.Face` describes them.
+    crop to picture. Returns tensors which, flattened and joined, make the row that `regions.Face`
+    describes: 211 numbers, and then the `details.Details`.
     """
 
     def __init__(self) -> None:
@@ -117,27 +169,32 @@ class FaceMesh(nn.Module):
         stem = Conv(3, 16, nn.PReLU(16), kernel=3, stride=2, padding=(0, 1))
         self.early = nn.Sequential(stem, Residual([16, 16, 16, 32], (2,)))
         *tail, mesh = _tail(468 * 3, 3)
-        body = Residual([32] * 3 + [64] * 3 + [128] * 9, (2, 5, 8, 11))
-        self.late = nn.Sequential(body, *tail)
+        self.body = Residual([32] * 3 + [64] * 3 + [128] * 9, (2, 5, 8, 11))
+        self.late = nn.Sequential(*tail)
         self.mesh = mesh
         self.presence = Conv(32, 1, kernel=3)
         self.lips = Head(vertices.LIPS, (61, 291))
-        self.right_eye = Head(vertices.RIGHT_EYE, (33, 133))
-        self.left_eye = Head(vertices.LEFT_EYE, (362, 263))
+        self.right_eye = Head(vertices.RIGHT_EYE, (33, 133), iris=True)
+        self.left_eye = Head(vertices.LEFT_EYE, (362, 263), iris=True)
         self.place = Place()
+        self.average = Average()
 
     def halve(self) -> torch.dtype:
         """Put the trunk in half precision, which moves landmarks by about 0.01% of the distance
         between the eyes' outer corners. Returns the type that `pixels` must then have."""
         self.early.half()
+        self.body.half()
         self.late.half()
         return torch.float16
 
-    def forward(self, pixels: Tensor, crops: Tensor) -> tuple[Tensor]:
+    def forward(self, pixels: Tensor, crops: Tensor) -> tuple[Tensor, ...]:
         features = self.early(pixels)
-        summary = self.late(features).float()
+        trunk = self.body(features)
+        summary = self.late(trunk).float()
         features = features.float()
-        mesh = self.mesh(summary)
-        for head in (self.lips, self.right_eye, self.left_eye):  # no two share a vertex
-            mesh = head(features, mesh)
-        return (self.place(mesh, self.presence(summary), crops),)
+        lips = self.lips(features, self.mesh(summary))  # no two heads share a vertex
+        right = self.right_eye(features, lips.mesh)
+        left = self.left_eye(features, right.mesh)
+        row = self.place(left.mesh, self.presence(summary), crops)
+        activations = [*lips.activations, *right.activations, *left.activations]
+        return row, crops, left.mesh, right.iris, left.iris, *activations, self.average(trunk)

@@ -7,6 +7,7 @@ import numpy as np
 
 MARGIN = 1.5
 """A crop's side over the side of the box that it surrounds."""
+_DETAILS = 7 + 68 * 3  # where they begin in a row
 
 
 class Region(NamedTuple):
@@ -52,11 +53,14 @@ class Face(NamedTuple):
     """x, y and z of the 68 points in pixels, flat."""
     box: tuple[float, float, float, float]
     """Left, top, right and bottom."""
+    details: np.ndarray | None = None
+    """The rest of the row: from the mesh, its `details.Details`."""
 
     @classmethod
     def from_row(cls, row: np.ndarray) -> "Face":
-        """Read a network's row: confidence, box (2 corners), eye-to-eye vector, landmarks."""
+        """Read a row: confidence, box (2 corners), eye-to-eye vector, landmarks, details."""
         confidence, left, top, right, bottom, dx, dy = row[:7].tolist()
         side = max(right - left, bottom - top, 1.0) * MARGIN
         region = Region((left + right) / 2, (top + bottom) / 2, side, math.atan2(dy, dx))
-        return cls(confidence, region, row[7:], (left, top, right, bottom))
+        landmarks, details = row[7:_DETAILS], row[_DETAILS:]
+        return cls(confidence, region, landmarks, (left, top, right, bottom), details)

@@ -48,7 +48,7 @@ class Request(NamedTuple):
         """Read the network's outputs for this request. Maps have their channels last."""
         if self.network in DETECTORS:
             return regions(self.network, outputs, self.region, INPUTS[self.network].size)
-        return Face.from_row(outputs[0].flatten())
+        return Face.from_row(np.concatenate(outputs, axis=None))
 
 
 T = TypeVar("T")

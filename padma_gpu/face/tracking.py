@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padma_gpu.face.following import STRETCH, Follower, Memory
+from padma_gpu.face.measuring import measures_of
 from padma_gpu.face.regions import Face, fan_region
 from padma_gpu.face.requests import Engine, Request, Script
 from padma_gpu.features.appearance import Texture
@@ -49,6 +50,8 @@ class Tracked(NamedTuple):
     confidence: np.ndarray
     landmarks: np.ndarray
     """(frames, 68, 3)."""
+    measures: np.ndarray
+    """(frames, measures) in the order of `MEASURE_NAMES`. They are the mesh's, even with FAN."""
     described: Future[dict[str, np.ndarray]] | None
     """Its `Texture.measure`, which is worked out while later stretches are tracked."""
 
@@ -121,6 +124,7 @@ class Tracker:
         stretch, guess = self._ahead.popleft()
         guess.result()
         faces, self.memory = self._follow(stretch).result()
+        measures = measures_of(faces)
         if self.landmarker == "fan":
             faces = self._measure_with_fan(stretch.frames, faces)
         confidence = np.array([face.confidence if face else np.nan for face in faces], np.float32)
@@ -129,9 +133,9 @@ class Tracker:
         times = np.array([frame.time for frame in stretch.frames[: stretch.length]])
         landmarks = landmarks.reshape(-1, 68, 3)
         if self.texture is None:
-            return Tracked(times, confidence, landmarks, None)
+            return Tracked(times, confidence, landmarks, measures, None)
         described = self.engine.describe(stretch.frames, landmarks, self.texture)
-        return Tracked(times, confidence, landmarks, described)
+        return Tracked(times, confidence, landmarks, measures, described)
 
     def _measure_with_fan(self, frames: list[Frame], faces: list[Face | None]) -> list[Face | None]:
         """The mesh has said where the face is, at a thousandth of FAN's cost."""

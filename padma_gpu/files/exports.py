@@ -6,15 +6,26 @@ import numpy as np
 
 from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import RIGID, TEMPLATE
+from padma_gpu.features.gaze import direction
 from padma_gpu.files.atomic import atomic
 from padma_gpu.files.track import Track
 
 FORMATS = ("csv", "openface")
+_GAZE_COLUMNS = [
+    *(f"gaze_{eye}_{axis}" for eye in (0, 1) for axis in "xyz"),
+    *("gaze_angle_x", "gaze_angle_y"),
+]
 OPENFACE_COLUMNS = [
     *("frame", "face_id", "timestamp", "confidence", "success"),
+    *_GAZE_COLUMNS,
     *(f"pose_{kind}{axis}" for kind in "TR" for axis in "xyz"),
     *(f"{axis}_{n}" for axis in "xyXYZ" for n in range(68)),
 ]
+OPENFACE_HEADERS = (
+    OPENFACE_COLUMNS,
+    [name for name in OPENFACE_COLUMNS if name not in _GAZE_COLUMNS],
+)
+"""The headers by which our own exports are known: this release's, and those up to 0.2.0."""
 _EYE_SPAN = 90.0  # millimetres between the eyes' outer corners, on OpenFace's mean face
 
 
@@ -39,6 +50,15 @@ def export(track: Path, target: Path, format: str) -> None:
             )
 
 
+def _gaze(track: Track) -> np.ndarray:
+    """The gaze columns (8, frames). Both eyes get the one direction that was measured."""
+    if "gaze_yaw" not in track.measures:  # another tool's own, or none
+        unknown = np.full(len(track), np.nan)
+        return np.array([track.measures.get(name, unknown) for name in _GAZE_COLUMNS])
+    x, y, z = direction(track["gaze_yaw"], track["gaze_pitch"]).T
+    return np.array([x, y, z, x, y, z, np.arctan2(x, -z), np.arctan2(y, -z)])
+
+
 def _openface(track: Track) -> dict[str, np.ndarray]:
     """As in OpenFace, millimetres assume a face of mean size and a guessed lens."""
     points = track.landmarks.astype(np.float64)
@@ -51,9 +71,8 @@ def _openface(track: Track) -> dict[str, np.ndarray]:
         [(points[..., :2] - (width / 2, height / 2)) * depth[..., None] / focal, depth]
     )
     axes = [*points.transpose(2, 1, 0)[:2], *solid.transpose(2, 1, 0)]
-    measured = np.vstack(
-        [solid.mean(1).T.round(1), np.radians(track.pose.T).round(4), np.vstack(axes).round(2)]
-    )
+    pose = [solid.mean(1).T.round(1), np.radians(track.pose.T).round(4)]
+    measured = np.vstack([_gaze(track).round(4), *pose, np.vstack(axes).round(2)])
     first = (
         track.frame + 1,
         track.frame * 0,

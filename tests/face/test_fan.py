@@ -84,6 +84,10 @@ def test_it_feeds_the_same_track_format(tmp_path, pictures):
     assert track.found.tolist() == [True, False] and np.isfinite(track.features[0]).all()
     assert track.metadata["landmarker"] == "fan"
     assert (track.landmarks[0, :, :2] % 1 == 0).all()
+    by_the_mesh = pg.extract(tmp_path, fps=30).measures
+    assert list(track.measures) == list(by_the_mesh)
+    for name, values in by_the_mesh.items():
+        np.testing.assert_allclose(track[name], values, atol=0.01, err_msg=name)
 
 
 def test_weights_that_cannot_be_fetched_are_named(tmp_path, monkeypatch):

@@ -9,9 +9,11 @@ import pytest
 import torch
 
 from padma_gpu.face.cpu.engine import CompiledNetwork
+from padma_gpu.face.measuring import measures_of
 from padma_gpu.face.networks import load_network
 from padma_gpu.face.regions import Region
 from padma_gpu.face.requests import Request
+from padma_gpu.features.measures import EXPRESSIONS
 from padma_gpu.video.pyav import PyAVRecording
 
 
@@ -29,7 +31,9 @@ def prepared(name, clip):
 def test_runtime_equals_torch(name, clip):
     network, inputs = prepared(name, clip)
     for got, expected in zip(network.run(), load_network(name)(*inputs), strict=True):
-        expected = expected[0].movedim(0, -1).reshape(got.shape)
+        if expected.dim() == 4:
+            expected = expected.permute(0, 2, 3, 1)
+        expected = expected.reshape(got.shape)
         np.testing.assert_allclose(got, expected, atol=2e-3)
 
 
@@ -48,6 +52,15 @@ def test_half_precision_moves_landmarks_by_under_a_twentieth_of_a_percent(clip):
     exact = mesh(pixels, matrix)[0][0, 7:].reshape(68, 3)
     half = mesh(pixels.to(mesh.halve()), matrix)[0][0, 7:].reshape(68, 3)
     assert (half - exact).norm(dim=1).mean() < 5e-4 * (exact[36] - exact[45]).norm()
+
+
+def test_half_precision_hardly_moves_the_measures(clip):
+    _, (pixels, matrix) = prepared("mesh", clip)
+    mesh, request = load_network("mesh"), Request("mesh", 0, Region(0, 0, 1))
+    exact = request.answer(mesh(pixels, matrix))
+    half = request.answer(mesh(pixels.to(mesh.halve()), matrix))
+    apart = np.ptp(measures_of([exact, half]), axis=0)
+    assert apart[: len(EXPRESSIONS)].max() < 0.01 and apart.max() < 0.2
 
 
 def test_loading_leaves_the_callers_random_numbers_alone():

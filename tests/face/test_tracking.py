@@ -8,6 +8,7 @@ from padma_gpu.face import batched_engine
 from padma_gpu.face.batched_engine import BatchedEngine
 from padma_gpu.face.cpu.engine import CompiledNetwork
 from padma_gpu.face.tracking import Tracker
+from padma_gpu.features.measures import EXPRESSIONS, MEASURE_NAMES
 from padma_gpu.video.pyav import PyAVRecording
 from tests.support.videos import encode, error, resized, scene
 
@@ -33,9 +34,12 @@ def eventful(heads, tmp_path_factory):
     return encode(tmp_path_factory.mktemp("eventful") / "a.mp4", frames)
 
 
-def follow(path, engine, rule="largest"):
+def follow(path, engine):
+    """The landmarks and the measures."""
     with closing(engine):
-        return np.concatenate([part[2] for part in Tracker(PyAVRecording(path), engine, rule)])
+        parts = list(Tracker(PyAVRecording(path), engine))
+    landmarks = np.concatenate([part.landmarks for part in parts])
+    return landmarks, np.concatenate([part.measures for part in parts])
 
 
 def test_the_person_is_kept_while_away_and_never_swapped(eventful):
@@ -67,6 +71,7 @@ def test_someone_alone_is_found_again_anywhere_even_for_one_frame(heads, tmp_pat
     track = pg.extract(encode(tmp_path / "a.mp4", frames))
     assert np.flatnonzero(track.found).tolist() == list(places)
     assert np.isnan(track.features[~track.found]).all() and np.isnan(track["x_0"][20])
+    assert all((np.isfinite(track[name]) == track.found).all() for name in MEASURE_NAMES)
 
 
 @pytest.mark.parametrize("cut", [31, 32, 33])
@@ -128,16 +133,22 @@ def test_workers_and_batch_size_change_nothing(eventful, where):
     for other in others:
         np.testing.assert_array_equal(other.landmarks, first.landmarks)
         np.testing.assert_array_equal(other.features, first.features)
+        np.testing.assert_equal(other.measures, first.measures)
 
 
 def test_the_gpus_engine_agrees_with_the_cpus(eventful, kernel_device):
     batches = (
         batched_engine.GPU_BATCHES if kernel_device == "cuda" else {"mesh": 3, "near": 2, "far": 1}
     )
-    got = follow(eventful, BatchedEngine(kernel_device, "mesh", 1 << 30, batches))
-    expected = pg.extract(eventful, device="cpu").landmarks
+    got, measures = follow(eventful, BatchedEngine(kernel_device, "mesh", 1 << 30, batches))
+    track = pg.extract(eventful, device="cpu")
+    expected = track.landmarks
     np.testing.assert_array_equal(np.isnan(got), np.isnan(expected))
     assert np.nanmean(error(got, expected)) < 0.001
+    for name, values in zip(MEASURE_NAMES, measures.T, strict=True):
+        tolerance = 0.02 if name in EXPRESSIONS else 0.5  # a GPU's trunk is in half precision
+        tolerance /= 1 if kernel_device == "cuda" else 10
+        np.testing.assert_allclose(values, track[name], atol=tolerance, err_msg=name)
 
 
 def test_running_out_of_device_memory_halves_the_frames_held(clip, plain, monkeypatch):
@@ -153,7 +164,7 @@ def test_running_out_of_device_memory_halves_the_frames_held(clip, plain, monkey
     engine = BatchedEngine("cpu", "mesh", 1 << 24, {"mesh": 2, "near": 1, "far": 1})
     frames = list(PyAVRecording(clip).frames())[:8]
     before = engine.lookahead(frames * 4)
-    assert error(follow(clip, engine)[:40], plain.landmarks).max() < 0.001
+    assert error(follow(clip, engine)[0][:40], plain.landmarks).max() < 0.001
     assert len(calls) == 4 and engine.lookahead(frames * 4) == before // 2
 
 

@@ -98,6 +98,13 @@ def test_released_tracks_open_whole():
     assert track.found.tolist() == [True, True, False] and track.metadata["landmarker"] == "mesh"
 
 
+def test_released_tracks_with_measures_open_whole():
+    track = pg.Track.load(path := RELEASED / "track-2.parquet")
+    pd.testing.assert_frame_equal(track.to_pandas(), pd.read_parquet(path))
+    assert {"smile", "eye_closure_left", "gaze_yaw"} < set(track.measures)
+    assert np.isfinite(track["smile"]).tolist() == track.found.tolist() == [True, True, False]
+
+
 @pytest.mark.parametrize("method", ["amil", "vmil", "smil"])
 def test_released_models_score_as_they_did(method):
     stored = json.loads((RELEASED / "scores-1.json").read_text())

@@ -8,6 +8,7 @@ import pytest
 
 import padma_gpu as pg
 from padma_gpu.errors import InputError
+from padma_gpu.files.exports import export
 from padma_gpu.files.track import read_columns, read_metadata, track_writer
 from tests.files.test_formats import RELEASED
 
@@ -44,6 +45,26 @@ def test_measures_are_cut_joined_and_written_in_parts(measured, tmp_path):
     pd.testing.assert_frame_equal(pg.Track.join(parts, {}).to_pandas(), measured.to_pandas())
     fewer = replace(measured, measures={"smile": measured["smile"]})
     assert list(pg.Track.join([measured, fewer], {}).measures) == ["smile"]
+
+
+def test_gaze_is_exported_in_openfaces_units_and_signs(measured, tmp_path):
+    """Its x runs to the picture's right, y down, and z away from the camera."""
+
+    def exported(track):
+        track.save(tmp_path / "a.parquet")
+        export(tmp_path / "a.parquet", tmp_path / "a.csv", "openface")
+        return pd.read_csv(tmp_path / "a.csv").filter(like="gaze")
+
+    left_then_down = {
+        "gaze_yaw": np.float32([30, 0, np.nan]),
+        "gaze_pitch": np.float32([0, 30, np.nan]),
+    }
+    z, angle = -np.sqrt(3) / 2, np.pi / 6
+    expected = [[-0.5, 0, z] * 2 + [-angle, 0], [0, 0.5, z] * 2 + [0, angle], [0] * 8]
+    table = exported(replace(measured, measures=left_then_down))
+    np.testing.assert_allclose(table, expected, atol=1e-4)
+    theirs = exported(replace(measured, measures={"gaze_angle_x": np.float32([0.25, 0.5, np.nan])}))
+    assert theirs["gaze_angle_x"].tolist() == [0.25, 0.5, 0] and theirs["gaze_0_x"][:2].isna().all()
 
 
 def test_a_format_1_track_has_no_measures_and_says_so():

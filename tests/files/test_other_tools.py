@@ -105,6 +105,8 @@ def test_the_openface_export_has_its_names_units_and_signs(data, tmp_path, padma
         assert (ours[name] - theirs[name]).abs().mean() < tolerance
     for name in ("pose_Rx", "pose_Ry", "pose_Rz"):
         assert ours[name].corr(theirs[name]) > 0.5
+    for name, tolerance in {"gaze_angle_x": 0.1, "gaze_angle_y": 0.3, "gaze_1_z": 0.1}.items():
+        assert (ours[name] - theirs[name]).abs().mean() < tolerance
 
 
 def test_a_study_of_tables_runs_and_its_models_refuse_video(synthetic, clip, tmp_path, padma):

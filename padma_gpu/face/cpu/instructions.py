@@ -7,7 +7,7 @@ Activations are stored pixel by pixel, their channels padded to whole vectors, i
 
 import numpy as np
 
-CONV, SEPARABLE, UPSAMPLE_ADD, FRAME, SAMPLE, REFINE, PLACE = range(7)
+CONV, SEPARABLE, UPSAMPLE_ADD, FRAME, SAMPLE, REFINE, LOCATE, PLACE, AVERAGE = range(9)
 
 LANES = 16
 """Floats in a vector."""

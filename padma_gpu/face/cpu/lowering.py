@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from padma_gpu.face.cpu import instructions as ins
 from padma_gpu.face.layers import Conv, Separable, UpsampleAdd
-from padma_gpu.face.mesh import Frame, Place, Refine, Sample
+from padma_gpu.face.mesh import Average, Frame, Locate, Place, Refine, Sample
 
 _KINDS = {
     Conv: ins.CONV,
@@ -24,7 +24,9 @@ _KINDS = {
     Frame: ins.FRAME,
     Sample: ins.SAMPLE,
     Refine: ins.REFINE,
+    Locate: ins.LOCATE,
     Place: ins.PLACE,
+    Average: ins.AVERAGE,
 }
 _DUMP = 2048  # floats at the arena's start, where the spare rows of a tile are written
 

@@ -102,6 +102,14 @@ def _refine(step: np.void, arena: np.ndarray, tables: np.ndarray) -> None:
 
 
 @inner
+def _locate(step: np.void, arena: np.ndarray) -> None:
+    estimate, out = step["a"][ORIGIN], step["out"][ORIGIN]
+    for n in range(0, step["a"][ins.CHANNELS], 2):
+        x, y = float(arena[estimate + n]), float(arena[estimate + n + 1])
+        arena[out + n], arena[out + n + 1] = _apply(arena, step["b"][ORIGIN], x, y, float(STRIDE))
+
+
+@inner
 def _place(step: np.void, arena: np.ndarray, tables: np.ndarray) -> None:
     mesh, crop, out = step["a"][ORIGIN], step["c"][ORIGIN], step["out"][ORIGIN]
     left, top, right, bottom = math.inf, math.inf, -math.inf, -math.inf
@@ -118,6 +126,19 @@ def _place(step: np.void, arena: np.ndarray, tables: np.ndarray) -> None:
         at, to = mesh + 3 * tables[step["subset"] + n], out + 7 + 3 * n
         arena[to], arena[to + 1] = _apply(arena, crop, float(arena[at]), float(arena[at + 1]), 1.0)
         arena[to + 2] = arena[at + 2] * scale
+
+
+@inner
+def _average(step: np.void, arena: np.ndarray) -> None:
+    source = step["a"]
+    share = full(1 / source[SIZE] ** 2, 1, 1)
+    for channel in range(0, source[PITCH], LANES):
+        total = full(0, 1, LANES)
+        for y in range(source[SIZE]):
+            for x in range(source[SIZE]):
+                at = source[ORIGIN] + y * source[ROW] + x * source[PITCH] + channel
+                total = total + load(arena, at, 0, 1, LANES)
+        store(arena, step["out"][ORIGIN] + channel, 0, total * share)
 
 
 @inner
@@ -151,8 +172,12 @@ def execute(
             _sample(step, arena)
         elif step["kind"] == ins.REFINE:
             _refine(step, arena, tables)
+        elif step["kind"] == ins.LOCATE:
+            _locate(step, arena)
         elif step["kind"] == ins.PLACE:
             _place(step, arena, tables)
+        elif step["kind"] == ins.AVERAGE:
+            _average(step, arena)
         else:
             convolve(step, arena, scratch, weights, tables)
         if step["out"][SIZE] > 1:

@@ -1,0 +1,34 @@
+"""What the mesh computes beyond the 68 landmarks."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from padma_gpu.face.vertices import IRIS_POINTS
+
+_SHAPES = ((2, 3), (468, 3), (2, IRIS_POINTS, 2), (6 * 128,))
+_ENDS = np.cumsum([math.prod(shape) for shape in _SHAPES])
+
+
+class Details(NamedTuple):
+    """Of some faces, in the order in which `mesh.FaceMesh` returns them."""
+
+    crops: np.ndarray
+    """(faces, 2, 3): the maps from crop to picture."""
+    vertices: np.ndarray
+    """(faces, 468, 3) in crop pixels."""
+    irises: np.ndarray
+    """(faces, 2, 5, 2) in crop pixels: the person's right and left, each with its centre first."""
+    activations: np.ndarray
+    """(faces, 768): the means of the last wide maps of the five branches and the trunk."""
+
+    @classmethod
+    def from_rows(cls, rows: np.ndarray) -> "Details":
+        parts = zip(np.split(rows, _ENDS[:-1], axis=1), _SHAPES, strict=True)
+        return cls(*(part.reshape(len(rows), *shape) for part, shape in parts))
+
+    def irises_in_picture(self) -> np.ndarray:
+        """(faces, 2, 5, 2) in the picture's pixels."""
+        linear, shift = self.crops[:, None, :, :2], self.crops[:, None, None, :, 2]
+        return self.irises @ linear.mT + shift
