@@ -134,6 +134,7 @@ _single = _product(1, 64)
 _product16 = _product(12 if WIDE else 6, 16)
 _product32 = _product(12, 32) if WIDE else _product16
 _product64 = _product(6, 64) if WIDE else _product16
+_fours64 = _product(4, 64) if WIDE else _product(4, 16)  # leaves no spare rows in 2×2 and 4×4 maps
 
 
 def _tile(pitch: int) -> tuple[int, int]:
@@ -248,6 +249,8 @@ def _blocked(
             _pool(step, first, count, arena, scratch, tables)
         if pixels == 1 and step["width"] == 64:
             _single(step, first, count, pooled, arena, scratch, weights, tables)
+        elif pixels in (4, 16) and step["width"] == 64:
+            _fours64(step, first, count, pooled, arena, scratch, weights, tables)
         elif step["width"] == 64:
             _product64(step, first, count, pooled, arena, scratch, weights, tables)
         elif step["width"] == 32:
