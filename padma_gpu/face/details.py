@@ -7,7 +7,7 @@ import numpy as np
 
 from padma_gpu.face.vertices import IRIS_POINTS
 
-_SHAPES = ((2, 3), (468, 3), (2, IRIS_POINTS, 2), (6 * 128,))
+_SHAPES = ((2, 3), (468, 3), (2, IRIS_POINTS, 2), (6 * 128,), (24, 24, 3), (6, 6, 32), (3, 3, 64))
 _ENDS = np.cumsum([math.prod(shape) for shape in _SHAPES])
 
 
@@ -22,6 +22,11 @@ class Details(NamedTuple):
     """(faces, 2, 5, 2) in crop pixels: the person's right and left, each with its centre first."""
     activations: np.ndarray
     """(faces, 768): the means of the last wide maps of the five branches and the trunk."""
+    thumbnail: np.ndarray
+    """(faces, 24, 24, 3): the crop's RGB from 0 to 1, averaged in squares."""
+    fine_grid: np.ndarray
+    coarse_grid: np.ndarray
+    """(faces, 6, 6, 32) and (faces, 3, 3, 64): two early maps of the trunk, averaged likewise."""
 
     @classmethod
     def from_rows(cls, rows: np.ndarray) -> "Details":

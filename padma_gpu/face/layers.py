@@ -85,9 +85,14 @@ class Residual(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
+        return self.maps(x)[-1]
+
+    def maps(self, x: Tensor) -> list[Tensor]:
+        """What each layer gives."""
+        maps = []
         for layer in self.layers:
-            x = layer(x, x)
-        return x
+            maps.append(x := layer(x, x))
+        return maps
 
 
 def transform(points: Tensor, matrices: Tensor) -> Tensor:

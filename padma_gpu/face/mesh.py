@@ -102,10 +102,16 @@ def _tail(outputs: int, size: int) -> list[nn.Module]:
 
 
 class Average(nn.Module):
-    """A map (batch, channels, side, side) → each channel's mean (batch, channels)."""
+    """A map (batch, channels, side, side) → its means in `cells`×`cells` squares, flat, with the
+    channels last."""
+
+    def __init__(self, cells: int = 1) -> None:
+        super().__init__()
+        self.cells = cells
 
     def forward(self, features: Tensor) -> Tensor:
-        return features.float().mean((2, 3))
+        means = functional.avg_pool2d(features.float(), features.shape[-1] // self.cells)
+        return means.permute(0, 2, 3, 1).flatten(1)
 
 
 class Branch(nn.Module):
@@ -178,6 +184,7 @@ class FaceMesh(nn.Module):
         self.left_eye = Head(vertices.LEFT_EYE, (362, 263), iris=True)
         self.place = Place()
         self.average = Average()
+        self.thumbnail, self.fine_grid, self.coarse_grid = Average(24), Average(6), Average(3)
 
     def halve(self) -> torch.dtype:
         """Put the trunk in half precision, which moves landmarks by about 0.01% of the distance
@@ -189,7 +196,8 @@ class FaceMesh(nn.Module):
 
     def forward(self, pixels: Tensor, crops: Tensor) -> tuple[Tensor, ...]:
         features = self.early(pixels)
-        trunk = self.body(features)
+        maps = self.body.maps(features)
+        trunk = maps[-1]
         summary = self.late(trunk).float()
         features = features.float()
         lips = self.lips(features, self.mesh(summary))  # no two heads share a vertex
@@ -197,4 +205,6 @@ class FaceMesh(nn.Module):
         left = self.left_eye(features, right.mesh)
         row = self.place(left.mesh, self.presence(summary), crops)
         activations = [*lips.activations, *right.activations, *left.activations]
-        return row, crops, left.mesh, right.iris, left.iris, *activations, self.average(trunk)
+        activations.append(self.average(trunk))
+        grids = self.thumbnail(pixels), self.fine_grid(maps[1]), self.coarse_grid(maps[4])
+        return row, crops, left.mesh, right.iris, left.iris, *activations, *grids

@@ -100,6 +100,8 @@ def lower(network: nn.Module, *examples: Tensor) -> tuple[dict[str, np.ndarray],
             step[field] = operand.describe()
         if isinstance(layer, Conv | Separable):
             _convolution(step, layer, maps[result], operands, weights, tables)
+        elif isinstance(layer, Average):
+            step["count"] = layer.cells
         elif isinstance(layer, Frame | Refine | Place):
             step["subset"], step["count"] = tables.add(layer.subset.numpy()), len(layer.subset)
             step["ends"] = getattr(layer, "ends", (0, 0))

@@ -16,6 +16,8 @@ from padma_gpu.face.cpu.instructions import LANES, ORIGIN, PITCH, ROW, SIZE
 from padma_gpu.face.regions import MARGIN
 from padma_gpu.face.vertices import PATCH, STRIDE
 
+_MEANS = 2048  # where in the scratch array a band's means begin, past the longest row of a map
+
 
 @inner
 def _blend(source: np.ndarray, x: float, y: float, channel: int, arena: np.ndarray) -> Any:
@@ -129,16 +131,26 @@ def _place(step: np.void, arena: np.ndarray, tables: np.ndarray) -> None:
 
 
 @inner
-def _average(step: np.void, arena: np.ndarray) -> None:
-    source = step["a"]
-    share = full(1 / source[SIZE] ** 2, 1, 1)
-    for channel in range(0, source[PITCH], LANES):
-        total = full(0, 1, LANES)
-        for y in range(source[SIZE]):
-            for x in range(source[SIZE]):
-                at = source[ORIGIN] + y * source[ROW] + x * source[PITCH] + channel
-                total = total + load(arena, at, 0, 1, LANES)
-        store(arena, step["out"][ORIGIN] + channel, 0, total * share)
+def _average(step: np.void, arena: np.ndarray, sums: np.ndarray) -> None:
+    source, cells, out = step["a"], step["count"], step["out"][ORIGIN]
+    side, pitch, channels = source[SIZE] // cells, source[PITCH], source[ins.CHANNELS]
+    share = full(1 / side**2, 1, 1)
+    for band in range(cells):
+        top = source[ORIGIN] + band * side * source[ROW]
+        for at in range(0, source[SIZE] * pitch, LANES):  # down the band
+            total = full(0, 1, LANES)
+            for y in range(side):
+                total = total + load(arena, top + y * source[ROW] + at, 0, 1, LANES)
+            store(sums, at, 0, total * share)
+        # Across each cell. What a vector holds past the channels, the next cell overwrites.
+        for cell in range(cells):
+            for channel in range(0, channels, LANES):
+                total = full(0, 1, LANES)
+                for x in range(cell * side, (cell + 1) * side):
+                    total = total + load(sums, x * pitch + channel, 0, 1, LANES)
+                store(sums, _MEANS + cell * channels + channel, 0, total)
+        for n in range(cells * channels):
+            arena[out + band * cells * channels + n] = sums[_MEANS + n]
 
 
 @inner
@@ -177,7 +189,7 @@ def execute(
         elif step["kind"] == ins.PLACE:
             _place(step, arena, tables)
         elif step["kind"] == ins.AVERAGE:
-            _average(step, arena)
+            _average(step, arena, scratch)
         else:
             convolve(step, arena, scratch, weights, tables)
         if step["out"][SIZE] > 1:
