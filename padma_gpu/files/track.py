@@ -1,12 +1,13 @@
 """Tracks: one row for each decoded frame, stored as Parquet."""
 
+import itertools
 import json
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ import pyarrow.parquet as pq
 from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.features.geometry import FEATURE_NAMES
+from padma_gpu.features.measures import MEASURE_NAMES
 from padma_gpu.files.atomic import atomic
 from padma_gpu.files.descriptors import (
     KINDS,
@@ -27,7 +29,7 @@ from padma_gpu.files.descriptors import (
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 _KEY = b"padma"
 LANDMARK_NAMES = tuple(f"{axis}_{n}" for axis in "xyz" for n in range(68))
 _SCHEMA = pa.schema(
@@ -37,14 +39,21 @@ _SCHEMA = pa.schema(
         for name in ("confidence", *LANDMARK_NAMES, *POSE_NAMES, *FEATURE_NAMES)
     ]
 )
-BYTES_PER_FRAME = sum(column.type.bit_width for column in _SCHEMA) // 8
+"""The columns that every track has. Its measures follow them."""
+
+
+def _schema(measures: Iterable[str]) -> pa.Schema:
+    return pa.schema([*_SCHEMA, *(pa.field(name, pa.float32()) for name in measures)])
+
+
+BYTES_PER_FRAME = sum(column.type.bit_width for column in _schema(MEASURE_NAMES)) // 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Track:
     """One person's face through a recording. Measurements are NaN where there was no face.
 
-    `track["x_30"]` is a column by its name in the file, and `track[10:50]` is a range of frames.
+    `track["smile"]` is a column by its name in the file, and `track[10:50]` is a range of frames.
     """
 
     frame: np.ndarray
@@ -64,6 +73,12 @@ class Track:
     """Bytes for each frame that describe the face's texture for the fused method, if kept."""
     sift: np.ndarray | None = None
     """(frames, 8192) bytes: 512 times the SIFT descriptors of 64 points, if kept."""
+    measures: dict[str, np.ndarray] = field(default_factory=dict)
+    """(frames,) for each name: expression strengths and gaze, or another tool's own measures."""
+
+    def __post_init__(self) -> None:
+        if taken := set(self.measures).intersection(_SCHEMA.names):
+            raise ValueError(f"a measure cannot be named {min(taken)}: every track has that column")
 
     @property
     def found(self) -> np.ndarray:
@@ -78,8 +93,10 @@ class Track:
 
     def __getitem__(self, key: str | slice) -> Any:
         if isinstance(key, str):
-            return self.columns()[key]
-        return replace(self, **{name: array[key] for name, array in self._arrays().items()})
+            return self.measures[key].copy() if key in self.measures else self.columns()[key]
+        arrays = {name: array[key] for name, array in self._arrays().items()}
+        measures = {name: values[key] for name, values in self.measures.items()}
+        return replace(self, **arrays, measures=measures)
 
     def _arrays(self) -> dict[str, Any]:
         return {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
@@ -95,7 +112,8 @@ class Track:
             points[..., start : start + 256] = self.landmarks[start : start + 256].T
         values = [self.frame.copy(), self.time.copy(), self.found, self.confidence.copy()]
         values += [*points.reshape(204, len(self)), *self.pose.T.copy(), *self.features.T.copy()]
-        return dict(zip(_SCHEMA.names, values, strict=True))
+        measures = {name: np.array(each, np.float32) for name, each in self.measures.items()}
+        return dict(zip(_SCHEMA.names, values, strict=True)) | measures
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
@@ -113,7 +131,7 @@ class Track:
     @classmethod
     def load(cls, path: str | Path) -> "Track":
         """The track, with those of its descriptors whose files lie beside it."""
-        columns, metadata = _read(path := Path(path), _SCHEMA.names)
+        columns, metadata = _read(path := Path(path))
         kinds = [kind for kind in KINDS if has_descriptors(path, kind, metadata)]
         described: Any = {kind: read_descriptors(path, kind, metadata) for kind in kinds}
         return replace(cls._of(columns, metadata), **described)
@@ -124,21 +142,37 @@ class Track:
         with _opened(path) as (file, metadata):
             for group in range(file.num_row_groups):
                 table = file.read_row_group(group, use_threads=False)
-                yield cls._of({name: table[name].to_numpy() for name in _SCHEMA.names}, metadata)
+                columns = {name: table[name].to_numpy() for name in _column_names(metadata)}
+                yield cls._of(columns, metadata)
 
     @classmethod
     def _of(cls, columns: dict[str, np.ndarray], metadata: dict[str, Any]) -> "Track":
         landmarks = np.array([columns[name] for name in LANDMARK_NAMES]).reshape(3, 68, -1).T
         measurements = landmarks, _matrix(columns, POSE_NAMES), _matrix(columns, FEATURE_NAMES)
-        return cls(
-            columns["frame"], columns["time"], columns["confidence"], *measurements, metadata
-        )
+        first = columns["frame"], columns["time"], columns["confidence"]
+        measures = {name: columns[name] for name in measure_names(metadata)}
+        return cls(*first, *measurements, metadata, measures=measures)
 
     @classmethod
     def join(cls, parts: list["Track"], metadata: dict[str, Any]) -> "Track":
+        """The parts end to end, with the measures that all of them have."""
         names = parts[0]._arrays()
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        return cls(**arrays, metadata=metadata)
+        measures = {
+            name: np.concatenate([part.measures[name] for part in parts])
+            for name in parts[0].measures
+            if all(name in part.measures for part in parts)
+        }
+        return cls(**arrays, metadata=metadata, measures=measures)
+
+
+def measure_names(metadata: dict[str, Any]) -> list[str]:
+    """The measures of the track file that has this metadata. Format 1 has none."""
+    return metadata.get("measures", [])
+
+
+def _column_names(metadata: dict[str, Any]) -> list[str]:
+    return [*_SCHEMA.names, *measure_names(metadata)]
 
 
 def span(time: np.ndarray, start: float | None, end: float | None) -> slice:
@@ -154,7 +188,7 @@ def read_columns(
 
     It must still be of the recording and settings that the `expected` metadata name.
     """
-    columns, metadata = _read(path, ["frame", "time", *(name for own in groups for name in own)])
+    columns, metadata = _read(path, ["frame", "time", *itertools.chain(*groups)])
     identities = [(m.get("source", {}).get("sha256"), m["settings"]) for m in (metadata, expected)]
     if identities[0] != identities[1]:
         raise InputError(f"{path}: another run has replaced this track; use another --tracks")
@@ -171,13 +205,22 @@ def read_metadata(path: Path) -> dict[str, Any]:
         return metadata
 
 
-def _read(path: Path, names: list[str]) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+def _read(
+    path: Path, names: list[str] | None = None
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """These columns, or all of them, and the metadata."""
     with _opened(path) as (file, metadata):
+        present = _column_names(metadata)
+        names = names or present
+        if absent := set(names).difference(present):
+            raise InputError(f"{path}: this track has no {', '.join(sorted(absent))}")
         table = file.read(names, use_threads=False)
         return {name: table[name].to_numpy() for name in names}, metadata
 
 
 def _matrix(columns: dict[str, np.ndarray], names: tuple[str, ...]) -> np.ndarray:
+    if not names:
+        return np.empty((len(columns["frame"]), 0), np.float32)
     return np.stack([columns[name] for name in names], 1)
 
 
@@ -200,15 +243,39 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
 
 
 class TrackWriter:
+    """Writes row groups to an open file. The first part decides which measures the file has."""
+
     def __init__(
-        self, parquet: pq.ParquetWriter, beside: Callable[[str], Callable[[np.ndarray], None]]
+        self, raw: BinaryIO, beside: Callable[[str], Callable[[np.ndarray], None]]
     ) -> None:
-        self._parquet, self._beside = parquet, beside
+        self._raw, self._beside = raw, beside
+        self._parquet: pq.ParquetWriter | None = None
+        self._measures: list[str] = []
+
+    def _started(self, measures: Iterable[str]) -> pq.ParquetWriter:
+        if self._parquet is None:
+            self._measures = list(measures)
+            self._parquet = pq.ParquetWriter(
+                self._raw,
+                _schema(self._measures),
+                compression=None,
+                use_dictionary=False,
+                write_statistics=False,
+                store_schema=False,
+                write_page_checksum=True,
+            )
+        return self._parquet
 
     def append(self, track: Track) -> None:
         """Add frames as one row group."""
-        arrays = []
-        for column, values in zip(_SCHEMA, track.columns().values(), strict=True):
+        parquet = self._started(track.measures)
+        if set(track.measures) != set(self._measures):
+            raise ValueError("every part of a track must have the same measures")
+        columns, arrays = track.columns(), []
+        for column in parquet.schema:
+            values = columns[column.name]
+            if len(values) != len(track):
+                raise ValueError(f"{column.name} has {len(values)} values for {len(track)} frames")
             # From buffers, because `pa.array` imports pandas, which takes longer than a clip does.
             if values.dtype == bool:
                 data = np.packbits(values, bitorder="little")
@@ -217,10 +284,20 @@ class TrackWriter:
             arrays.append(
                 pa.Array.from_buffers(column.type, len(track), [None, pa.py_buffer(data)])
             )
-        self._parquet.write_batch(pa.RecordBatch.from_arrays(arrays, schema=_SCHEMA))
+        parquet.write_batch(pa.RecordBatch.from_arrays(arrays, schema=parquet.schema))
         for kind in KINDS:
             if (rows := getattr(track, kind)) is not None:
                 self._beside(kind)(rows)
+
+    def finish(self, metadata: dict[str, Any]) -> None:
+        """Add the measures' names to `metadata`, and store it."""
+        parquet = self._started(())
+        metadata["measures"] = self._measures
+        parquet.add_key_value_metadata({_KEY: json.dumps({**metadata, "format": FORMAT})})
+
+    def close(self) -> None:
+        if self._parquet is not None:
+            self._parquet.close()
 
 
 @contextmanager
@@ -231,7 +308,6 @@ def track_writer(
 
     Its descriptors' files take their places first, so a track never speaks of one still to come.
     """
-    options = {"compression": None, "use_dictionary": False, "write_statistics": False}
     described: dict[str, dict[str, Any]] = {}
     name = cache(final or (lambda: path))
 
@@ -244,13 +320,11 @@ def track_writer(
         atomic(path, name) as scratch,
         ExitStack() as files,
         scratch.open("wb") as raw,
-        pq.ParquetWriter(
-            raw, _SCHEMA, store_schema=False, write_page_checksum=True, **options
-        ) as file,
+        closing(TrackWriter(raw, beside)) as writer,
     ):
-        yield TrackWriter(file, beside)
+        yield writer
         metadata["described"] = described
-        file.add_key_value_metadata({_KEY: json.dumps({**metadata, "format": FORMAT})})
+        writer.finish(metadata)
     for kind in set(KINDS) - set(described):  # they were the replaced track's
         with suppress(OSError):
             path_of(name(), kind).unlink()

@@ -20,7 +20,7 @@ def test_a_track_is_plain_parquet_and_comes_back_whole(plain, tmp_path):
     table = pd.read_parquet(tmp_path / "a.parquet")
     points = [f"{axis}_{n}" for axis in "xyz" for n in range(68)]
     names = ["frame", "time", "found", "confidence", *points, "pitch", "yaw", "roll"]
-    assert list(table) == [*names, *pg.FEATURE_NAMES]
+    assert list(table) == [*names, *pg.FEATURE_NAMES, *plain.measures]
     np.testing.assert_array_equal(table["y_30"], plain.landmarks[:, 30, 1])
     pd.testing.assert_frame_equal(table, plain.to_pandas())
     pd.testing.assert_frame_equal(table, pg.Track.load(tmp_path / "a.parquet").to_pandas())

@@ -1,0 +1,70 @@
+"""A track's measures, from memory to the file and back."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import padma_gpu as pg
+from padma_gpu.errors import InputError
+from padma_gpu.files.track import read_columns, read_metadata, track_writer
+from tests.files.test_formats import RELEASED
+
+NAMES = ["smile", "AU12_r", "gaze.angle x"]
+
+
+@pytest.fixture
+def measured():
+    old = pg.Track.load(RELEASED / "track-1.parquet")
+    values = np.where(old.found, np.random.default_rng(0).random((3, len(old))), np.nan)
+    return replace(old, measures=dict(zip(NAMES, np.float32(values), strict=True)))
+
+
+def test_measures_follow_the_other_columns_and_come_back_whole(measured, tmp_path):
+    measured.save(path := tmp_path / "a.parquet")
+    table, loaded = pd.read_parquet(path), pg.Track.load(path)
+    assert list(table) == [*pd.read_parquet(RELEASED / "track-1.parquet"), *NAMES]
+    assert loaded.metadata["measures"] == NAMES and loaded.metadata["format"] == 2
+    pd.testing.assert_frame_equal(table, measured.to_pandas())
+    pd.testing.assert_frame_equal(table, loaded.to_pandas())
+    np.testing.assert_array_equal(loaded["AU12_r"], table["AU12_r"])
+    _, _, some, none = read_columns(path, loaded.metadata, ("AU12_r", "yaw"), ())
+    np.testing.assert_array_equal(some, table[["AU12_r", "yaw"]])
+    assert none.shape == (len(table), 0)
+
+
+def test_measures_are_cut_joined_and_written_in_parts(measured, tmp_path):
+    reordered = replace(measured, measures=dict(reversed(measured.measures.items())))
+    with track_writer(path := tmp_path / "a.parquet", {}) as writer:
+        writer.append(measured[:1])
+        writer.append(reordered[1:])
+    parts = list(pg.Track.blocks(path))
+    assert [len(part["smile"]) for part in parts] == [1, 2]
+    pd.testing.assert_frame_equal(pg.Track.join(parts, {}).to_pandas(), measured.to_pandas())
+    fewer = replace(measured, measures={"smile": measured["smile"]})
+    assert list(pg.Track.join([measured, fewer], {}).measures) == ["smile"]
+
+
+def test_a_format_1_track_has_no_measures_and_says_so():
+    old = pg.Track.load(path := RELEASED / "track-1.parquet")
+    assert old.measures == {} and old.metadata["format"] == 1
+    with pytest.raises(InputError, match="this track has no smile"):
+        read_columns(path, old.metadata, ("smile",))
+
+
+def test_the_stored_names_are_those_of_the_measures_written(measured, tmp_path):
+    stale = replace(measured, metadata={"measures": NAMES}, measures={})
+    stale.save(path := tmp_path / "a.parquet")
+    assert read_metadata(path)["measures"] == []
+
+
+def test_measures_that_cannot_be_columns_are_refused(measured, tmp_path):
+    with pytest.raises(ValueError, match="cannot be named yaw"):
+        replace(measured, measures={"yaw": measured["smile"]})
+    with pytest.raises(ValueError, match="smile has 2 values for 3 frames"):
+        replace(measured, measures={"smile": np.zeros(2)}).save(tmp_path / "a")
+    with pytest.raises(ValueError, match="same measures"), track_writer(tmp_path / "a", {}) as out:
+        out.append(replace(measured, measures={}))
+        out.append(measured)
+    assert not list(tmp_path.iterdir())
