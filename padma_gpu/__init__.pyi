@@ -9,6 +9,7 @@ from .affect_study.commands.run import run as run
 from .affect_study.commands.suggest import suggest as suggest
 from .collect.server import collect_study as collect_study
 from .demo.study import make_synthetic_study as make_synthetic_study
+from .description.command import describe as describe
 from .diagnosis import doctor as doctor
 from .errors import PadmaError as PadmaError
 from .estimators.kmeans import KMeans as KMeans

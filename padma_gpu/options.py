@@ -68,6 +68,8 @@ class Extraction:
     """Whether the SIFT that action-unit detectors need is kept too."""
     cell: float = 9.0
     """The side of SIFT's cells, in pixels of the registered face."""
+    measures: bool = False
+    """Whether a track must have expression strengths and gaze to be reused."""
 
     @property
     def described(self) -> tuple[str, ...]:

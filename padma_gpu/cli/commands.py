@@ -9,6 +9,7 @@ import padma_gpu as pg
 from padma_gpu.cli import options as o
 from padma_gpu.cli import summaries, units
 from padma_gpu.cli.collect import collect
+from padma_gpu.cli.describe import describe
 from padma_gpu.cli.overlay import overlay
 from padma_gpu.cli.terminal import perform
 from padma_gpu.errors import PadmaError
@@ -48,6 +49,9 @@ def demo(
         return "This study is synthetic, one warped portrait: it says nothing of real faces."
 
     perform(run_demo, arguments, summaries.inputs, summaries.evaluation, summaries.files, caveat)
+
+
+app.command()(describe)
 
 
 @app.command()

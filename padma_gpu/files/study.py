@@ -75,6 +75,8 @@ class Study:
     """Those that the rows were read from."""
     rejected: int = 0
     """How many more rows they have, that are not valid."""
+    invalid: dict[Row, str] = field(default_factory=dict)
+    """Those of them whose cells could be told apart, with no times, and what is wrong with each."""
 
     @property
     def name(self) -> Path:
@@ -121,38 +123,29 @@ def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -
     spelling = spellings(
         a for _, cells in sheet.rows for a in split_affects(cells.get("affect", ""))
     )
-    rows, problems = [], list(sheet.problems)
+    rows, invalid, problems = [], {}, list(sheet.problems)
     for number, cells in sheet.rows:
+        origin = f"{path}, row {number}"
+        affects = {spelling[a.casefold()] for a in split_affects(cells.get("affect", ""))}
+        row = Row(
+            cells["path"],
+            Source(path, PurePosixPath(), origin=origin),  # until its path has been checked
+            number,
+            unicodedata.normalize("NFC", cells.get("subject", "")),
+            tuple(sorted(affects, key=str.casefold)),
+            group=cells.get("group", ""),
+            tier=cells.get("tier", ""),
+            extra={sheet.titles[name]: cells[name] for name in cells if name not in _STANDARD},
+            typed=sheet.typed.get(number, {}),
+        )
         try:
             for name in _STANDARD[:2] if labelled else _STANDARD[:1]:
                 if not cells[name]:
                     raise ValueError(f"{name} is blank")
-            whose = cells.get("face", "").lower() or face
-            if whose not in FACES:
-                raise ValueError(f"face must be one of {', '.join(FACES)}, not {cells['face']!r}")
-            affects = {spelling[a.casefold()] for a in split_affects(cells.get("affect", ""))}
-            row = Row(
-                cells["path"],
-                Source(
-                    *_place(path.parent, cells["path"]),
-                    whose,
-                    f"{path}, row {number}",
-                    _rate(cells),
-                ),
-                number,
-                unicodedata.normalize("NFC", cells.get("subject", "")),
-                tuple(sorted(affects, key=str.casefold)),
-                *parse_span(cells),
-                group=cells.get("group", ""),
-                truth=resolve(path.parent, cells["truth"]) if cells.get("truth") else None,
-                labels=tuple(resolve(path.parent, cells[n]) for n in _CODERS if cells.get(n)),
-                tier=cells.get("tier", ""),
-                extra={sheet.titles[name]: cells[name] for name in cells if name not in _STANDARD},
-                typed=sheet.typed.get(number, {}),
-            )
-            rows.append(row)
+            rows.append(_completed(row, cells, path.parent, face))
         except ValueError as error:
-            problems.append(f"{path}, row {number}: {error}")
+            problems.append(f"{origin}: {error}")
+            invalid[row] = str(error)
     if labelled:
         rows = _without_leaks(path, rows, problems)
     problems.sort(key=lambda text: int(text.removeprefix(f"{path}, row ").partition(":")[0]))
@@ -164,7 +157,19 @@ def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -
         for near in difflib.get_close_matches(re.split("[ _(]", name)[0], _MEANT, 1, 0.8)
         if _MEANT[near] not in sheet.titles
     ]
-    return Noted(Study(rows, [path], len(problems)), problems, doubts)
+    return Noted(Study(rows, [path], len(problems), invalid), problems, doubts)
+
+
+def _completed(row: Row, cells: dict[str, str], folder: Path, face: str) -> Row:
+    """The row with its files and times. Raises ValueError with the cause."""
+    whose = cells.get("face", "").lower() or face
+    if whose not in FACES:
+        raise ValueError(f"face must be one of {', '.join(FACES)}, not {cells['face']!r}")
+    source = Source(*_place(folder, cells["path"]), whose, row.source.origin, _rate(cells))
+    start, end = parse_span(cells)
+    truth = resolve(folder, cells["truth"]) if cells.get("truth") else None
+    labels = tuple(resolve(folder, cells[name]) for name in _CODERS if cells.get(name))
+    return replace(row, source=source, start=start, end=end, truth=truth, labels=labels)
 
 
 def split_affects(cell: str) -> list[str]:

@@ -1,7 +1,8 @@
 """What each chart shows, whether it is then drawn on the page or by matplotlib."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,6 +90,16 @@ class Matrix(NamedTuple):
 
     def shares(self) -> np.ndarray:
         return self.counts / self.counts.sum(1, keepdims=True).clip(1)
+
+
+def in_turns(owners: Sequence[Hashable], most: int) -> list[int]:
+    """The places of at most `most` items, in order: each owner's first, then their second..."""
+    seen: Counter[Hashable] = Counter()
+    turns = []
+    for owner in owners:
+        turns.append(seen[owner])
+        seen[owner] += 1
+    return np.sort(np.argsort(turns, kind="stable")[:most]).tolist()
 
 
 def chance_to_beat(figures: Figures, personal: bool) -> float:

@@ -19,6 +19,8 @@ from padma_gpu.report import charts, style, timelines
 from padma_gpu.report.contents import TALLEST, Contents, Segment
 from padma_gpu.report.experiments import read_chart
 from padma_gpu.report.faces import BOX
+from padma_gpu.report.measures import sketches
+from padma_gpu.report.measures.contents import Description
 
 NAME = "report.html"
 _MARK = b'<meta name="padma-report" content="evaluation">'
@@ -86,6 +88,11 @@ def scaling_page(table: str, study: dict[str, Any], notes: list[str]) -> bytes:
     return _render("scaling.html", study=table, scaling=study, **values)
 
 
+def description_page(description: Description) -> bytes:
+    """The page of `padma describe`."""
+    return _render("description.html", **vars(description), sketches=sketches)
+
+
 def scaling_plots(study: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
     """AUC by subjects and by frames, each as SVG and PNG."""
     from padma_gpu.report import figures
@@ -99,13 +106,8 @@ def scaling_plots(study: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
 
 def _by_person(segments: list[Segment]) -> dict[str, list[Segment]]:
     """Each person's segments; in a very large study, as many of the first as the page holds."""
-    seen: Counter[str] = Counter()
-    turns = []
-    for segment in segments:
-        turns.append(seen[segment.subject])
-        seen[segment.subject] += 1
     people = defaultdict(list)
-    for n in np.sort(np.argsort(turns, kind="stable")[:_MOST_TIMELINES]):
+    for n in charts.in_turns([each.subject for each in segments], _MOST_TIMELINES):
         people[segments[n].subject].append(segments[n])
     return dict(people)
 

@@ -1,0 +1,54 @@
+"""What a recording could not give, and why."""
+
+from collections import defaultdict
+
+from padma_gpu.description.recordings import Recording
+from padma_gpu.description.rows import Fault
+from padma_gpu.description.signals.events import RULES
+from padma_gpu.notices import listed
+
+
+def fault_of(recording: Recording) -> Fault:
+    """The status of its rows, and the cause of any blanks among their events."""
+    damage = recording.whole.outcome.metadata["partial"]
+    causes = "; ".join(filter(None, [damage, *lacks(recording)]))
+    return Fault("partial" if damage else "ok", causes)
+
+
+def lacks(recording: Recording) -> list[str]:
+    clock, outcome, causes = recording.clock, recording.whole.outcome, []
+    if not clock.usable.any():
+        return []
+    possible = {
+        event: rule
+        for event, rule in RULES.items()
+        if all(name in recording.cues for name in rule.signals)
+    }
+    if absent := ", ".join(event for event in RULES if event not in possible):
+        if outcome.metadata.get("format", 2) == 1:
+            why = "the track is older than expression strengths and gaze, which need its video"
+        else:
+            why = f"{outcome.landmarker or 'the track'} gave no measure for them"
+        causes.append(f"no {absent}: {why}")
+    rates = {rule.least_rate for rule in possible.values()}
+    too_slow = {rate for rate in rates if not clock.at_least(rate).usable.any()}
+    if missed := ", ".join(name for name, rule in possible.items() if rule.least_rate in too_slow):
+        if len(clock.times) == 1:
+            causes.append("no events: it is a single picture")
+        else:
+            causes.append(f"no {missed}: {1 / clock.step:.3g} frames a second are too few")
+    return causes
+
+
+class Lacks:
+    """Gathers them, so that a thousand recordings with one lack give one warning."""
+
+    def __init__(self) -> None:
+        self._paths: dict[str, list[str]] = defaultdict(list)
+
+    def add(self, recording: Recording) -> None:
+        for cause in lacks(recording):
+            self._paths[cause].append(str(recording.whole.outcome.source.path))
+
+    def warnings(self) -> list[str]:
+        return [f"{listed(paths)}: {cause}" for cause, paths in self._paths.items()]

@@ -1,0 +1,77 @@
+"""Each person's rest, gathered from their recordings, and the events that stand out from it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from padma_gpu.description.design import Person
+from padma_gpu.description.recordings import Recording
+from padma_gpu.description.signals.events import Found, find_events
+from padma_gpu.description.signals.rest import resting_level, usual_direction
+
+_SAMPLES = 10  # a second
+_ENOUGH = 60  # usable seconds, from which a recording shows the rest for its own camera and light
+
+Samples = dict[str, np.ndarray]
+
+
+class Appearance(NamedTuple):
+    """One person in one recording."""
+
+    recording: Recording
+    person: Person
+    events: dict[str, Found]
+    rest: dict[str, float]
+    """Of each measure, over all the person's recordings, if that was asked for."""
+
+
+def find_appearances(batch: list[Recording], with_rest: bool) -> Iterator[Appearance]:
+    recordings = defaultdict(list)
+    for recording in batch:
+        for person in recording.rows:
+            recordings[person].append(recording)
+    for person, shown_in in recordings.items():
+        frames = {each: _sampled_frames(each, person) for each in shown_in}
+        rest = {}
+        if with_rest:
+            rest = _levels(_joined([_at(each.measures, frames[each]) for each in shown_in]))
+        # Two tools' signals do not rest at the same level.
+        by_tool = defaultdict(list)
+        for each in shown_in:
+            by_tool[each.whole.outcome.landmarker].append(each)
+        for alike in by_tool.values():
+            samples = [_at(each.signals, frames[each]) for each in alike]
+            usual = _levels(_joined(samples))
+            for each, sampled in zip(alike, samples, strict=True):
+                enough = len(frames[each]) >= _ENOUGH * _SAMPLES
+                events = find_events(
+                    each.clock, each.signals, _levels(sampled) if enough else usual
+                )
+                yield Appearance(each, person, events, rest)
+
+
+def _sampled_frames(recording: Recording, person: Person) -> np.ndarray:
+    """From the whole recording, unless the table gives parts of it to somebody else."""
+    frames = recording.clock.sampled(_SAMPLES)
+    if len(recording.rows) == 1:
+        return frames
+    return frames[recording.within(recording.rows[person], recording.clock.times[frames]) >= 0]
+
+
+def _at(columns: Mapping[str, np.ndarray], frames: np.ndarray) -> Samples:
+    return {name: values[frames] for name, values in columns.items()}
+
+
+def _joined(parts: list[Samples]) -> Samples:
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: np.concatenate([part[name] for part in parts if name in part]) for name in names}
+
+
+def _levels(samples: Samples) -> dict[str, float]:
+    levels = {name: resting_level(name, values) for name, values in samples.items()}
+    if "gaze_yaw" in samples and "gaze_pitch" in samples:
+        direction = usual_direction(samples["gaze_yaw"], samples["gaze_pitch"])
+        levels["gaze_yaw"], levels["gaze_pitch"] = direction.tolist()
+    return levels

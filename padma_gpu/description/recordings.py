@@ -1,0 +1,94 @@
+"""Whole recordings with their measures, handed on once all of a person's have been read."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from padma_gpu.description.cues import Cue, choose_cues, signal_of
+from padma_gpu.description.design import Design, Person
+from padma_gpu.description.signals.clock import Clock
+from padma_gpu.features.alignment import POSE_NAMES
+from padma_gpu.files.study import Row, Study
+from padma_gpu.files.track import measure_names, read_columns
+from padma_gpu.runs.run import Run
+from padma_gpu.study.segments import Segment, load_segments
+
+
+def usable_frames(segment: Segment) -> np.ndarray:
+    """(frames,) which count. Every summary, event and share follows from this."""
+    return segment.found
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """One face through a whole recording, so that no event is cut in two by a segment's edge."""
+
+    whole: Segment
+    rows: dict[Person, list[Row]]
+    """The table's rows that lie inside it."""
+
+    @cached_property
+    def clock(self) -> Clock:
+        return Clock(self.whole.times, usable_frames(self.whole))
+
+    @cached_property
+    def measures(self) -> dict[str, np.ndarray]:
+        """The track's measures and the head's pose; NaN in frames that are not usable."""
+        outcome = self.whole.outcome
+        names = tuple(measure_names(outcome.metadata))
+        measures = dict(zip(names, read_columns(outcome.track, outcome.metadata, names)[2].T))
+        columns = measures | dict(zip(POSE_NAMES, self.whole.pose.T, strict=True))
+        usable = self.clock.usable
+        return {name: np.where(usable, values, np.nan) for name, values in columns.items()}
+
+    @cached_property
+    def cues(self) -> dict[str, Cue]:
+        return choose_cues(self.measures)
+
+    @cached_property
+    def signals(self) -> dict[str, np.ndarray]:
+        """What events are found in."""
+        return {name: signal_of(cue, self.measures) for name, cue in self.cues.items()}
+
+    def limits(self, row: Row) -> tuple[float, float]:
+        """The row's start and end, within the recording."""
+        start = float(self.clock.times[0]) if row.start is None else row.start
+        return start, min(row.span[1], float(self.clock.ends[-1]))
+
+    def within(self, rows: list[Row], moments: np.ndarray) -> np.ndarray:
+        """For each moment, in order, the place of the first of `rows` that holds it, or -1."""
+        places = np.full(len(moments), -1)
+        for n, row in reversed(list(enumerate(rows))):
+            places[slice(*moments.searchsorted(self.limits(row)))] = n
+        return places
+
+
+def load_recordings(run: Run, study: Study, design: Design) -> Iterator[list[Recording]]:
+    """In batches that hold all the recordings of their people, whose rest depends on them all."""
+    wholes = [Row(str(source.path), source) for source in study.sources]
+    with_wholes = replace(study, rows=[*wholes, *study.rows])
+    options = run.extraction_with(appearance=False, measures=True)
+    people = defaultdict(set)
+    for row in study.rows:
+        people[row.source.key].add(design.people[row])
+    to_come = Counter(person for shown in people.values() for person in shown)
+    keys, awaited, batch = iter(people), set(), []
+    for whole, *segments in load_segments(run, with_wholes, options, "Describing"):
+        for key in keys:  # this recording, and any before it that failed
+            to_come.subtract(people[key])
+            awaited |= people[key]
+            if key == whole.row.source.key:
+                break
+        rows = defaultdict(list)
+        for segment in segments:
+            rows[design.people[segment.row]].append(segment.row)
+        if rows:
+            batch.append(Recording(whole, dict(rows)))
+        awaited = {person for person in awaited if to_come[person]}
+        if not awaited:
+            yield batch
+            batch = []
+    yield batch

@@ -1,0 +1,69 @@
+"""Every row that the user gave, valid or not, and why one could not be described."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from padma_gpu.errors import InputError
+from padma_gpu.files.sheets import is_dataframe
+from padma_gpu.files.study import Row, Study, read_study
+from padma_gpu.runs.inputs import Inputs, read_inputs
+from padma_gpu.runs.run import Run
+
+
+class Fault(NamedTuple):
+    status: str
+    cause: str
+
+
+class Given(NamedTuple):
+    study: Study
+    """The valid rows."""
+    rows: list[Row]
+    """Those and the invalid ones, in the order of their tables."""
+    invalid: dict[Row, Fault]
+
+
+def read_rows(run: Run, inputs: Inputs) -> Given:
+    alone = isinstance(inputs, str | os.PathLike) or is_dataframe(inputs)
+    several: Any = [inputs] if alone else list(inputs)  # type: ignore[arg-type]
+    study = run.note(read_inputs(several, run.extraction, run.folder.path))
+    invalid: dict[Row, str] = {}
+    for table in several if run.errors else ():
+        if is_dataframe(table) or Path(table) in study.tables:
+            try:
+                invalid |= read_study(table, run.extraction.face, labelled=False).value.invalid
+            except InputError:  # it has no valid row, which has been said
+                continue
+    rows = list(study.rows)
+    for row in invalid:
+        places = [n for n, other in enumerate(rows) if _table(other) == _table(row)]
+        later = [n for n in places if rows[n].number > row.number]
+        rows.insert(later[0] if later else max(places, default=len(rows)) + 1, row)
+    return Given(study, rows, {row: Fault("invalid", cause) for row, cause in invalid.items()})
+
+
+def _table(row: Row) -> str:
+    return row.source.origin.rpartition(", row ")[0]
+
+
+def inputs_by_source(run: Run, study: Study) -> dict[tuple[str, str], dict[str, Any]]:
+    """Each recording's line of `inputs.csv`, by its source's key."""
+    lines = zip(study.sources, run.tables["inputs"].rows, strict=True)
+    return {source.key: line for source, line in lines}
+
+
+def failures(run: Run, study: Study, rows: list[Row]) -> dict[Row, Fault]:
+    """Why each of these valid rows came to no frames."""
+    outcomes = inputs_by_source(run, study)
+    said = dict(error.split(": ", 1) for error in run.errors if ": " in error)
+    faults = {}
+    for row in rows:
+        outcome = outcomes[row.source.key]
+        if outcome["status"] == "failed":
+            cause = outcome["cause"].removeprefix(f"{outcome['path']}: ")
+        else:
+            places = row.source.origin or row.path, outcome["track"]
+            cause = next((said[each] for each in places if each in said), "it could not be read")
+        faults[row] = Fault("failed", cause)
+    return faults

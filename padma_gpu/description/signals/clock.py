@@ -1,0 +1,93 @@
+"""When each frame was shown, and sums over time that do not depend on the frame rate."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+_HOLE = 1.0  # seconds between two frames, past which the recording is taken to have stopped
+_LONE = 1 / 30  # seconds for which a photograph stands
+_NEARBY = 4  # frames to each side, over which the frame rate is judged
+
+
+def sums_at_edges(amounts: np.ndarray) -> np.ndarray:
+    """The running sum before the first amount and after it, before the second and after it..."""
+    return np.append(0, np.cumsum(amounts)).repeat(2)[1:-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """The frames of one recording. Each stands for the time until the next is shown."""
+
+    times: np.ndarray
+    """(frames,) rising seconds."""
+    usable: np.ndarray
+    """(frames,) whether the frame's measures count."""
+
+    @cached_property
+    def step(self) -> float:
+        """The usual time from one frame to the next."""
+        steps = np.diff(self.times)
+        return float(np.median(steps[steps > 0])) if steps.any() else _LONE
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """(frames,) A frame before a hole in the recording does not stand for the hole."""
+        steps = np.diff(self.times)
+        steps = np.where(steps > max(_HOLE, 3 * self.step), self.step, steps)
+        return self.times + np.append(steps, steps[-1] if len(steps) else self.step)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(frames,) the seconds that each counts for: none if it is not usable."""
+        return (self.ends - self.times) * self.usable
+
+    def at_least(self, rate: float) -> "Clock":
+        """The same frames, usable only where `rate` or more of them come in a second."""
+        places = np.arange(len(self.times))
+        first = np.maximum(places - _NEARBY, 0)
+        last = np.minimum(places + _NEARBY + 1, len(places))
+        shown = np.append(0, np.cumsum(self.ends - self.times))
+        fast = (last - first) >= rate * (shown[last] - shown[first])
+        if len(places) == 1:
+            fast[:] = False
+        return self if fast.all() else Clock(self.times, self.usable & fast)
+
+    @cached_property
+    def _knots(self) -> np.ndarray:
+        knots = np.column_stack([self.times, self.ends]).ravel()
+        return np.maximum.accumulate(knots)  # rounding can put an end past the next start
+
+    def accumulated(self, amounts: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        """The sum of the frames' `amounts` up to each moment, with a part of the frame on show."""
+        return np.interp(moments, self._knots, sums_at_edges(amounts))
+
+    @cached_property
+    def _usable_sums(self) -> np.ndarray:
+        return sums_at_edges(self.weights)
+
+    def usable_until(self, moments: np.ndarray) -> np.ndarray:
+        """The usable seconds before each moment."""
+        return np.interp(moments, self._knots, self._usable_sums)
+
+    @cached_property
+    def usable_times(self) -> np.ndarray:
+        return self.times[self.usable]
+
+    def smoothed(self, values: np.ndarray, seconds: float) -> np.ndarray:
+        """Each frame's mean over a window of time around it. NaN where it is unusable or NaN."""
+        known = self.usable & np.isfinite(values)
+        weights = self.weights * known
+        middles = (self.times + self.ends) / 2
+        window = np.stack([middles - seconds / 2, middles + seconds / 2])
+        before, after = self.accumulated(weights * np.where(known, values, 0), window)
+        first, last = self.accumulated(weights, window)
+        means = np.full(len(values), np.nan)
+        return np.divide(after - before, last - first, out=means, where=known & (last > first))
+
+    def sampled(self, rate: float) -> np.ndarray:
+        """The places of frames at even steps of usable time, about `rate` to a second."""
+        spent = np.cumsum(self.weights)
+        count = min(int(np.ceil(spent[-1] * rate)), 4 * int(self.usable.sum()))
+        moments = (np.arange(count) + 0.5) * (spent[-1] / max(count, 1))
+        return spent.searchsorted(moments)

@@ -1,0 +1,115 @@
+"""Finding events in a recording's signals.
+
+Every limit is in seconds or in the signal's units, and none in frames, so that a count does not
+depend on the frame rate.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from padma_gpu.description.signals import head
+from padma_gpu.description.signals.clock import Clock
+from padma_gpu.description.signals.spans import Spans, above, highest, lowest
+
+Signals = Mapping[str, np.ndarray]
+"""(frames,) under the names, and on the scales, of a track's own measures and pose."""
+
+
+class Rule(NamedTuple):
+    signals: tuple[str, ...]
+    high: float
+    """How far from rest the signal must come: a strength, or degrees."""
+    low: float = 0.0
+    """The event lasts for as long as the signal stays beyond this."""
+    shortest: float = 0.0
+    pause: float = 0.0
+    """A shorter break does not end the event."""
+    unseen: float = 0.0
+    """Nor does this long a stretch with no usable frame."""
+    least_rate: float = 3.5
+    """Frames a second, below which the event can fall between frames."""
+
+
+RULES = {
+    "blink": Rule(("eye_closure",), 0.2, 0.1, shortest=0.05, least_rate=11.5),
+    "smile": Rule(("smile",), 0.4, 0.25, shortest=0.5, pause=0.5, unseen=1),
+    "brow_raise": Rule(("brow_raise",), 0.25, 0.15, shortest=0.2, pause=0.2, unseen=1),
+    "frown": Rule(("brow_lower",), 0.25, 0.15, shortest=0.5, pause=0.3, unseen=1),
+    "nod": Rule(("pitch", "yaw"), 4, least_rate=9.5),
+    "head_shake": Rule(("yaw", "pitch"), 5, least_rate=9.5),
+    "look_away": Rule(("gaze_yaw", "gaze_pitch"), 15, 10, shortest=0.5, pause=0.2, unseen=5),
+}
+EVENTS = tuple(RULES)
+
+_SMOOTHING = 0.2  # seconds, for expressions and gaze
+_BLINK_SMOOTHING = 1 / 15  # so that faster video is seen as the slowest is
+LONGEST_BLINK = 0.6
+_LOWERED = 0.55  # eye closure, above which the lids are too low for a blink to be told
+
+
+class Found(NamedTuple):
+    """One kind of event through a recording."""
+
+    spans: Spans
+    watched: Clock
+    """The frames in which it could have been seen."""
+
+
+def find_events(clock: Clock, signals: Signals, rest: Mapping[str, float]) -> dict[str, Found]:
+    """Each kind of event that the `signals` allow. `rest` has each signal's resting level."""
+    found, clocks = {}, {}
+    for event, rule in RULES.items():
+        if not all(name in signals for name in rule.signals):
+            continue
+        if rule.least_rate not in clocks:
+            clocks[rule.least_rate] = clock.at_least(rule.least_rate)
+        watched, values = clocks[rule.least_rate], [signals[name] for name in rule.signals]
+        if not (watched.usable & np.isfinite(sum(values))).any():
+            continue
+        if event == "blink":
+            spans = _blinks(watched, values[0], rule)
+        elif event == "nod":
+            spans = head.nods(watched, values[0], values[1], rule.high)
+        elif event == "head_shake":
+            spans = head.shakes(watched, values[0], values[1], rule.high)
+        else:
+            offsets = [
+                watched.smoothed(signals[name], _SMOOTHING) - rest[name] for name in rule.signals
+            ]
+            spans = _held(watched, np.hypot(*offsets) if offsets[1:] else offsets[0], rule)
+        found[event] = Found(spans, watched)
+    return found
+
+
+def _held(clock: Clock, distance: np.ndarray, rule: Rule) -> Spans:
+    """The stretches in which a signal keeps its `distance` from rest."""
+    spans = above(clock, distance, rule.low, rule.high)
+    if not len(spans.starts):
+        return spans
+    seen = clock.weights * np.isfinite(distance)
+    starts, ends = clock.accumulated(seen, np.array(spans))
+    never_seen_to_stop = starts[1:] - ends[:-1] < rule.pause
+    spans = spans.joined(np.where(never_seen_to_stop, max(rule.pause, rule.unseen), 0))
+    return spans.only(spans.lengths >= rule.shortest)
+
+
+def _blinks(clock: Clock, closure: np.ndarray, rule: Rule) -> Spans:
+    """Brief rises of the lids' closure over its level just before and just after.
+
+    So narrow eyes, a squinting smile and a look downwards, which all last, are not blinks.
+    """
+    times, closure = clock.times, clock.smoothed(closure, _BLINK_SMOOTHING)
+    around = Spans(times - LONGEST_BLINK / 2, times + LONGEST_BLINK / 2)
+    # A morphological opening, which cuts off every peak that is narrower than its window.
+    floor = np.where(np.isfinite(closure), lowest(times, closure, around), np.nan)
+    level = highest(times, floor, around)
+    rise = np.where(level < _LOWERED, closure - level, 0 * closure)
+    if not (rise >= rule.high).any():
+        return above(clock, rise, rule.low, rule.high)
+    # The opening runs along the troughs of any noise, and so lies a little too low.
+    noise = float(np.nanquantile(rise, 0.4))
+    rise -= noise
+    spans = above(clock, rise, rule.low, max(rule.high, 4 * noise))
+    return spans.only(spans.lengths >= rule.shortest)
