@@ -135,6 +135,19 @@ def back_ends(r):
     return table(["Job", "Time"], rows)
 
 
+def describe(r):
+    rows = [
+        [
+            *(name, seconds(run), run["peak_mb"], f"{run['report_mb']} MB"),
+            f"{run['found']:,} / {run['planted']:,}",
+        ]
+        for name, run in r["describe"].items()
+    ]
+    return table(
+        ["800,000 synthetic frames", "Time", "MB", "Report", "Events found / planted"], rows
+    )
+
+
 def kmeans(r):
     peers = ("faiss", "scikit-learn")
     rows = [

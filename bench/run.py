@@ -11,6 +11,7 @@ for forced in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # the peers get their 
     os.environ.pop(forced, None)
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
+import describing  # noqa: E402
 import extraction  # noqa: E402
 import figures  # noqa: E402
 import fusion  # noqa: E402
@@ -29,6 +30,7 @@ BENCHMARKS = [
     extraction.fan,
     extraction.bulk,
     extraction.other_tools,
+    describing.describe,
     learning.kmeans,
     learning.accuracy,
     learning.scaling,

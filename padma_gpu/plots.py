@@ -4,18 +4,24 @@ Each takes an output folder, or the result object of the run that wrote it. A fi
 writes SVG or PNG. Nothing is registered with pyplot, so a figure needs no closing.
 """
 
+import math
 import os
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from padma_gpu.description.reading import read_series
 from padma_gpu.errors import InputError
 from padma_gpu.options import check_choice
 from padma_gpu.report import charts, figures
 from padma_gpu.report.contents import Contents
 from padma_gpu.report.experiments import read_chart
+from padma_gpu.report.measures import figures as measure_figures
+from padma_gpu.report.measures import sketches
+from padma_gpu.report.measures.contents import Plotted
 from padma_gpu.report.style import short
 
 _MOST_TIMELINES = 100
@@ -104,6 +110,60 @@ def scaling(source: Any, over: str = "subjects") -> Figure:
     if "cells" in getattr(source, "metrics", ()):
         return figures.lines(build(source.metrics))
     return figures.lines(read_chart(_folder(source) / "scaling.json", "au scaling", build))
+
+
+def measures(
+    source: Any,
+    path: str | Path | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    start: float = 0.0,
+    end: float = math.inf,
+) -> Figure:
+    """Every frame of one recording that `describe` read, with its events shaded.
+
+    `path` is as in `summary.csv`, or the name of its `.measures.csv` less that ending; it may be
+    left out if there is one recording. `names` are measures, and `start` and `end` seconds.
+    """
+    plotted = Plotted.load(folder := _folder(source))
+    series = read_series(folder, plotted, None if path is None else str(path))
+    chosen = _chosen(names, [*series.measures], plotted.leading, "measure")
+    return measure_figures.series(series.between(start, end), chosen, plotted.drawn_on)
+
+
+def time_course(source: Any, *, names: Sequence[str] | None = None) -> Figure:
+    """The mean over people of each measure, by condition and the time since a segment began."""
+    plotted = Plotted.load(_folder(source))
+    chosen = _chosen(names, plotted.course.measures, plotted.leading, "measure")
+    return measure_figures.course(plotted.course, chosen)
+
+
+def conditions(source: Any, by: str | None = None, *, names: Sequence[str] | None = None) -> Figure:
+    """Each person's rates and means in each condition of the column `by`, and the mean of all.
+
+    `names` are columns of `summary.csv`, such as "smile_mean" or "blink_per_minute".
+    """
+    plotted = Plotted.load(folder := _folder(source))
+    if not plotted.comparisons:
+        raise InputError(f"{folder}: no conditions were compared; give `describe` a column as by=")
+    comparison = _only(plotted.comparisons, "column", by, "comparison")[0]
+    leading = sketches.leading(comparison.outcomes, plotted.leading)
+    chosen = _chosen(names, comparison.outcomes, leading, "mean or rate")
+    return measure_figures.conditions(comparison, chosen)
+
+
+def _chosen(
+    names: Sequence[str] | None, known: list[str], leading: list[str], what: str
+) -> list[str]:
+    if isinstance(names, str):
+        names = [names]
+    chosen = list(names or (name for name in known if name in leading))
+    if unknown := [name for name in chosen if name not in known]:
+        there = short(", ".join(known), 400) or "none"
+        raise InputError(f"no {what} named {unknown[0]!r} has any value; there are {there}")
+    if not chosen:
+        raise InputError("there is nothing to draw: no frame has a usable face")
+    return chosen
 
 
 def _folder(source: Any) -> Path:

@@ -20,7 +20,7 @@ from padma_gpu.description.rows import Fault, failures, read_rows
 from padma_gpu.description.signals.summaries import bin_edges
 from padma_gpu.description.summary import Summary, baselines, summarise, summary_table
 from padma_gpu.errors import InputError
-from padma_gpu.files.study import Row, Study
+from padma_gpu.files.study import Row, Study, overlapping
 from padma_gpu.files.tables import Table, to_json
 from padma_gpu.notices import Progress, silent
 from padma_gpu.report import page
@@ -93,7 +93,7 @@ def describe(
         settings = run.settings(bin=bin and float(bin), baseline=design.baseline)
         settings = {name: value for name, value in settings.items() if name not in _UNUSED}
         settings["by"] = list(design.conditions)
-        metrics = {"events": gathered.events(summaries), "settings": settings}
+        metrics = {"events": gathered.events(), "settings": settings}
         shown = gathered.description(run, rows, described, metrics)
         run.write("description.json", to_json(metrics))
         run.write(contents.NAME, shown.plotted.to_bytes())
@@ -134,7 +134,13 @@ def _summaries(
     recording, summaries = appearances[0].recording, {}
     values, fault = np.column_stack(list(recording.measures.values())), fault_of(recording)
     for appearance in appearances:
-        for row in recording.rows[appearance.person]:
+        rows = recording.rows[appearance.person]
+        for row in rows:
             summaries[row] = summarise(appearance, values, edges[row], fault)
             gathered.add(row, appearance, values)
+        if any(overlapping(rows)):
+            covered = [summarise(appearance, values, each, fault) for each in recording.union(rows)]
+        else:
+            covered = [summaries[row] for row in rows]
+        gathered.covered += covered
     return summaries

@@ -42,10 +42,7 @@ def read_design(rows: list[Row], by: Sequence[str] | None, baseline: str | None)
     for row in rows:
         name = next((columns.cells[each][row] for each in naming if row in columns.cells[each]), "")
         people[row] = Person(name) if name else Person("", row.source.key)
-    if by is None:
-        chosen = _likely_conditions(columns, people)
-    else:
-        chosen = _named_conditions(columns, by)
+    chosen = _likely_conditions(columns, people) if by is None else _named_conditions(columns, by)
     conditions = {columns.headings[name]: columns.cells[name] for name in chosen}
     marks = {text.casefold() for text in columns.cells.get("baseline", {}).values()}
     if baseline is None and marks & _YES and marks <= _YES | _NO:

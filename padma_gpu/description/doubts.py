@@ -9,6 +9,7 @@ from padma_gpu.description.rows import Fault
 from padma_gpu.description.summary import Summary, pooled
 from padma_gpu.files.study import Row
 from padma_gpu.report.measures.contents import Doubt
+from padma_gpu.report.style import counted
 
 _USABLE = 0.8
 _TURNED = 30  # degrees
@@ -17,9 +18,11 @@ _BLINKS_JUDGED_AFTER = 120  # usable seconds
 
 
 def find_doubts(
-    rows: list[Row], described: Mapping[Row, Summary | Fault], inputs: Mapping[Any, dict[str, Any]]
+    rows: list[Row],
+    described: Mapping[Row, Summary | Fault],
+    metadata: Mapping[Any, dict[str, Any]],
 ) -> list[Doubt]:
-    """The least usable first. `inputs` has each source's line of `inputs.csv`, by its key."""
+    """The least usable first. `metadata` has each track's, by its source's key."""
     doubts, recordings = [], defaultdict(list)
     for row in rows:
         if isinstance(summary := described[row], Fault):
@@ -30,8 +33,8 @@ def find_doubts(
     for key, pairs in recordings.items():
         summaries = [summary for _, summary in pairs]
         usable = sum(float(each.usable.sum()) for each in summaries)
-        share = usable / sum(float(each.edges[-1] - each.edges[0]) for each in summaries)
-        if causes := _causes(summaries, usable, share, inputs[key]["other_faces"]):
+        share = usable / sum(each.seconds for each in summaries)
+        if causes := _causes(summaries, usable, share, metadata[key]):
             doubts.append(Doubt(row_name(pairs[0][0]), share, causes))
     return sorted(
         doubts, key=lambda doubt: -1 if doubt.usable_share is None else doubt.usable_share
@@ -46,7 +49,9 @@ def row_name(row: Row) -> str:
     return name if row.source.face == "largest" else f"{name} ({row.source.face})"
 
 
-def _causes(summaries: list[Summary], usable: float, share: float, others: int) -> list[str]:
+def _causes(
+    summaries: list[Summary], usable: float, share: float, metadata: dict[str, Any]
+) -> list[str]:
     causes = [summaries[0].fault.cause] if summaries[0].fault.cause else []
     if not usable:
         causes.append("no face")
@@ -54,8 +59,10 @@ def _causes(summaries: list[Summary], usable: float, share: float, others: int) 
         causes.append("much of it has no usable face")
     elif empty := sum(not each.usable.any() for each in summaries):
         causes.append(f"no usable face in {empty} of its {len(summaries)} rows")
-    if others:
-        causes.append(f"{others} other face(s) were seen")
+    if metadata.get("doubt"):
+        causes.append(metadata["doubt"])
+    if metadata["others"]:
+        causes.append(f"{counted(metadata['others'], 'other face')} seen")
     figures = pooled(summaries)
     if (turn := max(abs(figures.get(f"{name}_mean", 0)) for name in ("pitch", "yaw"))) > _TURNED:
         causes.append(f"the head is turned {turn:.0f}° from the camera on average")

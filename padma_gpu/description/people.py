@@ -9,7 +9,7 @@ import numpy as np
 from padma_gpu.description.design import Person
 from padma_gpu.description.recordings import Recording
 from padma_gpu.description.signals.events import Found, find_events
-from padma_gpu.description.signals.rest import resting_level, usual_direction
+from padma_gpu.description.signals.rest import resting_levels
 
 _SAMPLES = 10  # a second
 _ENOUGH = 60  # usable seconds, from which a recording shows the rest for its own camera and light
@@ -36,18 +36,18 @@ def find_appearances(batch: list[Recording], with_rest: bool) -> Iterator[Appear
         frames = {each: _sampled_frames(each, person) for each in shown_in}
         rest = {}
         if with_rest:
-            rest = _levels(_joined([_at(each.measures, frames[each]) for each in shown_in]))
+            rest = resting_levels(_joined([_at(each.measures, frames[each]) for each in shown_in]))
         # Two tools' signals do not rest at the same level.
         by_tool = defaultdict(list)
         for each in shown_in:
             by_tool[each.whole.outcome.landmarker].append(each)
         for alike in by_tool.values():
             samples = [_at(each.signals, frames[each]) for each in alike]
-            usual = _levels(_joined(samples))
+            usual = resting_levels(_joined(samples))
             for each, sampled in zip(alike, samples, strict=True):
                 enough = len(frames[each]) >= _ENOUGH * _SAMPLES
                 events = find_events(
-                    each.clock, each.signals, _levels(sampled) if enough else usual
+                    each.clock, each.signals, resting_levels(sampled) if enough else usual
                 )
                 yield Appearance(each, person, events, rest)
 
@@ -67,11 +67,3 @@ def _at(columns: Mapping[str, np.ndarray], frames: np.ndarray) -> Samples:
 def _joined(parts: list[Samples]) -> Samples:
     names = dict.fromkeys(name for part in parts for name in part)
     return {name: np.concatenate([part[name] for part in parts if name in part]) for name in names}
-
-
-def _levels(samples: Samples) -> dict[str, float]:
-    levels = {name: resting_level(name, values) for name, values in samples.items()}
-    if "gaze_yaw" in samples and "gaze_pitch" in samples:
-        direction = usual_direction(samples["gaze_yaw"], samples["gaze_pitch"])
-        levels["gaze_yaw"], levels["gaze_pitch"] = direction.tolist()
-    return levels

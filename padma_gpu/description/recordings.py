@@ -10,6 +10,7 @@ import numpy as np
 from padma_gpu.description.cues import Cue, choose_cues, signal_of
 from padma_gpu.description.design import Design, Person
 from padma_gpu.description.signals.clock import Clock
+from padma_gpu.description.signals.spans import Spans
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.files.study import Row, Study
 from padma_gpu.files.track import measure_names, read_columns
@@ -57,6 +58,11 @@ class Recording:
         """The row's start and end, within the recording."""
         start = float(self.clock.times[0]) if row.start is None else row.start
         return start, min(row.span[1], float(self.clock.ends[-1]))
+
+    def union(self, rows: list[Row]) -> np.ndarray:
+        """(stretches, 2) the starts and ends of the time that any of `rows` holds."""
+        starts, ends = np.transpose(sorted(map(self.limits, rows)))
+        return np.column_stack(Spans(starts, np.maximum.accumulate(ends)).joined(0))
 
     def within(self, rows: list[Row], moments: np.ndarray) -> np.ndarray:
         """For each moment, in order, the place of the first of `rows` that holds it, or -1."""

@@ -12,7 +12,7 @@ from padma_gpu.description.comparing import Trace, compare, course
 from padma_gpu.description.design import Design
 from padma_gpu.description.doubts import find_doubts, row_name
 from padma_gpu.description.people import Appearance
-from padma_gpu.description.rows import Fault, inputs_by_source
+from padma_gpu.description.rows import Fault
 from padma_gpu.description.signals.events import RULES
 from padma_gpu.description.signals.summaries import moments, usable_seconds
 from padma_gpu.description.summary import Summary, measures_in
@@ -37,13 +37,18 @@ class Gathered:
         owners = [design.people[row] for row in study.rows]
         self._shown = [study.rows[n] for n in in_turns(owners, _MOST_TIMELINES)]
         self._steps = int(np.clip(_ALL_STEPS // len(study.rows), _FEWEST_STEPS, _MOST_STEPS))
+        self._metadata: dict[tuple[str, str], dict[str, Any]] = {}
         self._traces: dict[Row, Trace] = {}
         self._timelines: dict[Row, Timeline] = {}
         self._found_in: dict[str, dict[str, None]] = {event: {} for event in RULES}
+        self._drawn_on: dict[str, dict[str, None]] = {event: {} for event in RULES}
+        self.covered: list[Summary] = []
+        """All the time that any row holds, once."""
 
     def add(self, row: Row, appearance: Appearance, values: np.ndarray) -> None:
         """`values` are the recording's measures side by side."""
         recording = appearance.recording
+        self._metadata[row.source.key] = recording.whole.outcome.metadata
         clock, (start, end) = recording.clock, recording.limits(row)
         steps = int(np.clip(round((end - start) / clock.step), 1, self._steps))
         edges = np.linspace(start, end, steps + 1)
@@ -52,17 +57,19 @@ class Gathered:
         for event in appearance.events:
             for signal in RULES[event].signals:
                 self._found_in[event] |= dict.fromkeys(recording.cues[signal].columns)
+            for signal in _showing(event):
+                self._drawn_on[event] |= dict.fromkeys(recording.cues[signal].columns)
         if row in self._shown and np.isfinite(means).any():
             levels = [cells.get(row, "") for cells in self._design.conditions.values()]
             unusable = usable_seconds(clock, edges) < np.diff(edges) / 2
             about = row_name(row), appearance.person.name, levels, start, end
             self._timelines[row] = Timeline(*about, unusable, _lanes(appearance, trace, start))
 
-    def events(self, summaries: Mapping[Row, Summary]) -> dict[str, dict[str, Any]]:
+    def events(self) -> dict[str, dict[str, Any]]:
         """Each event's figures over all rows, or None where it was never measured, and its rule."""
         events = {}
         for event, rule in RULES.items():
-            tallies = [each.tallies[event] for each in summaries.values() if event in each.tallies]
+            tallies = [each.tallies[event] for each in self.covered if event in each.tallies]
             figures: dict[str, Any] = dict.fromkeys(("count", "per_minute", "share"))
             if watched := sum(float(each.watched.sum()) for each in tallies):
                 count = sum(int(np.nansum(each.counts)) for each in tallies)
@@ -85,20 +92,23 @@ class Gathered:
         summaries = {row: each for row, each in described.items() if isinstance(each, Summary)}
         doubts = [
             doubt._replace(causes=[self._local(cause) for cause in doubt.causes])
-            for doubt in find_doubts(rows, described, inputs_by_source(run, study))
+            for doubt in find_doubts(rows, described, self._metadata)
         ]
+        # A warning about one recording is among the doubts.
+        paths = {str(source.path) for source in study.sources}
+        general = [text for text in run.warnings if text.partition(": ")[0] not in paths]
         return Description(
             study=self._title(),
             recordings=len(study.sources),
             people=len({person.name for person in design.people.values()} - {""}),
             rows=len(summaries),
-            seconds=sum(float(each.edges[-1] - each.edges[0]) for each in summaries.values()),
-            usable_seconds=sum(float(each.usable.sum()) for each in summaries.values()),
+            seconds=sum(each.seconds for each in self.covered),
+            usable_seconds=sum(float(each.usable.sum()) for each in self.covered),
             events=metrics["events"],
             plotted=self._plotted(summaries),
             timelines=[self._timelines[row] for row in self._shown if row in self._timelines],
             doubts=doubts,
-            notes=[self._local(note) for note in (*run.errors, *run.warnings)],
+            notes=[self._local(note) for note in (*run.errors, *general)],
             settings=metrics["settings"] | {"by": metrics["settings"]["by"] or None},
         )
 
@@ -108,7 +118,6 @@ class Gathered:
         for row in summaries:
             paths[row.source.key][row.path] = None
         comparisons = [compare(design, column, summaries) for column in design.conditions]
-        found_in = {event: list(names) for event, names in self._found_in.items()}
         return Plotted(
             comparisons=[each for each in comparisons if each.outcomes],
             course=course(design, self._traces, measures_in(summaries.values())),
@@ -117,8 +126,8 @@ class Gathered:
                 for source in study.sources
                 if source.key in paths
             ],
-            leading=[*(name for names in found_in.values() for name in names), *_LEADING],
-            drawn_on=found_in,
+            leading=[*(name for names in self._found_in.values() for name in names), *_LEADING],
+            drawn_on={event: list(names) for event, names in self._drawn_on.items()},
         )
 
     def _title(self) -> str:
@@ -145,6 +154,11 @@ class Gathered:
         return [folder / "file" for folder in deepest[:50]]
 
 
+def _showing(event: str) -> tuple[str, ...]:
+    """The signals in which an event can be seen. A nod's second one only rules others out."""
+    return RULES[event].signals if event == "look_away" else RULES[event].signals[:1]
+
+
 def _lanes(appearance: Appearance, trace: Trace, start: float) -> list[Lane]:
     """A lane for each event's measure, drawn even where the event could not be counted."""
     lanes, cues, end = [], appearance.recording.cues, start + trace.seconds
@@ -156,8 +170,7 @@ def _lanes(appearance: Appearance, trace: Trace, start: float) -> list[Lane]:
             count = int(np.diff(found.spans.starts.searchsorted([start, end]))[0])
             spans = found.spans.only((found.spans.ends > start) & (found.spans.starts < end))
             shares = ((np.column_stack(spans) - start) / trace.seconds).clip(0, 1)
-        signals = rule.signals if event == "look_away" else rule.signals[:1]
-        for n, signal in enumerate(signals):
+        for n, signal in enumerate(_showing(event)):
             name = cues[signal].columns[0]
             values = trace.values[:, trace.names.index(name)]
             lanes.append(Lane(name, values, event, None if n else count, shares))

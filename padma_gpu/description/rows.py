@@ -47,15 +47,10 @@ def _table(row: Row) -> str:
     return row.source.origin.rpartition(", row ")[0]
 
 
-def inputs_by_source(run: Run, study: Study) -> dict[tuple[str, str], dict[str, Any]]:
-    """Each recording's line of `inputs.csv`, by its source's key."""
-    lines = zip(study.sources, run.tables["inputs"].rows, strict=True)
-    return {source.key: line for source, line in lines}
-
-
 def failures(run: Run, study: Study, rows: list[Row]) -> dict[Row, Fault]:
     """Why each of these valid rows came to no frames."""
-    outcomes = inputs_by_source(run, study)
+    inputs = run.tables["inputs"].rows
+    outcomes = {source.key: line for source, line in zip(study.sources, inputs, strict=True)}
     said = dict(error.split(": ", 1) for error in run.errors if ": " in error)
     faults = {}
     for row in rows:

@@ -36,6 +36,10 @@ class Summary:
     fault: Fault
     """What is amiss with its recording, if anything."""
 
+    @property
+    def seconds(self) -> float:
+        return float(self.edges[-1] - self.edges[0])
+
     @cached_property
     def totals(self) -> dict[str, tuple[float, float]]:
         """Each mean and rate over all its windows, as an amount and the seconds to divide it by."""

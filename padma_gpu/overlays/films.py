@@ -17,10 +17,10 @@ from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.files.atomic import sweep
 from padma_gpu.files.frames import durations
-from padma_gpu.files.track import LANDMARK_NAMES, read_columns
+from padma_gpu.files.track import LANDMARK_NAMES, measure_names, read_columns
 from padma_gpu.notices import Noted, Progress
 from padma_gpu.options import Extraction
-from padma_gpu.report.drawing import Affects, Painter
+from padma_gpu.report.drawing import DRAWN_MEASURES, Affects, Painter
 from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.video.encoding import Look, video_writer
 from padma_gpu.video.frames import MAX_SIDE, MIN_SIDE
@@ -99,15 +99,17 @@ def _make(film: Film, target: Path, style: Style, threads: int) -> Generator[Non
     """Write one video, with a pause after each frame. If it is left there, nothing is written."""
     outcome, source = film.outcome, film.outcome.source
     assert outcome.track
-    _, times, flat, pose = read_columns(
-        outcome.track, outcome.metadata, LANDMARK_NAMES[: 2 * 68], POSE_NAMES
+    names = tuple(name for name in measure_names(outcome.metadata) if name in DRAWN_MEASURES)
+    _, times, flat, pose, values = read_columns(
+        outcome.track, outcome.metadata, LANDMARK_NAMES[: 2 * 68], POSE_NAMES, names
     )
+    measures = dict(zip(names, values.T, strict=True))
     if not len(times):
         raise InputError(f"{source.path}: the track has no frames")
     points, step = flat.reshape(-1, 2, 68).transpose(0, 2, 1), float(durations(times)[-1])
     if not (style.picture and outcome.has_pixels):
         look, points = _stage(points, outcome.metadata, style.max_size)
-        painter = Painter(look, points, pose, film.affects)
+        painter = Painter(look, points, pose, film.affects, measures)
         with video_writer(target, look, step, threads) as video:
             for n, time in enumerate((times - times[0]).tolist()):
                 video.fill(painter.ground)
@@ -120,7 +122,7 @@ def _make(film: Film, target: Path, style: Style, threads: int) -> Generator[Non
     with closing(frames):
         first = next(frames)
         look = Look.within(recording.width, recording.height, style.max_size).like(first)
-        painter = Painter(look, _zoomed(points, look), pose, film.affects)
+        painter = Painter(look, _zoomed(points, look), pose, film.affects, measures)
         with video_writer(target, look, step, threads, recording) as video:
             for frame in itertools.chain([first], frames):
                 # By time, because a damaged file need not give the same frames twice.

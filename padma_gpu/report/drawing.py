@@ -1,6 +1,7 @@
-"""Drawing landmarks, head pose and the affect straight into a video frame's planes."""
+"""Drawing landmarks, head pose, measures and the affect straight into a video frame's planes."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.util import find_spec
@@ -13,6 +14,7 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from padma_gpu.compute.jit import compiled, inner
 from padma_gpu.features.alignment import STROKES
+from padma_gpu.features.measures import EXPRESSIONS, GAZE_NAMES
 from padma_gpu.report.style import PALETTE
 from padma_gpu.video.encoding import Look, Planes
 
@@ -20,9 +22,15 @@ AT_REST, UNREAD = -1, -2
 _LINES = [pair for stroke in STROKES for pair in pairwise(stroke)]
 _NOSE = 30
 _DOTS, _AXES = [(n, n) for n in range(68)], [(_NOSE, 68 + n) for n in range(3)]
+_SIGHT = [(71, 73), (72, 74)]  # after the 68 points come the axes' tips and `gaze_lines`
+
+_EYES = slice(36, 48)
+_STRENGTHS = [name for name in EXPRESSIONS if not name.endswith(("_left", "_right"))]
+DRAWN_MEASURES = (*_STRENGTHS, *GAZE_NAMES)
 
 _AFFECTS = PALETTE[:-1]  # the last is too dark for the panel
 _ACROSS, _UP, _AHEAD, _DOT = "#d55e00", "#009e73", "#56b4e9", "#f0e442"
+_GAZE = "#cc79a7"
 _WHITE, _GREY, _BLACK, _GROUND = "#ffffff", "#999999", "#000000", "#22262c"
 _LONGEST = 32  # characters of an affect's name
 _FAR = 1e5  # pixels, past which a point is not drawn
@@ -133,17 +141,36 @@ def head_axes(pose: np.ndarray) -> np.ndarray:
     return np.array([across, up, (-sy, sp * cy)]).transpose(2, 0, 1)
 
 
+def gaze_lines(
+    points: np.ndarray, measures: Mapping[str, np.ndarray], lengths: np.ndarray
+) -> np.ndarray:
+    """(frames, 4, 2): the middle of each eye, then the far end of its line. NaN with no gaze."""
+    unknown = np.full(len(points), np.nan, np.float32)
+    yaw, pitch = (measures.get(name, unknown) for name in GAZE_NAMES)
+    ahead = head_axes(np.column_stack([pitch, yaw, np.zeros_like(yaw)]))[:, 2]
+    eyes = points[:, _EYES].reshape(-1, 2, 6, 2).mean(2)
+    return np.concatenate([eyes, eyes + (ahead * lengths[:, None])[:, None]], 1)
+
+
 class Painter:
     """Draws the frames of one track. `points` are (frames, 68, 2), in the video's pixels."""
 
     def __init__(
-        self, look: Look, points: np.ndarray, pose: np.ndarray, affects: Affects | None
+        self,
+        look: Look,
+        points: np.ndarray,
+        pose: np.ndarray,
+        affects: Affects | None,
+        measures: Mapping[str, np.ndarray] | None = None,
     ) -> None:
         self._points, self._pose, self._affects = points, pose, affects
         self._found = np.isfinite(points).all((1, 2))
         sizes = np.hypot(*np.ptp(points, axis=1).T) / math.sqrt(2)
         lengths = sizes[:, None, None] * np.array([[0.3], [0.3], [0.7]], np.float32)
         self._tips = points[:, _NOSE, None] + head_axes(pose) * lengths
+        measures = measures or {}
+        self._strengths = {name: measures[name] for name in _STRENGTHS if name in measures}
+        self._gaze = gaze_lines(points, measures, 0.7 * sizes)
         unmix = np.linalg.inv(look.colour[:, :3])
         self._inks = {
             name: (unmix @ (np.divide(ImageColor.getrgb(name), 255) - look.colour[:, 3])).round()
@@ -170,6 +197,8 @@ class Painter:
             (_DOTS, 2 * fine, 1, _DOT),
             (_AXES, 2 * fine + 0.8, 0.5, _BLACK),
             *(([a], 2 * fine, 1, c) for a, c in zip(_AXES, (_ACROSS, _UP, _AHEAD), strict=True)),
+            (_SIGHT, 1.5 * fine + 0.8, 0.5, _BLACK),
+            (_SIGHT, 1.5 * fine, 1, _GAZE),
         ]
         pens = [(r, opacity, *self._inks[c]) for pairs, r, opacity, c in groups for _ in pairs]
         return np.concatenate([pairs for pairs, *_ in groups]), np.array(pens)
@@ -179,10 +208,11 @@ class Painter:
         if not self._found[n]:
             self._heading(planes, "no face", _GREY, [])
             return
-        points = np.concatenate([self._points[n], self._tips[n]], dtype=float)
+        points = np.concatenate([self._points[n], self._tips[n], self._gaze[n]], dtype=float)
         _strokes(planes, points[self._pairs].reshape(-1, 4), self._pens)
         if np.isfinite(self._pose[n]).all():
             self._angles(planes, self._pose[n].tolist())
+        self._expressions(planes, n)
         if self._affects is None or (shown := int(self._affects.shown[n])) == UNREAD:
             return
         if shown == AT_REST:
@@ -207,6 +237,26 @@ class Painter:
         left = self._panel(planes, top, 3 * column - self._size, self._size * 5 // 4)
         for n, (name, angle) in enumerate(zip(("pitch", "yaw", "roll"), angles, strict=True)):
             self._write(planes, f"{name} {round(angle):+d}°", left + n * column, top)
+
+    def _expressions(self, planes: Planes, n: int) -> None:
+        """A bar for each strength, above the angles, as many as fit below the heading."""
+        bars = [(name, float(values[n])) for name, values in self._strengths.items()]
+        size = max(8, self._size * 4 // 5)
+        step, bottom = size * 5 // 4, self._height - 5 * self._pad - self._size * 5 // 4
+        room = (bottom - 7 * self._size) // step
+        if not (bars := [bar for bar in bars if math.isfinite(bar[1])][: max(room, 0)]):
+            return
+        top = (bottom - step * len(bars)) & ~1
+        labels = [_lettering(name, size) for name, _ in bars]
+        column = max(label.shape[1] for label in labels) + size // 2
+        left = self._panel(planes, top, column + 4 * size, step * len(bars))
+        ends, pens = [], []
+        for row, (label, (_, value)) in enumerate(zip(labels, bars, strict=True)):
+            _stamp(planes, label, left, top + row * step, self._inks[_WHITE])
+            x, y = left + column, top + row * step + 0.65 * size
+            ends += [(x, y, x + 3.7 * size * share, y) for share in (1, min(max(value, 0), 1))]
+            pens += [(size / 4, 0.3, *self._inks[_WHITE]), (size / 4, 1, *self._inks[_DOT])]
+        _strokes(planes, np.array(ends), np.array(pens))
 
     def _heading(
         self, planes: Planes, title: str, colour: str, bars: list[tuple[str, float]]

@@ -57,7 +57,7 @@ def _settings() -> Any:
 
 
 @contextmanager
-def _styled() -> Iterator[None]:
+def styled() -> Iterator[None]:
     with matplotlib.rc_context(_settings()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield
@@ -67,13 +67,13 @@ class Plot(Figure):
     """A figure whose labels stay plain text, and which saves as the same bytes each time."""
 
     def draw(self, renderer: Any) -> None:
-        with _styled():
+        with styled():
             super().draw(renderer)
 
     def savefig(self, fname: Any, **options: Any) -> None:
         if (options.get("format") or Path(str(fname)).suffix[1:]).lower() == "svg":
             options["metadata"] = {"Date": None, **(options.get("metadata") or {})}
-        with _styled():
+        with styled():
             super().savefig(fname, **options)
 
     def encoded(self, kind: str) -> bytes:
@@ -84,27 +84,27 @@ class Plot(Figure):
         return self.encoded("png")
 
 
-def _plot(width: float, height: float) -> Plot:
+def new_plot(width: float, height: float) -> Plot:
     return Plot(figsize=(width, min(height, _LONGEST)), dpi=150, layout="constrained")
 
 
-def _legend(figure: Plot, entries: Iterable[tuple[str, Any]], columns: int = 5) -> None:
+def add_legend(figure: Plot, entries: Iterable[tuple[str, Any]], columns: int = 5) -> None:
     if entries := list(entries):
         labels, handles = zip(*entries, strict=True)
         names = [short(label, 20) for label in labels]
         figure.legend(handles, names, loc="outside upper center", ncols=columns)
 
 
-def _rows(axes: Axes, labels: list[str]) -> None:
+def label_rows(axes: Axes, labels: list[str]) -> None:
     """A labelled row at each whole y, from the top down."""
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
 
 
-@_styled()
+@styled()
 def bars(chart: Bars) -> Plot:
-    figure, rows = _plot(6.4, 1 + 0.26 * len(chart.rows)), chart.rows
+    figure, rows = new_plot(6.4, 1 + 0.26 * len(chart.rows)), chart.rows
     axes, legend = figure.subplots(), {}
     axes.barh(range(len(rows)), [r.value for r in rows], 0.62, color=[r.colour for r in rows])
     if spans := [[(x, y) for x in row.interval] for y, row in enumerate(rows) if row.interval]:
@@ -115,27 +115,27 @@ def bars(chart: Bars) -> Plot:
         (legend["chance"],) = axes.plot(*np.array(marks).T, **diamond, clip_on=False)
     for y, row in enumerate(rows):
         axes.annotate(percent(row.value), (1, y), (42, -3), textcoords="offset points", ha="right")
-    _rows(axes, [short(row.label) for row in rows])
+    label_rows(axes, [short(row.label) for row in rows])
     axes.set(xlim=(0, 1), xlabel=chart.measure)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x")
-    _legend(figure, legend.items())
+    add_legend(figure, legend.items())
     return figure
 
 
-@_styled()
+@styled()
 def matrix(chart: Matrix) -> Plot:
     (height, width), shares = chart.counts.shape, chart.shares()
     cell = max(0.5 if width <= 12 else 0.3, 0.085 * len(f"{chart.counts.max():,}"))
     margin = 0.07 * max(len(short(name)) for name in chart.columns)
-    figure = _plot(1.8 + margin + cell * width, 0.9 + 0.7 * margin + cell * height)
+    figure = new_plot(1.8 + margin + cell * width, 0.9 + 0.7 * margin + cell * height)
     axes, colours = figure.subplots(), ListedColormap([shade(n / 100).cell for n in range(101)])
     xs, ys = np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5
     mesh = axes.pcolormesh(xs, ys, shares, cmap=colours, vmin=0, vmax=1, edgecolors=TROUGH, lw=0.5)
     for y, x in np.argwhere(chart.counts):
         colour = shade(shares[y, x]).text
         axes.text(x, y, f"{chart.counts[y, x]:,}", ha="center", va="center", color=colour)
-    _rows(axes, list(map(short, chart.rows)))
+    label_rows(axes, list(map(short, chart.rows)))
     columns = list(map(short, chart.columns))
     axes.set_xticks(range(width), columns, rotation=40, ha="right", rotation_mode="anchor")
     axes.set(xlabel="Predicted", ylabel="Reported", ylim=(height - 0.5, -0.5))
@@ -145,12 +145,12 @@ def matrix(chart: Matrix) -> Plot:
     return figure
 
 
-@_styled()
+@styled()
 def lines(chart: Lines) -> Plot:
     count = len(chart.panels)
     columns = count if count <= 4 else min(6, math.ceil(math.sqrt(count)))
     rows, legend = math.ceil(count / columns), {}
-    figure = _plot(*((6, 4) if count == 1 else (max(6, 0.6 + 2.2 * columns), 0.9 + 1.8 * rows)))
+    figure = new_plot(*((6, 4) if count == 1 else (max(6, 0.6 + 2.2 * columns), 0.9 + 1.8 * rows)))
     for n, (title, panel) in enumerate(chart.panels.items()):
         axes = figure.add_subplot(rows, columns, n + 1, xscale="log")
         for m, series in enumerate(panel):
@@ -170,13 +170,13 @@ def lines(chart: Lines) -> Plot:
         axes.grid(axis="y")
     figure.supxlabel(chart.x_label, fontsize=10)
     figure.supylabel(chart.y_label, fontsize=10)
-    _legend(figure, legend.items(), 4)
+    add_legend(figure, legend.items(), 4)
     return figure
 
 
-@_styled()
+@styled()
 def segments(chosen: list[Segment], affects: list[str]) -> Plot:
-    figure, outlines, colours = _plot(9, 1.3 + 0.38 * len(chosen)), [], []
+    figure, outlines, colours = new_plot(9, 1.3 + 0.38 * len(chosen)), [], []
     axes, unit = figure.subplots(), 0.6 / TALLEST
     for y, segment in enumerate(chosen):
         length, floor = segment.end - segment.start, y + 0.28
@@ -189,7 +189,7 @@ def segments(chosen: list[Segment], affects: list[str]) -> Plot:
         axes.text(1.01, y, caption, va="center", transform=axes.get_yaxis_transform())
     axes.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0))
     starts = [f" from {clock(each.start)}" if each.start else "" for each in chosen]
-    _rows(axes, [short(each.name) + start for each, start in zip(chosen, starts, strict=True)])
+    label_rows(axes, [short(each.name) + start for each, start in zip(chosen, starts, strict=True)])
     longest = max(each.end - each.start for each in chosen)
     axes.set(xlim=(0, longest), xlabel="Seconds from the segment's start")
     axes.spines["left"].set_visible(False)
@@ -198,14 +198,14 @@ def segments(chosen: list[Segment], affects: list[str]) -> Plot:
         legend.append(("indicative", Line2D([], [], color=INK, linewidth=1)))
     if any((each.steps["affect"] == NO_FACE).any() for each in chosen):
         legend.append(("no face", Patch(color=GHOST)))
-    _legend(figure, legend)
+    add_legend(figure, legend)
     return figure
 
 
-@_styled()
+@styled()
 def strips(chosen: list[Strip], affects: list[str]) -> Plot:
     (left, top, width, height), gap = BOX, 0.4
-    figure = _plot(6.6, 0.2 + 1.25 * len(chosen))
+    figure = new_plot(6.6, 0.2 + 1.25 * len(chosen))
     axes, strokes, colours = figure.subplots(), [], []
     for row, strip in enumerate(chosen):
         colour, y = timelines.affect_colour(strip.affect, affects), row * (height + gap)

@@ -11,7 +11,7 @@ import numpy as np
 
 from padma_gpu.description.signals import head
 from padma_gpu.description.signals.clock import Clock
-from padma_gpu.description.signals.spans import Spans, above, highest, lowest
+from padma_gpu.description.signals.spans import NO_SPANS, Spans, above, highest, lowest
 
 Signals = Mapping[str, np.ndarray]
 """(frames,) under the names, and on the scales, of a track's own measures and pose."""
@@ -46,6 +46,7 @@ EVENTS = tuple(RULES)
 _SMOOTHING = 0.2  # seconds, for expressions and gaze
 _BLINK_SMOOTHING = 1 / 15  # so that faster video is seen as the slowest is
 LONGEST_BLINK = 0.6
+_ABOVE_NOISE = 7  # times a usual change from frame to frame, which is about 5 sd of the noise
 _LOWERED = 0.55  # eye closure, above which the lids are too low for a blink to be told
 
 
@@ -106,10 +107,11 @@ def _blinks(clock: Clock, closure: np.ndarray, rule: Rule) -> Spans:
     floor = np.where(np.isfinite(closure), lowest(times, closure, around), np.nan)
     level = highest(times, floor, around)
     rise = np.where(level < _LOWERED, closure - level, 0 * closure)
-    if not (rise >= rule.high).any():
-        return above(clock, rise, rule.low, rule.high)
+    steps = abs(np.diff(closure))
+    if not (rise >= rule.high).any() or np.isnan(steps).all():
+        return NO_SPANS
     # The opening runs along the troughs of any noise, and so lies a little too low.
-    noise = float(np.nanquantile(rise, 0.4))
-    rise -= noise
-    spans = above(clock, rise, rule.low, max(rule.high, 4 * noise))
+    rise -= np.nanquantile(rise, 0.4)
+    least = max(rule.high, _ABOVE_NOISE * float(np.nanquantile(steps, 0.4)))
+    spans = above(clock, rise, rule.low, least)
     return spans.only(spans.lengths >= rule.shortest)

@@ -1,6 +1,7 @@
 """A person's own resting level of each measure, and the direction in which they usually look."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,11 +12,19 @@ _HIGHEST_REST = {"smile": 0.2, "brow_raise": 0.7, "brow_lower": 0.7}
 _CELL, _NEAR = 3.0, 10.0  # degrees
 
 
-def resting_level(name: str, samples: np.ndarray) -> float:
-    """Of one measure, from `samples` at even steps of time. NaN if there is none.
+def resting_levels(samples: Mapping[str, np.ndarray]) -> dict[str, float]:
+    """Of each measure, from its values at even steps of time. NaN where there is none."""
+    levels = {name: _resting_level(name, values) for name, values in samples.items()}
+    if "gaze_yaw" in samples and "gaze_pitch" in samples:
+        direction = usual_direction(samples["gaze_yaw"], samples["gaze_pitch"])
+        levels["gaze_yaw"], levels["gaze_pitch"] = direction.tolist()
+    return levels
 
-    A strength mostly rises from rest, so its rest is low among its values. The brows' strengths
-    also fall below their rest, and an angle goes both ways, so theirs lie nearer the middle.
+
+def _resting_level(name: str, samples: np.ndarray) -> float:
+    """A strength mostly rises from rest, so its rest is low among its values.
+
+    The brows' also fall below their rest, and an angle goes both ways: theirs lie near the middle.
     """
     name = name.removesuffix("_left").removesuffix("_right")
     if name.startswith("brow_"):

@@ -69,7 +69,7 @@ class Plotted:
     leading: list[str]
     """The measures that are drawn unless others are asked for."""
     drawn_on: dict[str, list[str]]
-    """For each event, the measures that it was found in."""
+    """For each event, the measures in which it can be seen."""
 
     def to_bytes(self) -> bytes:
         arrays = {f"comparison{n}": each.values for n, each in enumerate(self.comparisons)}
@@ -96,6 +96,23 @@ class Plotted:
         return cls(**document)
 
 
+class Series(NamedTuple):
+    """Every frame of one recording."""
+
+    name: str
+    times: np.ndarray
+    measures: dict[str, np.ndarray]
+    events: dict[str, np.ndarray]
+    """(events, 2) starts and ends of each kind."""
+
+    def between(self, start: float, end: float) -> "Series":
+        inside = (self.times >= start) & (self.times <= end)
+        if not inside.any():
+            raise InputError(f"{self.name}: no frame lies from {start:g} to {end:g} s")
+        measures = {name: values[inside] for name, values in self.measures.items()}
+        return self._replace(times=self.times[inside], measures=measures)
+
+
 class Lane(NamedTuple):
     """One measure through a row, with the event that it shows."""
 
@@ -103,7 +120,8 @@ class Lane(NamedTuple):
     values: np.ndarray
     """Means over equal steps of time."""
     event: str
-    count: int | None
+    begun: int | None
+    """How many of the event begin in the row; None if they were not counted."""
     spans: np.ndarray
     """(events, 2) starts and ends, as shares of the row's length."""
 

@@ -31,8 +31,9 @@ class Scale(NamedTuple):
         return [(float(self.place(tick)), number(tick, "g")) for tick in self.ticks]
 
 
-def scale(name: str, values: np.ndarray) -> Scale:
-    """Round ticks around `values`. It is never so narrow that noise would fill it."""
+def scale(name: str, *shown: np.ndarray) -> Scale:
+    """Round ticks around all that is `shown`. It is never so narrow that noise would fill it."""
+    values = np.concatenate([each.ravel() for each in shown])
     known = values[np.isfinite(values)]
     low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
     if unit(name) == "degrees":
@@ -47,7 +48,7 @@ def scale(name: str, values: np.ndarray) -> Scale:
 
 
 def lane_scale(name: str, values: np.ndarray) -> Scale:
-    """A strength's whole range, or 30° or more, so that rows can be compared by eye."""
+    """A strength's whole range, or at least 24°, so that rows can be compared by eye."""
     ends = np.array([0, 1])
     if unit(name) == "degrees":
         ends = np.nan_to_num(known_mean(values, 0)) + np.array([-12, 12])
@@ -55,7 +56,7 @@ def lane_scale(name: str, values: np.ndarray) -> Scale:
         ends = np.nan_to_num(known_mean(values, 0)) + np.array([-0.2, 0.2])
     elif name.endswith("_r"):
         ends = np.array([0, 4])
-    return scale(name, np.append(values, ends))
+    return scale(name, values, ends)
 
 
 def plural(event: str) -> str:
@@ -124,10 +125,6 @@ def covered(spans: np.ndarray) -> np.ndarray:
     np.add.at(changes, np.floor(spans[:, 0] * SIDE).astype(int), 1)
     np.add.at(changes, np.ceil(spans[:, 1] * SIDE).astype(int), -1)
     return changes.cumsum()[:-1] > 0
-
-
-def with_means(people: np.ndarray, means: np.ndarray) -> np.ndarray:
-    return np.vstack([people, means])
 
 
 def leading(outcomes: list[str], measures: list[str]) -> list[str]:
