@@ -2,22 +2,20 @@
 
 import os
 import re
-import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
 from padma_gpu.errors import InputError
-from padma_gpu.files.atomic import write_bytes
 from padma_gpu.files.sheets import MAX_BYTES
 from padma_gpu.files.sources import VIDEOS
-from padma_gpu.files.tables import rename_aside
 
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
-_SEAL = 18  # bytes in the comment that ends our files
 _ROOT = {
     "AUTHOR": "padma-gpu",
     "DATE": "1970-01-01T00:00:00Z",  # fixed, so that equal results are equal files
@@ -48,16 +46,54 @@ def _annotations(root: ElementTree.Element) -> Iterator[tuple[float, float, str,
     media = root.iter("MEDIA_DESCRIPTOR")
     videos = [medium for medium in media if medium.get("MIME_TYPE", "").startswith("video")]
     origin = float(videos[0].get("TIME_ORIGIN", 0)) if videos else 0.0  # a video can be offset
-    times = _slot_times(root)
-    notes = {note.attrib["ANNOTATION_ID"]: note for note in root.iterfind("TIER/ANNOTATION/*")}
-    tiers = root.findall("TIER")
-    for tier in tiers:
+    spans = _spans(root)
+    for tier in root.iterfind("TIER"):
         for note in tier.iterfind("ANNOTATION/*"):
+            if (name := note.attrib["ANNOTATION_ID"]) not in spans:
+                raise ValueError(f"annotation {name} refers to none that has times")
+            start, end = spans[name]
             text = (note.findtext("ANNOTATION_VALUE") or "").strip()
-            for _ in tiers:  # a reference takes the times of its parent, on a tier above
-                note = notes[note.get("ANNOTATION_REF") or note.attrib["ANNOTATION_ID"]]
-            start, end = (times[note.attrib[f"TIME_SLOT_REF{n}"]] + origin for n in (1, 2))
-            yield start / 1000, end / 1000, text, tier.attrib["TIER_ID"]
+            yield (start + origin) / 1000, (end + origin) / 1000, text, tier.attrib["TIER_ID"]
+
+
+def _spans(root: ElementTree.Element) -> dict[str, tuple[float, float]]:
+    """Each annotation's start and end in milliseconds, by its id.
+
+    On each tier, those that refer to one parent share its time equally. An association is the
+    only one on its tier, so it has all of that time.
+    """
+    times, spans = _slot_times(root), {}
+    for note in root.iter("ALIGNABLE_ANNOTATION"):
+        start, end = times[note.attrib["TIME_SLOT_REF1"]], times[note.attrib["TIME_SLOT_REF2"]]
+        spans[note.attrib["ANNOTATION_ID"]] = start, end
+    children: dict[str, dict[str, list[ElementTree.Element]]] = defaultdict(dict)  # parent, tier
+    for tier in root.iterfind("TIER"):
+        for note in tier.iter("REF_ANNOTATION"):
+            by_tier = children[note.attrib["ANNOTATION_REF"]]
+            by_tier.setdefault(tier.attrib["TIER_ID"], []).append(note)
+    parents = list(spans)
+    while parents:
+        parent = parents.pop()
+        for siblings in children.pop(parent, {}).values():
+            names, (start, end) = _in_order(siblings), spans[parent]
+            edges = np.linspace(start, end, len(names) + 1).tolist()
+            spans.update(zip(names, pairwise(edges), strict=True))
+            parents += names
+    return spans
+
+
+def _in_order(siblings: list[ElementTree.Element]) -> list[str]:
+    """Their ids, each after its PREVIOUS_ANNOTATION. Any that name none keep the file's order."""
+    previous = {note.attrib["ANNOTATION_ID"]: note.get("PREVIOUS_ANNOTATION") for note in siblings}
+    following = {before: name for name, before in previous.items() if before}
+    order = []
+    for first in (name for name, before in previous.items() if not before):
+        order.append(first)
+        while order[-1] in following:
+            order.append(following.pop(order[-1]))
+    if unplaced := previous.keys() - order:
+        raise ValueError(f"annotation {min(unplaced)} has no place in its subdivision's order")
+    return order
 
 
 def _slot_times(root: ElementTree.Element) -> dict[str, float]:
@@ -83,12 +119,10 @@ def _slot_times(root: ElementTree.Element) -> dict[str, float]:
     return times
 
 
-def write_elan(
-    path: Path, annotations: list[tuple[float, float, str, str]], video: Path
-) -> Path | None:
-    """Write annotations as `read_elan` gives them. Where two on a tier overlap, the first stands.
+def elan_bytes(annotations: list[tuple[float, float, str, str]], video: Path, path: Path) -> bytes:
+    """A file for `path`, of annotations as `read_elan` gives them.
 
-    A file there that anyone has changed since we wrote it is renamed, and its new name returned.
+    Where two on a tier overlap, the first stands.
     """
     add, root = ElementTree.SubElement, ElementTree.Element("ANNOTATION_DOCUMENT", _ROOT)
     header = add(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
@@ -112,18 +146,9 @@ def write_elan(
             for n, time in enumerate((first, last), 1):
                 names[f"TIME_SLOT_REF{n}"] = slot = f"ts{len(order) + 1}"
                 add(order, "TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(time))
-            own = add(add(tiers[tier], "ANNOTATION"), "ALIGNABLE_ANNOTATION", names)
-            add(own, "ANNOTATION_VALUE").text = text
+            note = add(add(tiers[tier], "ANNOTATION"), "ALIGNABLE_ANNOTATION", names)
+            add(note, "ANNOTATION_VALUE").text = text
     add(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="affect", TIME_ALIGNABLE="true")
     ElementTree.indent(root)
     text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
-    data, kept = f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode(), None
-    with suppress(OSError):  # there is none, or writing will say what is wrong
-        if (old := path.read_bytes()) != _sealed(old[:-_SEAL]):
-            kept = rename_aside(path)
-    write_bytes(path, _sealed(data))
-    return kept
-
-
-def _sealed(data: bytes) -> bytes:
-    return data + b"<!-- %08x -->\n" % zlib.crc32(data)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode()

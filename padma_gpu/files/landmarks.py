@@ -1,6 +1,9 @@
 """Reading the CSV files of OpenFace and py-feat."""
 
+import itertools
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,17 +18,27 @@ from padma_gpu.files.sources import IMAGES
 _SIZE = ["FrameWidth", "FrameHeight"]
 _SCALARS = ("frame", "timestamp", "success", "confidence", "FaceScore", *_SIZE)
 _POSE = ["pose_Rx", "pose_Ry", "pose_Rz"]
-
-
-def _block(axes: str) -> list[str]:
-    return [f"{axis}_{n}" for n in range(68) for axis in axes]
+_MESH_VERTICES = 478  # that py-feat's MediaPipe detector writes, as x_0 to x_477
+_MEASURE = re.compile(
+    r"""
+    AU\d\d(_[rc])?                                            # action units
+    | gaze_([01]_[xyz] | angle_[xy])                          # OpenFace's gaze
+    | gaze_(pitch | yaw | angle)                              # py-feat's gaze
+    | anger | disgust | fear | happiness | sadness | surprise | neutral       # its emotions
+    | Anger | Disgust | Fear | Happy | Sad | Surprise | Neutral | Contempt | valence | arousal
+    | _neutral | (brow | cheek | eye | jaw | mouth | nose)[A-Z][A-Za-z]+      # its blendshapes
+    """,
+    re.VERBOSE,
+)
+_EXPORT = "this is an export of a track; give the .parquet file beside it"
 
 
 @dataclass(frozen=True)
 class LandmarkTable:
     """One row for each face in each frame, in order of frames."""
 
-    tool: str
+    tracker: str
+    """One of "openface", "py-feat", and "py-feat-mesh" for py-feat's MediaPipe detector."""
     frame: np.ndarray
     """From 0."""
     time: np.ndarray | None
@@ -37,17 +50,19 @@ class LandmarkTable:
     """(rows, 68, 3), in millimetres."""
     pose: np.ndarray | None
     """(rows, 3), in degrees."""
+    measures: dict[str, np.ndarray]
+    """(rows,) for each of the tool's action units, gaze, emotions and blendshapes, by heading."""
     size: tuple[int, int] | None
     damage: str
 
 
-def read_landmarks(path: Path) -> LandmarkTable:
+def read_landmarks(path: Path, vertices: Sequence[int]) -> LandmarkTable:
+    """Of a file that has a whole face mesh, only the `vertices` for iBUG's 68 points are read."""
     names, delimiter = _header(path)
-    tool = _tool(path, names)
-    blocks = {axes: _block(axes) for axes in ("xy", "XYZ") if set(_block(axes)) <= set(names)}
-    if not blocks:
-        raise InputError(f"{path}: it has no landmarks; OpenFace writes them with -2Dfp -3Dfp")
-    kinds = dict.fromkeys([*(n for block in blocks.values() for n in block), *_POSE], pa.float32())
+    tracker = _tracker(path, names)
+    blocks = _landmark_columns(path, names, vertices if tracker == "py-feat-mesh" else None)
+    measures = list(filter(_MEASURE.fullmatch, names))
+    kinds = dict.fromkeys(itertools.chain(*blocks.values(), _POSE, measures), pa.float32())
     kinds |= dict.fromkeys(_SCALARS, pa.float64()) | {"input": pa.binary()}
     kinds = {name: kind for name, kind in kinds.items() if name in names}
     table, damage = _rows(path, names, delimiter, kinds)
@@ -73,6 +88,8 @@ def read_landmarks(path: Path) -> LandmarkTable:
     if (np.diff(frame) < 0).any():
         table, frame = table.take(np.argsort(frame, kind="stable")), np.sort(frame)
     points = {axes: matrix(block).reshape(-1, 68, len(axes)) for axes, block in blocks.items()}
+    if _is_openface_export(names, points, numbers("success")):
+        raise InputError(f"{path}: {_EXPORT}")
     spans = [np.ptp(each, axis=1) for each in points.values()]  # a failed fit can be all zeros
     found = np.all([np.isfinite(s).all(1) & (s[:, :2] > 0).all(1) for s in spans], 0)
     if (success := numbers("success")) is not None:
@@ -81,15 +98,16 @@ def read_landmarks(path: Path) -> LandmarkTable:
     confidence = np.where(found, 1 if score is None else np.nan_to_num(score, nan=1), np.nan)
     size = matrix(_SIZE)[0] if "FrameWidth" in kinds else np.array([np.nan])
     return LandmarkTable(
-        tool,
-        frame.astype(np.int64),
-        numbers("timestamp"),
-        confidence.astype(np.float32),
-        points.get("xy"),
-        points.get("XYZ"),
-        np.degrees(matrix(_POSE)) if set(_POSE) <= set(kinds) else None,
-        (int(size[0]), int(size[1])) if np.isfinite(size).all() else None,
-        damage,
+        tracker=tracker,
+        frame=frame.astype(np.int64),
+        time=numbers("timestamp"),
+        confidence=confidence.astype(np.float32),
+        pixels=points.get("xy"),
+        solid=points.get("XYZ"),
+        pose=np.degrees(matrix(_POSE)) if set(_POSE) <= set(kinds) else None,
+        measures={name: table[name].to_numpy() for name in measures},
+        size=(int(size[0]), int(size[1])) if np.isfinite(size).all() else None,
+        damage=damage,
     )
 
 
@@ -97,24 +115,70 @@ def _header(path: Path) -> tuple[list[str], str]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         line = file.readline(1 << 20)
     delimiter = max(",;\t", key=line.count)
-    return [name.strip().strip('"') for name in line.split(delimiter)], delimiter
+    return [name.strip().strip('" ') for name in line.split(delimiter)], delimiter
 
 
-def _tool(path: Path, names: list[str]) -> str:
-    if names == OPENFACE_COLUMNS or "found" in names:
-        raise InputError(f"{path}: this is an export of a track; give the .parquet file beside it")
+def _tracker(path: Path, names: list[str]) -> str:
+    if "found" in names:
+        raise InputError(f"{path}: {_EXPORT}")
     if "FaceRectX" in names or "FaceScore" in names or ("input" in names and "x_0" in names):
-        return "py-feat"
+        return "py-feat-mesh" if f"x_{_MESH_VERTICES - 1}" in names else "py-feat"
     if {"success", "timestamp", "confidence", "X_0"} & set(names):
         return "openface"
     raise InputError(f"{path}: not a file from OpenFace or py-feat")
 
 
-def _rows(path: Path, names: list[str], delimiter: str, kinds: dict) -> tuple[pa.Table, str]:
-    broken: list[object] = []
+def _is_openface_export(
+    names: list[str], points: dict[str, np.ndarray], success: np.ndarray | None
+) -> bool:
+    """Whether we wrote the file, with or without gaze, in OpenFace's layout.
 
-    def skip(row: object) -> str:
-        broken.append(row)
+    OpenFace can write the very same columns. But it gives every landmark, to one decimal place,
+    where we give two places, and no millimetres if the picture's size is unknown.
+    """
+
+    def apart_from_gaze(columns: Sequence[str]) -> list[str]:
+        return [name for name in columns if not name.startswith("gaze_")]
+
+    if apart_from_gaze(names) != apart_from_gaze(OPENFACE_COLUMNS):
+        return False
+    tenths = 10 * points["XYZ"][success == 1][:100]
+    return bool(len(tenths)) and not np.allclose(tenths, tenths.round(), rtol=0, atol=0.05)
+
+
+def _landmark_columns(
+    path: Path, names: list[str], vertices: Sequence[int] | None
+) -> dict[str, list[str]]:
+    """The columns of "xy" and of "XYZ", where the file has them: 68 points, or these `vertices`."""
+    count = 68 if vertices is None else _MESH_VERTICES
+    present = set()
+    for axis in "xyXYZ":
+        if found := set(filter(re.compile(rf"{axis}_\d+").fullmatch, names)):
+            if found != {f"{axis}_{n}" for n in range(count)}:
+                raise InputError(
+                    f"{path}: its {len(found)} {axis}_ columns are not a known set of landmarks: "
+                    f"{axis}_0 to {axis}_67, or py-feat's mesh of {_MESH_VERTICES}"
+                )
+            present.add(axis)
+    blocks = {
+        axes: [f"{axis}_{n}" for n in vertices or range(68) for axis in axes]
+        for axes in ("xy", "XYZ")
+        if set(axes) <= present
+    }
+    if not blocks:
+        raise InputError(f"{path}: it has no landmarks; OpenFace writes them with -2Dfp -3Dfp")
+    return blocks
+
+
+def _rows(path: Path, names: list[str], delimiter: str, kinds: dict) -> tuple[pa.Table, str]:
+    """The columns named in `kinds`, less blank rows; and what was damaged."""
+    if twice := [name for name, count in Counter(names).items() if count > 1 and name in kinds]:
+        raise InputError(f"{path}: more than one column is named {twice[0]}")
+    broken: list[str] = []
+
+    def skip(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.strip():
+            broken.append(row.text)
         return "skip"
 
     try:
@@ -132,6 +196,9 @@ def _rows(path: Path, names: list[str], delimiter: str, kinds: dict) -> tuple[pa
             )
     except pa.ArrowInvalid as error:
         raise InputError(f"{path}: cannot be read: {error}") from error
+    if "frame" in kinds and table["frame"].null_count:  # a spreadsheet's blank rows are `,,,`
+        numbers = [table[name].to_numpy() for name in kinds if name != "input"]
+        table = table.filter(~np.isnan(numbers).all(0))
     if not len(table):
         raise InputError(f"{path}: it has no rows")
     return table, f"{len(broken)} row(s) were cut off" if broken else ""
