@@ -62,10 +62,12 @@ def describe(
     """
     if bin is not None and not (isinstance(bin, Real) and SHORTEST_BIN <= bin < math.inf):
         raise InputError(f"bin must be at least {SHORTEST_BIN} seconds, not {bin!r}")
-    with Run(out, progress, **options) as run:
+    with Run(out, progress, "describe", **options) as run:
         study, rows, invalid = read_rows(run, inputs)
         design = read_design(study.rows, [by] if isinstance(by, str) else by, baseline)
-        run.folder.prepare(_FILES, study.files)
+        endings = outputs.MEASURES, outputs.ELAN
+        names = [f"{source.name}{ending}" for source in study.sources for ending in endings]
+        run.folder.prepare([*_FILES, *names], study.files)
         gathered, lacks = Gathered(study, design), Lacks()
         summaries: dict[Row, Summary] = {}
         events: dict[tuple[str, str], list[dict[str, Any]]] = {}
@@ -78,8 +80,7 @@ def describe(
             lines = [line for each in appearances for line in outputs.event_lines(each)]
             lines.sort(key=lambda line: line["start"])
             events[recording.whole.row.source.key] = lines
-            outputs.write_measures(run, recording)
-            outputs.write_annotations(run, recording, lines)
+            outputs.write_recording(run, recording, lines)
             lacks.add(recording)
         if not summaries:
             raise InputError("nothing could be described")

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from padma_gpu.description.people import Appearance
 from padma_gpu.description.recordings import Recording
-from padma_gpu.files.atomic import atomic
-from padma_gpu.files.elan import write_elan
+from padma_gpu.files.elan import elan_bytes
+from padma_gpu.files.frames import frames_csv
 from padma_gpu.runs.run import Run
 
 EVENT_COLUMNS = ("path", "event", "start", "end", "duration", "subject", "face", "row")
@@ -31,20 +30,21 @@ def event_lines(appearance: Appearance) -> list[dict[str, Any]]:
     return lines
 
 
-def write_measures(run: Run, recording: Recording) -> None:
+def write_recording(run: Run, recording: Recording, events: list[dict[str, Any]]) -> None:
+    """Its measures, and an ELAN file with a tier for each kind of event."""
+    source = recording.whole.outcome.source
+    origin = run.origin(row for rows in recording.rows.values() for row in rows)
+    run.folder.write(f"{source.name}{MEASURES}", frames_csv([_frames(recording)]), origin)
+    annotations = [(line["start"], line["end"], line["event"], line["event"]) for line in events]
+    name = f"{source.name}{ELAN}"
+    run.folder.write(name, elan_bytes(annotations, source.path, run.folder.path / name), origin)
+
+
+def _frames(recording: Recording) -> pa.Table:
     """A line for every frame, with blanks where it is not usable."""
     whole = recording.whole
     columns = {"frame": whole.frames, "time": whole.times.round(6)}
     columns["usable"] = recording.clock.usable.astype(np.int8)
     for name, values in recording.measures.items():
         columns[name] = pa.array(values.round(4), mask=np.isnan(values))
-    with atomic(run.folder.path / f"{whole.outcome.source.name}{MEASURES}") as scratch:
-        with scratch.open("wb") as file:
-            pyarrow.csv.write_csv(pa.table(columns), file)
-
-
-def write_annotations(run: Run, recording: Recording, events: list[dict[str, Any]]) -> None:
-    """An ELAN file with a tier for each kind of event."""
-    source = recording.whole.outcome.source
-    annotations = [(line["start"], line["end"], line["event"], line["event"]) for line in events]
-    write_elan(run.folder.path / f"{source.name}{ELAN}", annotations, source.path)
+    return pa.table(columns)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,6 @@ from padma_gpu.description.signals.clock import Clock
 from padma_gpu.description.signals.spans import Spans
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.files.study import Row, Study
-from padma_gpu.files.track import measure_names, read_columns
 from padma_gpu.runs.run import Run
 from padma_gpu.study.segments import Segment, load_segments
 
@@ -38,10 +37,7 @@ class Recording:
     @cached_property
     def measures(self) -> dict[str, np.ndarray]:
         """The track's measures and the head's pose; NaN in frames that are not usable."""
-        outcome = self.whole.outcome
-        names = tuple(measure_names(outcome.metadata))
-        measures = dict(zip(names, read_columns(outcome.track, outcome.metadata, names)[2].T))
-        columns = measures | dict(zip(POSE_NAMES, self.whole.pose.T, strict=True))
+        columns = self.whole.measures | dict(zip(POSE_NAMES, self.whole.pose.T, strict=True))
         usable = self.clock.usable
         return {name: np.where(usable, values, np.nan) for name, values in columns.items()}
 
@@ -74,15 +70,13 @@ class Recording:
 
 def load_recordings(run: Run, study: Study, design: Design) -> Iterator[list[Recording]]:
     """In batches that hold all the recordings of their people, whose rest depends on them all."""
-    wholes = [Row(str(source.path), source) for source in study.sources]
-    with_wholes = replace(study, rows=[*wholes, *study.rows])
     options = run.extraction_with(appearance=False, measures=True)
     people = defaultdict(set)
     for row in study.rows:
         people[row.source.key].add(design.people[row])
     to_come = Counter(person for shown in people.values() for person in shown)
     keys, awaited, batch = iter(people), set(), []
-    for whole, *segments in load_segments(run, with_wholes, options, "Describing"):
+    for whole, *segments in load_segments(run, study, options, "Describing", with_whole=True):
         for key in keys:  # this recording, and any before it that failed
             to_come.subtract(people[key])
             awaited |= people[key]

@@ -65,14 +65,25 @@ class Segment:
 
 
 def load_segments(
-    run: Run, study: Study, options: Extraction, stage: str = "Reading", shard: Shard = WHOLE
+    run: Run,
+    study: Study,
+    options: Extraction,
+    stage: str = "Reading",
+    shard: Shard = WHOLE,
+    with_whole: bool = False,
 ) -> Iterator[list[Segment]]:
-    """Extract what has no track yet, and yield the segments of one recording after another."""
+    """Extract what has no track yet, and yield the segments of one recording after another.
+
+    `with_whole` puts before each recording's segments one more, of all its frames.
+    """
     outcomes, rows = gather_tracks(run, study, options, shard), defaultdict(list)
     for row in run.note(without_shared_faces(study, outcomes)):
         rows[row.source.key].append(row)
     for n, outcome in enumerate(outcomes, 1):
-        if segments := run.note(cut_track(outcome, rows[outcome.source.key], options)):
+        wanted = rows[outcome.source.key]
+        if with_whole:
+            wanted = [Row(str(outcome.source.path), outcome.source), *wanted]
+        if segments := run.note(cut_track(outcome, wanted, options)):
             yield segments
         run.progress(stage, n / len(outcomes), 0)
 

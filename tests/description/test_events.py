@@ -94,6 +94,15 @@ def test_a_brief_loss_of_the_face_splits_no_event_and_makes_none():
     assert counts(events_in(signals, usable=usable)) == {"smile": 1, "look_away": 1}
 
 
+def test_with_the_eyes_hidden_a_lowered_head_is_a_look_away_and_a_blink_ends_none():
+    signals = perform([Act("look_away", 2, 4)], TIMES)
+    down = (TIMES > 10) & (TIMES < 14)
+    signals["pitch"] += 25 * down
+    for name in ("gaze_yaw", "gaze_pitch"):
+        signals[name][down | (abs(TIMES - 4) < 0.3) | (TIMES > 17)] = np.nan
+    np.testing.assert_allclose(events_in(signals)["look_away"], [[2, 10], [6, 14]], atol=0.15)
+
+
 def test_an_event_does_not_span_a_hole_in_the_recording():
     times = np.append(TIMES, 100 + TIMES)
     smiles = events_in(perform([Act("smile", 18, 84)], times), times)["smile"]

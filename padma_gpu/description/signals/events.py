@@ -75,13 +75,28 @@ def find_events(clock: Clock, signals: Signals, rest: Mapping[str, float]) -> di
             spans = head.nods(watched, values[0], values[1], rule.high)
         elif event == "head_shake":
             spans = head.shakes(watched, values[0], values[1], rule.high)
+        elif event == "look_away":
+            spans = _held(watched, _gaze_distance(watched, signals, rest, rule), rule)
         else:
-            offsets = [
-                watched.smoothed(signals[name], _SMOOTHING) - rest[name] for name in rule.signals
-            ]
-            spans = _held(watched, np.hypot(*offsets) if offsets[1:] else offsets[0], rule)
+            above_rest = watched.smoothed(values[0], _SMOOTHING) - rest[rule.signals[0]]
+            spans = _held(watched, above_rest, rule)
         found[event] = Found(spans, watched)
     return found
+
+
+def _gaze_distance(
+    clock: Clock, signals: Signals, rest: Mapping[str, float], rule: Rule
+) -> np.ndarray:
+    """Degrees from the usual direction. Where the lids hide the eyes, a turned head tells."""
+
+    def distance(*names: str) -> np.ndarray:
+        return np.hypot(*(clock.smoothed(signals[name], _SMOOTHING) - rest[name] for name in names))
+
+    of_gaze = distance(*rule.signals)
+    if not (hidden := np.isnan(of_gaze) & clock.usable).any():
+        return of_gaze
+    of_head = distance("yaw", "pitch")
+    return np.where(hidden & (of_head > rule.low), of_head, of_gaze)
 
 
 def _held(clock: Clock, distance: np.ndarray, rule: Rule) -> Spans:
