@@ -68,29 +68,13 @@ def describe(
         endings = outputs.MEASURES, outputs.ELAN
         names = [f"{source.name}{ending}" for source in study.sources for ending in endings]
         run.folder.prepare([*_FILES, *names], study.files)
-        gathered, lacks = Gathered(study, design), Lacks()
-        summaries: dict[Row, Summary] = {}
-        events: dict[tuple[str, str], list[dict[str, Any]]] = {}
-        bins = 0
-        for recording, appearances in _recordings(run, study, design):
-            edges = _edges(recording, bin)
-            bins += sum(len(each) - 1 for each in edges.values())
-            _check_bins(bin, bins)
-            summaries |= _summaries(appearances, edges, gathered)
-            lines = [line for each in appearances for line in outputs.event_lines(each)]
-            lines.sort(key=lambda line: line["start"])
-            events[recording.whole.row.source.key] = lines
-            outputs.write_recording(run, recording, lines)
-            lacks.add(recording)
-        if not summaries:
-            raise InputError("nothing could be described")
-        run.warnings += lacks.warnings()
+        gathered = Gathered(study, design)
+        summaries, events = _describe_recordings(run, study, design, bin, gathered)
         faults = invalid | failures(run, study, [row for row in study.rows if row not in summaries])
         described: dict[Row, Summary | Fault] = {**summaries, **faults}
         levels = run.note(baselines(design, summaries))
-        all_events = [line for source in study.sources for line in events.get(source.key, [])]
         run.write_table("summary.csv", summary_table(rows, described, design, levels, bool(bin)))
-        run.write_table("events.csv", Table(all_events, outputs.EVENT_COLUMNS))
+        run.write_table("events.csv", Table(events, outputs.EVENT_COLUMNS))
         settings = run.settings(bin=bin and float(bin), baseline=design.baseline)
         settings = {name: value for name, value in settings.items() if name not in _UNUSED}
         settings["by"] = list(design.conditions)
@@ -100,6 +84,29 @@ def describe(
         run.write(contents.NAME, shown.plotted.to_bytes())
         run.write(page.NAME, page.description_page(shown))
         return run.result(Described, metrics=metrics)
+
+
+def _describe_recordings(
+    run: Run, study: Study, design: Design, width: float | None, gathered: Gathered
+) -> tuple[dict[Row, Summary], list[dict[str, Any]]]:
+    """Write each recording's files. Returns the rows' summaries, and the lines of `events.csv`."""
+    summaries: dict[Row, Summary] = {}
+    events, lacks, bins = [], Lacks(), 0
+    with outputs.recording_writer(run) as write:
+        for recording, appearances in _recordings(run, study, design):
+            edges = _edges(recording, width)
+            bins += sum(len(each) - 1 for each in edges.values())
+            _check_bins(width, bins)
+            summaries |= _summaries(appearances, edges, gathered)
+            lines = [line for each in appearances for line in outputs.event_lines(each)]
+            lines.sort(key=lambda line: line["start"])
+            events += lines
+            write(recording, lines)
+            lacks.add(recording)
+    if not summaries:
+        raise InputError("nothing could be described")
+    run.warnings += lacks.warnings()
+    return summaries, events
 
 
 def _recordings(

@@ -58,7 +58,8 @@ def course(design: Design, traces: Mapping[Row, Trace], measures: list[str]) -> 
     column = few[0] if few else ""
     cells = design.conditions[column] if few else dict.fromkeys(traces, "")
     levels, rows = _levels(cells), [row for row in cells if row in traces]
-    seconds = float(np.median([traces[row].seconds for row in rows])) if rows else 0.0
+    lengths = sorted(traces[row].seconds for row in rows)
+    seconds = lengths[len(lengths) // 4] if rows else 0.0  # later, the mean is of other people
     moments = (np.arange(_STEPS) + 0.5) * seconds / _STEPS
     groups: dict[tuple[str, Person], list[Row]] = defaultdict(list)
     for row in rows:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from padma_gpu.description.signals.events import RULES
+
 
 class Cue(NamedTuple):
     """The mean of some columns, which `scale` brings to the scale of our own measure."""
@@ -19,7 +21,7 @@ _RADIANS = 180 / math.pi
 
 _OTHER_TOOLS = {
     "eye_closure": [
-        Cue(("AU45_r",), _INTENSITY),
+        Cue(("AU45_r",), 1 / 3),
         Cue(("eyeBlinkLeft", "eyeBlinkRight")),
         Cue(("AU43",), 0.6),
     ],
@@ -52,6 +54,14 @@ def choose_cues(measures: Mapping[str, np.ndarray]) -> dict[str, Cue]:
                 chosen[signal] = cue
                 break
     return chosen
+
+
+def possible_events(cues: Mapping[str, Cue], landmarker: str | None) -> list[str]:
+    events = [event for event, rule in RULES.items() if set(rule.signals) <= set(cues)]
+    if (landmarker or "").startswith("py-feat"):
+        # Its pitch is inferred from flat points, and jumps as the eyes and mouth move.
+        events.remove("nod")
+    return events
 
 
 def signal_of(cue: Cue, measures: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -19,24 +19,22 @@ def lacks(recording: Recording) -> list[str]:
     clock, outcome, causes = recording.clock, recording.whole.outcome, []
     if not clock.usable.any():
         return []
-    possible = {
-        event: rule
-        for event, rule in RULES.items()
-        if all(name in recording.cues for name in rule.signals)
-    }
+    possible = {event: RULES[event] for event in recording.events}
     if absent := ", ".join(event for event in RULES if event not in possible):
         if outcome.metadata.get("format", 2) == 1:
             why = "the track is older than expression strengths and gaze, which need its video"
         else:
-            why = f"{outcome.landmarker or 'the track'} gave no measure for them"
-        causes.append(f"no {absent}: {why}")
+            why = "the source has no measure that shows them well"
+        causes.append(f"{absent} not measured: {why}")
     rates = {rule.least_rate for rule in possible.values()}
     too_slow = {rate for rate in rates if not clock.at_least(rate).usable.any()}
     if missed := ", ".join(name for name, rule in possible.items() if rule.least_rate in too_slow):
         if len(clock.times) == 1:
-            causes.append("no events: it is a single picture")
+            causes.append("events not measured: it is a single picture")
         else:
-            causes.append(f"no {missed}: {1 / clock.step:.3g} frames a second are too few")
+            causes.append(
+                f"{missed} not measured: {1 / clock.step:.3g} frames a second are too few"
+            )
     return causes
 
 
@@ -45,10 +43,18 @@ class Lacks:
 
     def __init__(self) -> None:
         self._paths: dict[str, list[str]] = defaultdict(list)
+        self._trackers: set[str] = set()
 
     def add(self, recording: Recording) -> None:
+        self._trackers.add(recording.whole.outcome.landmarker or "an unknown tracker")
         for cause in lacks(recording):
             self._paths[cause].append(str(recording.whole.outcome.source.path))
 
     def warnings(self) -> list[str]:
-        return [f"{listed(paths)}: {cause}" for cause, paths in self._paths.items()]
+        warnings = [f"{listed(paths)}: {cause}" for cause, paths in self._paths.items()]
+        if len(self._trackers) > 1:
+            warnings.append(
+                f"The tracks come from {listed(sorted(self._trackers))}, whose angles and counts "
+                "are not interchangeable. Compare conditions within one of them."
+            )
+        return warnings

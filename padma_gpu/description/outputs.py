@@ -1,5 +1,9 @@
 """The lines of `events.csv`, and the two files that each recording gets."""
 
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,6 +17,7 @@ from padma_gpu.runs.run import Run
 
 EVENT_COLUMNS = ("path", "event", "start", "end", "duration", "subject", "face", "row")
 MEASURES, ELAN = ".measures.csv", ".events.eaf"
+_WRITERS = 3
 
 
 def event_lines(appearance: Appearance) -> list[dict[str, Any]]:
@@ -30,7 +35,23 @@ def event_lines(appearance: Appearance) -> list[dict[str, Any]]:
     return lines
 
 
-def write_recording(run: Run, recording: Recording, events: list[dict[str, Any]]) -> None:
+@contextmanager
+def recording_writer(run: Run) -> Iterator[Callable[[Recording, list[dict[str, Any]]], None]]:
+    """Writes recordings' files on other threads, so that the disk is not waited for."""
+    under_way: deque[Future[None]] = deque()
+
+    def write(recording: Recording, events: list[dict[str, Any]]) -> None:
+        under_way.append(pool.submit(_write_recording, run, recording, events))
+        if len(under_way) > _WRITERS:
+            under_way.popleft().result()
+
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        yield write
+        for each in under_way:
+            each.result()
+
+
+def _write_recording(run: Run, recording: Recording, events: list[dict[str, Any]]) -> None:
     """Its measures, and an ELAN file with a tier for each kind of event."""
     source = recording.whole.outcome.source
     origin = run.origin(row for rows in recording.rows.values() for row in rows)

@@ -46,9 +46,8 @@ def find_appearances(batch: list[Recording], with_rest: bool) -> Iterator[Appear
             usual = resting_levels(_joined(samples))
             for each, sampled in zip(alike, samples, strict=True):
                 enough = len(frames[each]) >= _ENOUGH * _SAMPLES
-                events = find_events(
-                    each.clock, each.signals, resting_levels(sampled) if enough else usual
-                )
+                levels = resting_levels(sampled) if enough else usual
+                events = find_events(each.clock, each.signals, levels, each.events)
                 yield Appearance(each, person, events, rest)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from padma_gpu.description.cues import Cue, choose_cues, signal_of
+from padma_gpu.description.cues import Cue, choose_cues, possible_events, signal_of
 from padma_gpu.description.design import Design, Person
 from padma_gpu.description.signals.clock import Clock
 from padma_gpu.description.signals.spans import Spans
@@ -44,6 +44,11 @@ class Recording:
     @cached_property
     def cues(self) -> dict[str, Cue]:
         return choose_cues(self.measures)
+
+    @cached_property
+    def events(self) -> list[str]:
+        """Those that its measures allow."""
+        return possible_events(self.cues, self.whole.outcome.landmarker)
 
     @cached_property
     def signals(self) -> dict[str, np.ndarray]:

@@ -162,9 +162,7 @@ def _showing(event: str) -> tuple[str, ...]:
 def _lanes(appearance: Appearance, trace: Trace, start: float) -> list[Lane]:
     """A lane for each event's measure, drawn even where the event could not be counted."""
     lanes, cues, end = [], appearance.recording.cues, start + trace.seconds
-    for event, rule in RULES.items():
-        if not all(signal in cues for signal in rule.signals):
-            continue
+    for event in appearance.recording.events:
         count, shares = None, np.zeros((0, 2))
         if found := appearance.events.get(event):
             count = int(np.diff(found.spans.starts.searchsorted([start, end]))[0])

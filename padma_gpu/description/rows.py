@@ -1,5 +1,6 @@
 """Every row that the user gave, valid or not, and why one could not be described."""
 
+import itertools
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,6 +60,9 @@ def failures(run: Run, study: Study, rows: list[Row]) -> dict[Row, Fault]:
             cause = outcome["cause"].removeprefix(f"{outcome['path']}: ")
         else:
             places = row.source.origin or row.path, outcome["track"]
-            cause = next((said[each] for each in places if each in said), "it could not be read")
+            # An error that leaves out several rows is given under one of them.
+            mentions = (text for text in said.values() if f" {row.path}," in text)
+            causes = itertools.chain((said[each] for each in places if each in said), mentions)
+            cause = next(causes, "it was left out; see the errors")
         faults[row] = Fault("failed", cause)
     return faults

@@ -55,7 +55,7 @@ def test_the_page_stays_small_with_many_people(tmp_path):
     acted(path := tmp_path / "a.parquet", [Act("smile", 2, 4)])
     sizes = []
     for count in (300, 1000):
-        table = pd.DataFrame({"path": path, "subject": np.arange(count) // 2})
+        table = pd.DataFrame({"path": path, "participant": np.arange(count) // 2})
         pg.describe(table.assign(condition=np.arange(count) % 2), tmp_path / "out")
         sizes.append((tmp_path / "out/report.html").stat().st_size)
     assert sizes[1] < 1.05 * sizes[0] < 1 << 20

@@ -120,7 +120,7 @@ def test_what_a_source_cannot_give_is_blank_and_said():
     assert pose.nod_count == 1 and np.isnan([pose.smile_mean, pose.blink_per_minute]).all()
     assert slow.smile_count == 1 and np.isnan([slow.blink_count, slow.nod_per_minute]).all()
     assert photo.smile_mean == 0 and np.isnan([photo.smile_sd, photo.smile_count]).all()
-    assert "no blink, smile" in pose.cause and "5 frames a second" in slow.cause
+    assert "blink, smile" in pose.cause and "5 frames a second" in slow.cause
     assert len(result.warnings) == 3 and not result.errors
 
 
@@ -158,7 +158,7 @@ def test_two_people_in_one_recording_have_their_own_rests():
     times = np.arange(600) / 30
     signals = perform([Act("frown", 14, 2)], times)
     signals["brow_lower"] += 0.4 * (times >= 10)
-    save("a.parquet", times, signals)
+    save("a.parquet", times, signals, found=abs(times - 10) > 0.3)
     table = {"path": "a.parquet", "subject": ["ana", "ben"], "start": [0, 10.5], "end": [9.5, 20]}
     (event,) = pg.describe(pd.DataFrame(table), "out").events.itertuples()
     assert (event.subject, event.event, round(event.start), round(event.end)) == (
@@ -167,6 +167,13 @@ def test_two_people_in_one_recording_have_their_own_rests():
         14,
         16,
     )
+
+
+def test_rows_that_give_one_face_to_two_people_say_so():
+    acted("a.parquet", ACTS), acted("b.parquet", ACTS)
+    paths = ["a.parquet", "a.parquet", "b.parquet"]
+    summary = pg.describe(pd.DataFrame({"path": paths, "subject": list("xyz")}), "out").summary
+    assert ["the same face" in cause for cause in summary.cause] == [True, True, False]
 
 
 def test_conditions_are_the_columns_of_few_values():

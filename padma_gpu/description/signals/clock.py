@@ -5,9 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
+SLOWEST_FRAME = 1 / 15
+"""Quick movements are averaged over this many seconds, so that all video shows them alike."""
 _HOLE = 1.0  # seconds between two frames, past which the recording is taken to have stopped
 _LONE = 1 / 30  # seconds for which a photograph stands
+_QUARTILE = 0.78  # the lower one, of the size of second differences of unit Gaussian noise
 _NEARBY = 4  # frames to each side, over which the frame rate is judged
+
+
+def noise(values: np.ndarray) -> float:
+    """The standard deviation of a signal's jitter, judged from its quietest quarter."""
+    bends = np.sort(abs(np.diff(values, 2)))  # NaN comes last
+    known = int(np.isfinite(bends).sum())
+    return float(bends[known // 4]) / _QUARTILE if known else 0.0
 
 
 def sums_at_edges(amounts: np.ndarray) -> np.ndarray:

@@ -4,13 +4,13 @@ Every limit is in seconds or in the signal's units, and none in frames, so that 
 depend on the frame rate.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from padma_gpu.description.signals import head
-from padma_gpu.description.signals.clock import Clock
+from padma_gpu.description.signals.clock import SLOWEST_FRAME, Clock, noise
 from padma_gpu.description.signals.spans import NO_SPANS, Spans, above, highest, lowest
 
 Signals = Mapping[str, np.ndarray]
@@ -38,15 +38,14 @@ RULES = {
     "brow_raise": Rule(("brow_raise",), 0.25, 0.15, shortest=0.2, pause=0.2, unseen=1),
     "frown": Rule(("brow_lower",), 0.25, 0.15, shortest=0.5, pause=0.3, unseen=1),
     "nod": Rule(("pitch", "yaw"), 4, least_rate=9.5),
-    "head_shake": Rule(("yaw", "pitch"), 5, least_rate=9.5),
+    "head_shake": Rule(("yaw", "pitch"), 3.5, least_rate=9.5),
     "look_away": Rule(("gaze_yaw", "gaze_pitch"), 15, 10, shortest=0.5, pause=0.2, unseen=5),
 }
 EVENTS = tuple(RULES)
 
 _SMOOTHING = 0.2  # seconds, for expressions and gaze
-_BLINK_SMOOTHING = 1 / 15  # so that faster video is seen as the slowest is
 LONGEST_BLINK = 0.6
-_ABOVE_NOISE = 7  # times a usual change from frame to frame, which is about 5 sd of the noise
+_ABOVE_NOISE = 5.5  # standard deviations
 _LOWERED = 0.55  # eye closure, above which the lids are too low for a blink to be told
 
 
@@ -58,12 +57,13 @@ class Found(NamedTuple):
     """The frames in which it could have been seen."""
 
 
-def find_events(clock: Clock, signals: Signals, rest: Mapping[str, float]) -> dict[str, Found]:
-    """Each kind of event that the `signals` allow. `rest` has each signal's resting level."""
+def find_events(
+    clock: Clock, signals: Signals, rest: Mapping[str, float], events: Sequence[str] = EVENTS
+) -> dict[str, Found]:
+    """Those of the `events` that could have been seen. `rest` has each signal's resting level."""
     found, clocks = {}, {}
-    for event, rule in RULES.items():
-        if not all(name in signals for name in rule.signals):
-            continue
+    for event in events:
+        rule = RULES[event]
         if rule.least_rate not in clocks:
             clocks[rule.least_rate] = clock.at_least(rule.least_rate)
         watched, values = clocks[rule.least_rate], [signals[name] for name in rule.signals]
@@ -116,17 +116,16 @@ def _blinks(clock: Clock, closure: np.ndarray, rule: Rule) -> Spans:
 
     So narrow eyes, a squinting smile and a look downwards, which all last, are not blinks.
     """
-    times, closure = clock.times, clock.smoothed(closure, _BLINK_SMOOTHING)
+    times, closure = clock.times, clock.smoothed(closure, SLOWEST_FRAME)
     around = Spans(times - LONGEST_BLINK / 2, times + LONGEST_BLINK / 2)
     # A morphological opening, which cuts off every peak that is narrower than its window.
     floor = np.where(np.isfinite(closure), lowest(times, closure, around), np.nan)
     level = highest(times, floor, around)
     rise = np.where(level < _LOWERED, closure - level, 0 * closure)
-    steps = abs(np.diff(closure))
-    if not (rise >= rule.high).any() or np.isnan(steps).all():
+    if not (rise >= rule.high).any():
         return NO_SPANS
     # The opening runs along the troughs of any noise, and so lies a little too low.
     rise -= np.nanquantile(rise, 0.4)
-    least = max(rule.high, _ABOVE_NOISE * float(np.nanquantile(steps, 0.4)))
+    least = max(rule.high, _ABOVE_NOISE * noise(closure))
     spans = above(clock, rise, rule.low, least)
     return spans.only(spans.lengths >= rule.shortest)

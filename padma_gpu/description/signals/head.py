@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from padma_gpu.description.signals.clock import Clock
+from padma_gpu.description.signals.clock import SLOWEST_FRAME, Clock, noise
 from padma_gpu.description.signals.spans import NO_SPANS, Spans, above, highest, lowest
 
-_SMOOTHING = 0.1  # seconds
+_ABOVE_NOISE = 5  # standard deviations
 _STILL, _MOVING = 6.0, 15.0  # degrees a second
 _LONGEST_STROKE, _LONGEST_PAUSE = 0.8, 0.3  # seconds
-_RETURN = 0.4  # the least share of a stroke that the next one must undo, and the reverse
+_RETURN = 0.25  # the least share of a stroke that the next one must undo, and the reverse
 
 
 class Strokes(NamedTuple):
@@ -34,11 +34,12 @@ def shakes(clock: Clock, yaw: np.ndarray, pitch: np.ndarray, least: float) -> Sp
 def _bouts(
     clock: Clock, angle: np.ndarray, across: np.ndarray, least: float, down_and_up: bool
 ) -> Spans:
-    angle = clock.smoothed(angle, _SMOOTHING)
+    angle = clock.smoothed(angle, SLOWEST_FRAME)
     known = np.isfinite(angle)
     if known.sum() < 3 or np.ptp(angle[known]) < least:
         return NO_SPANS
-    (starts, ends), turns = _strokes(clock, angle, clock.smoothed(across, _SMOOTHING), least)
+    least = max(least, _ABOVE_NOISE * noise(angle))
+    (starts, ends), turns = _strokes(clock, angle, clock.smoothed(across, SLOWEST_FRAME), least)
     if len(turns) < 2:
         return NO_SPANS
     undone = -turns[1:] / turns[:-1]
@@ -60,8 +61,10 @@ def _strokes(clock: Clock, angle: np.ndarray, across: np.ndarray, least: float) 
     def angle_at(moments: np.ndarray) -> np.ndarray:
         return np.interp(moments, times[known], angle[known])
 
-    half = _SMOOTHING / 2
-    speed = np.where(known, (angle_at(times + half) - angle_at(times - half)) / _SMOOTHING, np.nan)
+    half = SLOWEST_FRAME / 2
+    speed = np.where(
+        known, (angle_at(times + half) - angle_at(times - half)) / SLOWEST_FRAME, np.nan
+    )
     forth, back = above(clock, speed, _STILL, _MOVING), above(clock, -speed, _STILL, _MOVING)
     spans = Spans(np.append(forth.starts, back.starts), np.append(forth.ends, back.ends))
     spans = spans.only(spans.starts.argsort())
