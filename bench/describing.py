@@ -1,10 +1,12 @@
-"""`padma describe` on synthetic tracks, as a whole command."""
+"""`padma describe` for speed on synthetic tracks, and for steady counts on real faces."""
 
 import numpy as np
-from harness import PADMA, WORK, command, fresh, in_turns
+from harness import DATA, PADMA, WORK, command, fresh, in_turns
 
+import padma_gpu as pg
 from tests.support import behaviour
 from tests.support.studies import read_table, write_table
+from tests.support.videos import at_rate
 
 FRAMES, FPS = 800_000, 30
 CASES = {
@@ -46,3 +48,28 @@ def describe():
         }
     fresh("describe")
     return figures
+
+
+def frame_rates():
+    """The acted clips' events, as they are and encoded again at each rate."""
+    table = DATA / "acted-emotions/study.csv"
+    counted = [f"{event}_count" for event in behaviour.EVENTS]
+    original = pg.describe(table, fresh("rates")).summary[counted]
+    counts = {"original": original}
+    for rate in (15, 30, 60):
+        (folder := fresh(f"rates/{rate}") / "videos").mkdir(parents=True)
+        rows = read_table(table)
+        for row in rows:
+            at_rate(table.parent / row["path"], folder.parent / row["path"], rate)
+        copy = write_table(folder.parent / "study.csv", rows)
+        counts[str(rate)] = pg.describe(copy, folder.parent / "out").summary[counted]
+    return {
+        event: {
+            name: {
+                "count": int(each[column].sum()),
+                "clips_alike": int((each[column] == original[column]).sum()),
+            }
+            for name, each in counts.items()
+        }
+        for event, column in zip(behaviour.EVENTS, counted, strict=True)
+    }

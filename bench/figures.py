@@ -148,6 +148,20 @@ def describe(r):
     )
 
 
+def frame_rates(r):
+    rows = [
+        [
+            *(f"`{event}`", runs["original"]["count"]),
+            *("{count} ({clips_alike})".format(**runs[rate]) for rate in ("15", "30", "60")),
+        ]
+        for event, runs in r["frame_rates"].items()
+    ]
+    return table(["Event", "The original clips", "At 15", "At 30", "At 60"], rows) + (
+        "\n\nIn brackets is the number of clips whose count is that of the original. The originals "
+        "have about 30 frames a second, so at 60 each frame is shown twice."
+    )
+
+
 def kmeans(r):
     peers = ("faiss", "scikit-learn")
     rows = [

@@ -31,6 +31,7 @@ BENCHMARKS = [
     extraction.bulk,
     extraction.other_tools,
     describing.describe,
+    describing.frame_rates,
     learning.kmeans,
     learning.accuracy,
     learning.scaling,

@@ -31,7 +31,10 @@ def test_the_commands_and_the_readme_run(padma, synthetic, unbroken, tmp_path, m
     rows = [row | {"labels2": "0.csv"} for row in read_table(tmp_path / "table.csv")]
     write_table(tmp_path / "units.csv", rows)
     exec(*blocks("python", "README.md"), {})
-    for page in ("README.md", "docs/study.md", "docs/overlay.md", "docs/units.md"):
+    (tmp_path / "trials.csv").write_text(*blocks("csv", "docs/describe.md"))
+    exec(*blocks("python", "docs/describe.md"), {})
+    pages = "README.md", "docs/describe.md", "docs/study.md", "docs/overlay.md", "docs/units.md"
+    for page in pages:
         for line in "".join(blocks("sh", page)).splitlines():
             name, *words = shlex.split(line, comments=True)
             words += ["--subjects", "2", "--frames", "16"] * ("scaling" in words)

@@ -29,7 +29,7 @@ def overlay(
     tracks: o.Tracks = None,
     **options: Any,
 ) -> None:
-    """Write videos that show the landmarks, head pose and, given a model, the affect."""
+    """Write videos that show the landmarks, head pose, measures and, given a model, the affect."""
     perform(pg.overlay, locals(), summaries.inputs, lambda result: _summary(result.written, out))
 
 

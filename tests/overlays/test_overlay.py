@@ -238,6 +238,26 @@ def test_a_face_with_no_affect_is_at_rest(headings):
     assert headings == [("at rest", {}), ("glad", {})]
 
 
+def test_bars_grow_with_strengths_and_lines_follow_gaze():
+    points = (TEMPLATE[:, :2] * 120 + (420, 200)).astype("f4")[None].repeat(4, 0)
+    measures = {"smile": np.array([0, 0.5, 1, np.nan]), "gaze_pitch": np.array([0, 0, 40, 0])}
+    measures["gaze_yaw"] = np.array([np.nan, 40, 0, np.nan])
+    painter = drawing.Painter(Look(640, 480), points, np.zeros((4, 3)), None, measures)
+    pictures = []
+    for n in range(4):
+        planes = np.zeros((480, 640), np.uint8), *np.zeros((2, 240, 320), np.uint8)
+        painter.draw(planes, n)
+        pictures.append(planes[0].astype(int))
+    half, whole = (np.nonzero((pictures[n] - pictures[0])[:, :200] > 50)[1] for n in (1, 2))
+    assert np.ptp(whole) == pytest.approx(2 * np.ptp(half), abs=3) and np.ptp(half) > 10
+    assert pictures[0][380:440, :200].any() and not pictures[3][380:440, :200].any()
+    eyes = points[0, 36:48].mean(0)
+    for n, direction in ((1, (-1, 0)), (2, (0, 1))):  # the picture's left, and down
+        ys, xs = np.nonzero((pictures[n] - pictures[0])[:, 200:] > 50)
+        shift = np.array([xs.mean() + 200, ys.mean()]) - eyes
+        assert shift @ direction > 0.9 * np.linalg.norm(shift) > 20
+
+
 def test_each_face_of_a_study_gets_its_video(tmp_path, pictures):
     large = [resized(picture, 640, 480) for picture in pictures[:4]]
     encode(tmp_path / "two.mp4", [scene((1280, 480), (p, 0, 0), (p, 640, 0)) for p in large])

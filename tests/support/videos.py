@@ -38,6 +38,17 @@ def encode(path, pictures, codec="libx264", pixels="yuv420p", times=None, option
     return path
 
 
+def at_rate(source, path, rate):
+    """A video encoded again, with the picture that is on show at each tick of `rate` a second."""
+    with av.open(source) as container:
+        frames = [(f.time, f.to_ndarray(format="rgb24")) for f in container.decode(video=0)]
+    times = np.array([time for time, _ in frames]) - frames[0][0]
+    ticks = np.arange(int(times[-1] * rate + 0.5) + 1) / rate
+    shown = times.searchsorted(ticks + 0.005) - 1
+    options = {"crf": "20", "preset": "veryfast", "threads": "1"}
+    return encode(path, [frames[n][1] for n in shown], times=ticks, options=options)
+
+
 def resized(picture, width, height):
     return np.asarray(Image.fromarray(picture).resize((width, height), Image.Resampling.LANCZOS))
 
