@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from padma_gpu.errors import InputError
-from padma_gpu.files.study import Row
+from padma_gpu.files.study import Row, spellings
 from padma_gpu.notices import listed
 
 REST = "rest"
@@ -43,7 +43,7 @@ def read_design(rows: list[Row], by: Sequence[str] | None, baseline: str | None)
         name = next((columns.cells[each][row] for each in naming if row in columns.cells[each]), "")
         people[row] = Person(name) if name else Person("", row.source.key)
     chosen = _likely_conditions(columns, people) if by is None else _named_conditions(columns, by)
-    conditions = {columns.headings[name]: columns.cells[name] for name in chosen}
+    conditions = {columns.headings[name]: _spelt_alike(columns.cells[name]) for name in chosen}
     marks = {text.casefold() for text in columns.cells.get("baseline", {}).values()}
     if baseline is None and marks & _YES and marks <= _YES | _NO:
         baseline = "baseline"
@@ -72,6 +72,11 @@ class _Columns:
         return name
 
 
+def _spelt_alike(cells: dict[Row, str]) -> dict[Row, str]:
+    spelling = spellings(cells.values())
+    return {row: spelling[text.casefold()] for row, text in cells.items()}
+
+
 def _named_conditions(columns: _Columns, by: Sequence[str]) -> list[str]:
     names = list(dict.fromkeys(columns.find("by", heading) for heading in by))
     if len(names) > MOST_COLUMNS:
@@ -91,7 +96,7 @@ def _likely_conditions(columns: _Columns, people: dict[Row, Person]) -> list[str
     for name, cells in columns.cells.items():
         if name in _TECHNICAL or _PERSON.fullmatch(name) or _REMARKS.fullmatch(name):
             continue
-        levels = {text: n for n, text in enumerate(dict.fromkeys(cells.values()))}
+        levels = {text.casefold() for text in cells.values()}
         called_so = "condition" in name or name == "affect"
         numbers = all(re.fullmatch(r"[-+\d.,]+", text) for text in levels)
         shown = defaultdict(set)

@@ -7,6 +7,8 @@ from padma_gpu.description.rows import Fault
 from padma_gpu.description.signals.events import RULES
 from padma_gpu.notices import listed
 
+_BRIEF = 10  # seconds
+
 
 def fault_of(recording: Recording) -> Fault:
     """The status of its rows, and the cause of any blanks among their events."""
@@ -22,7 +24,8 @@ def lacks(recording: Recording) -> list[str]:
     possible = {event: RULES[event] for event in recording.events}
     if absent := ", ".join(event for event in RULES if event not in possible):
         if outcome.metadata.get("format", 2) == 1:
-            why = "the track is older than expression strengths and gaze, which need its video"
+            source = "video" if outcome.landmarker in ("mesh", "fan") else "CSV file"
+            why = f"the track is older than expression strengths and gaze, which need its {source}"
         else:
             why = "the source has no measure that shows them well"
         causes.append(f"{absent} not measured: {why}")
@@ -43,15 +46,26 @@ class Lacks:
 
     def __init__(self) -> None:
         self._paths: dict[str, list[str]] = defaultdict(list)
+        self._brief: list[str] = []
         self._trackers: set[str] = set()
 
     def add(self, recording: Recording) -> None:
         self._trackers.add(recording.whole.outcome.landmarker or "an unknown tracker")
+        nameless = not any(person.name for person in recording.rows)
+        if nameless and 1 < recording.clock.weights.sum() < _BRIEF and "frown" in recording.events:
+            self._brief.append(str(recording.whole.outcome.source.path))
         for cause in lacks(recording):
             self._paths[cause].append(str(recording.whole.outcome.source.path))
 
     def warnings(self) -> list[str]:
         warnings = [f"{listed(paths)}: {cause}" for cause, paths in self._paths.items()]
+        if len(self._brief) > 1:
+            warnings.append(
+                f"{len(self._brief):,} recordings, such as {self._brief[0]}, are under {_BRIEF} s "
+                "and have no subject. Each one's rest is judged from it alone, so a frown, brow "
+                "raise or look away that fills it is missed. A table with a subject column lets "
+                "a person's clips share their rest."
+            )
         if len(self._trackers) > 1:
             warnings.append(
                 f"The tracks come from {listed(sorted(self._trackers))}, whose angles and counts "

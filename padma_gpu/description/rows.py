@@ -36,11 +36,10 @@ def read_rows(run: Run, inputs: Inputs) -> Given:
                 invalid |= read_study(table, run.extraction.face, labelled=False).value.invalid
             except InputError:  # it has no valid row, which has been said
                 continue
-    rows = list(study.rows)
-    for row in invalid:
-        places = [n for n, other in enumerate(rows) if _table(other) == _table(row)]
-        later = [n for n in places if rows[n].number > row.number]
-        rows.insert(later[0] if later else max(places, default=len(rows)) + 1, row)
+    rows = [*study.rows, *invalid]
+    if invalid:
+        firsts = {_table(row): n for n, row in reversed(list(enumerate(rows)))}
+        rows.sort(key=lambda row: (firsts[_table(row)], row.number))
     return Given(study, rows, {row: Fault("invalid", cause) for row, cause in invalid.items()})
 
 

@@ -76,7 +76,7 @@ class Study:
     rejected: int = 0
     """How many more rows they have, that are not valid."""
     invalid: dict[Row, str] = field(default_factory=dict)
-    """Those of them whose cells could be told apart, with no times, and what is wrong with each."""
+    """Those with a bad cell, as far as they could be read, and what is wrong with each."""
 
     @property
     def name(self) -> Path:
@@ -148,7 +148,15 @@ def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -
             invalid[row] = str(error)
     if labelled:
         rows = _without_leaks(path, rows, problems)
-    problems.sort(key=lambda text: int(text.removeprefix(f"{path}, row ").partition(":")[0]))
+
+    def number_in(problem: str) -> int:
+        return int(problem.removeprefix(f"{path}, row ").partition(":")[0])
+
+    for problem in sheet.problems:
+        origin = f"{path}, row {number_in(problem)}"
+        row = Row("", Source(path, PurePosixPath(), origin=origin), number_in(problem))
+        invalid[row] = problem.removeprefix(f"{origin}: ")
+    problems.sort(key=number_in)
     if not rows:
         raise InputError("\n".join(problems) or f"{path}: the table has no rows")
     doubts = [

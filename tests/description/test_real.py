@@ -1,6 +1,5 @@
 """`describe` on real faces, on other tools' files, and on tracks of earlier releases."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

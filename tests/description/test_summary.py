@@ -111,6 +111,17 @@ def test_what_cannot_be_described_has_a_row_with_its_cause(tmp_path):
     assert summary.loc["a", "blink_count":].notna().all()
 
 
+def test_a_study_with_no_face_at_all_and_a_row_that_cannot_be_split(tmp_path):
+    acted("a.parquet", [], hidden=[(0, 20)])
+    (tmp_path / "study.csv").write_text("path,condition\na.parquet,x\nb,c,d\na.parquet,y\n")
+    result = pg.describe("study.csv", "out", baseline="rest")
+    assert list(result.summary.status) == ["no face", "invalid", "no face"]
+    assert result.summary.loc[:, "blink_count":].isna().all(axis=None) and result.events.empty
+    assert result.metrics["events"]["blink"]["count"] is None
+    with pytest.raises(InputError, match="nothing to draw"):
+        pg.plots.measures(result)
+
+
 def test_what_a_source_cannot_give_is_blank_and_said():
     times = np.arange(600) / 30
     save("pose.parquet", times, {"pitch": perform(ACTS, times)["pitch"]})
@@ -146,6 +157,11 @@ def test_a_persons_rest_comes_from_all_their_clips(baseline, more):
     np.testing.assert_allclose(summary.brow_lower_relative, [0, 0, 0.45, 0.45], atol=1e-5)
     if baseline != "rest":
         assert list(summary.frown_per_minute_relative) == [0, 0, 12, 12]
+
+
+def test_short_clips_with_no_subject_are_warned_of():
+    (warning,) = pg.describe(two_people().drop(columns="Participant"), "out").warnings
+    assert "4 recordings" in warning and "subject column" in warning
 
 
 def test_somebody_with_no_baseline_has_blanks():
