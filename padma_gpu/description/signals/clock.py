@@ -45,7 +45,7 @@ class Clock:
         """(frames,) A frame before a hole in the recording does not stand for the hole."""
         steps = np.diff(self.times)
         steps = np.where(steps > max(_HOLE, 3 * self.step), self.step, steps)
-        return self.times + np.append(steps, steps[-1] if len(steps) else self.step)
+        return self.times + np.append(steps, steps[-1] if steps[-1:].any() else self.step)
 
     @cached_property
     def weights(self) -> np.ndarray:
