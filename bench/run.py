@@ -16,6 +16,7 @@ import extraction  # noqa: E402
 import figures  # noqa: E402
 import fusion  # noqa: E402
 import learning  # noqa: E402
+import measures  # noqa: E402
 import sweep  # noqa: E402
 import units  # noqa: E402
 from harness import ROOT, WORK, machine, record  # noqa: E402
@@ -30,6 +31,9 @@ BENCHMARKS = [
     extraction.fan,
     extraction.bulk,
     extraction.other_tools,
+    measures.expressions,
+    measures.gaze,
+    measures.typical,
     describing.describe,
     describing.frame_rates,
     learning.kmeans,
