@@ -16,7 +16,7 @@ class Method(NamedTuple):
     indicative: bool = False
     """Whether it flags the frames whose affect stands out."""
     texture: bool = False
-    """Whether it uses the pose of tracks, and the appearance that is kept beside them."""
+    """Whether it uses a track's pose, its appearance, and the measures of another tool."""
     clusters: bool = False
     """Whether it clusters frames, and so has the `CLUSTER_SETTINGS`."""
 

@@ -14,10 +14,12 @@ from padma_gpu.affect.baselines import Baseline, Smil, Vmil
 from padma_gpu.affect.fused.fitting import fit_fused
 from padma_gpu.affect.fused.model import Fused
 from padma_gpu.affect.kmeans.solver import Solver, choose_backend
+from padma_gpu.affect.measures import shared_measures
 from padma_gpu.affect.methods import Learning
 from padma_gpu.affect.segments import Scores, Segments, Training, best
 from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
+from padma_gpu.notices import listed
 
 PARAMETERS: dict[str, Any] = {"fused": Fused, "amil": Amil, "vmil": Vmil, "smil": Smil}
 _FITTERS: Any = {"fused": fit_fused, "amil": fit_amil, "vmil": Vmil.fit, "smil": Smil.fit}
@@ -40,6 +42,11 @@ class Model:
         """Whether it needs the appearance that is kept beside a track."""
         return isinstance(self.parameters, Fused) and self.parameters.textured
 
+    @property
+    def measures(self) -> list[str]:
+        """The names of the measures that it needs from another tool's file."""
+        return self.parameters.measures if isinstance(self.parameters, Fused) else []
+
     def describe(self) -> dict[str, Any]:
         """`about`; for AMIL its labels and gestures, and for fused whether it found them sparse."""
         if isinstance(self.parameters, Fused):
@@ -60,6 +67,8 @@ class Model:
             return "the model was fitted on tracks, and needs more than their features"
         if self.textured and any(extra.appearance is None for extra in segments.extras):
             return "the model needs the face's appearance, which this track lacks; give its video"
+        if lacking := sorted(set(self.measures).difference(shared_measures(segments.extras))):
+            return f"the model needs {listed(lacking)}, for which this track has no values"
         return ""
 
     def choices(self, scores: Scores, several: bool = False) -> list[list[Any]]:

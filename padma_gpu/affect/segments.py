@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -22,12 +22,15 @@ class Faces(NamedTuple):
     """int32; it rises at each new segment, and after each frame with no face."""
 
 
-class Extra(NamedTuple):
+@dataclass(frozen=True)
+class Extra:
     """What a track knows of one segment besides its features."""
 
     pose: np.ndarray
     appearance: Any
     """Gives the bytes of the frames that an array of numbers names; or None."""
+    measures: dict[str, np.ndarray] = field(default_factory=dict)
+    """(frames,) for each of another tool's measures; finite wherever there is a face."""
 
 
 @dataclass(frozen=True)

@@ -106,6 +106,8 @@ def _content(segments: Segments, n: int) -> str:
     for extra in segments.extras[n : n + 1]:
         digest.update(extra.pose.tobytes())
         digest.update(extra.appearance.identity() if extra.appearance else b"")
+        for name, values in sorted(extra.measures.items()):
+            digest.update(name.encode() + values.tobytes())
     return digest.hexdigest()
 
 

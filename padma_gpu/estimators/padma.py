@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
+from padma_gpu.affect.measures import unshared_measures
 from padma_gpu.affect.methods import CLUSTER_SETTINGS, DEFAULT, METHODS, Learning, choose_methods
 from padma_gpu.affect.model import Labelled, Model, fit_models, joined
 from padma_gpu.affect.segments import Scores, Segments, best, margin
@@ -25,6 +26,7 @@ from padma_gpu.files.atomic import write_bytes
 from padma_gpu.files.model import load_model, model_bytes
 from padma_gpu.files.track import Track
 from padma_gpu.labelling.training import Extent
+from padma_gpu.notices import listed
 
 _STILLS: Any = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
@@ -37,9 +39,10 @@ class Padma(ClassifierMixin, BaseEstimator):
     fitted on one matrix, whose rows are stills, and then takes such matrices. An affect of None or
     "" is left out of training, and "a+b" is both.
 
-    The default method, "fused", uses the pose and appearance of tracks, and the geometry alone of
-    tables and arrays. `n_clusters` to `min_support`, and `kmeans`, are for `method="amil"`; where
-    they are None, `Learning` has their values.
+    The default method, "fused", uses the pose and appearance of tracks, the measures that came
+    with an OpenFace or py-feat file, and the geometry alone of tables and arrays. `n_clusters` to
+    `min_support`, and `kmeans`, are for `method="amil"`; where they are None, `Learning` has their
+    values.
 
     Segments that share frames, or that lie side by side in time, flatter any cross-validation.
 
@@ -97,8 +100,8 @@ class Padma(ClassifierMixin, BaseEstimator):
         if all(isinstance(item, Track) for item in items):
             tracks = (items[place] for place in data.usable(np.arange(len(items))))
             model.about["trained_on"] = [Extent.of(t.metadata, t.features, t.time) for t in tracks]
-        if options.offers.texture and batch.extras and not model.textured:
-            warnings.warn("some tracks have no appearance, so geometry alone is used", stacklevel=2)
+        if options.offers.texture and batch.extras:
+            _warn_of_unused(model, batch)
         return self._adopt(model)
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -199,6 +202,15 @@ class Padma(ClassifierMixin, BaseEstimator):
         if problem := self.model_.refusal(batch, landmarker_of(items)):
             raise InputError(problem)
         return batch, self.model_.score(batch, self._cores())
+
+
+def _warn_of_unused(model: Model, batch: Segments) -> None:
+    if not model.textured and not model.measures:
+        warnings.warn("some tracks have no appearance, so geometry alone is used", stacklevel=3)
+    if unused := [name for name in unshared_measures(batch.extras) if name not in model.measures]:
+        warnings.warn(
+            f"measures that some tracks lack are left out: {listed(unused)}", stacklevel=3
+        )
 
 
 def _is_matrix(X: Any) -> bool:

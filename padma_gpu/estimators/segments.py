@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from padma_gpu.affect.kmeans.solver import MAX_FEATURES
-from padma_gpu.affect.segments import Extra, Segments, frame_rate
+from padma_gpu.affect.segments import Segments, frame_rate
 from padma_gpu.compute.devices import device_for
 from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
@@ -18,6 +18,7 @@ from padma_gpu.extraction.commands import extract
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.study import spellings, split_affects
 from padma_gpu.files.track import Track
+from padma_gpu.labelling.predictions import extra_of
 
 
 def as_list(segments: Any, appearance: bool) -> list[Any]:
@@ -41,7 +42,7 @@ def as_batch(items: list[Any], device: str, fps: float) -> Segments:
     for n, item in enumerate(items):
         rate = fps
         if isinstance(item, Track):
-            extras.append(Extra(item.pose, item.appearance))
+            extras.append(extra_of(item, item.metadata, item.appearance))
             rate, item = frame_rate(item.time), item.features
         elif set(FEATURE_NAMES) <= set(getattr(item, "columns", ())):
             rate = frame_rate(item["time"].to_numpy()) if "time" in item else rate

@@ -11,20 +11,25 @@ from padma_gpu.affect.model import PARAMETERS, Model
 from padma_gpu.errors import InputError
 from padma_gpu.files.arrays import load_arrays, pack_arrays
 
-FORMAT = 1
+FORMAT = 2
+_FIRST_FORMAT = 1
+"""A model that needs no measures is still written in it, so that earlier releases open it."""
 
 
 def model_bytes(model: Model) -> bytes:
     fields, options = vars(model.parameters), dataclasses.asdict(model.options)
     del options["kmeans"]  # so that it opens on a machine that lacks that back end
     arrays = {name: value.cpu().numpy() for name, value in fields.items() if torch.is_tensor(value)}
+    numbers = {name: value for name, value in fields.items() if name not in arrays}
+    if not model.measures:
+        numbers.pop("measures", None)
     metadata = {
         "kind": "model",
-        "format": FORMAT,
+        "format": FORMAT if model.measures else _FIRST_FORMAT,
         "release": __version__,
         "affects": model.affects,
         "options": options,
-        "numbers": {name: value for name, value in fields.items() if name not in arrays},
+        "numbers": numbers,
         "about": model.about,
     }
     return pack_arrays(arrays, metadata)

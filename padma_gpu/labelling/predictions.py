@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from padma_gpu.affect.measures import without_gaps
 from padma_gpu.affect.segments import Extra, Segments, best, frame_rate
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import Machine
 from padma_gpu.files.frames import FrameLabels
+from padma_gpu.files.track import Track, foreign_measures
 from padma_gpu.labelling.episodes import Timeline
 from padma_gpu.labelling.models import Models
 from padma_gpu.notices import Noted
@@ -25,11 +27,18 @@ class Prediction(NamedTuple):
     timeline: Timeline
 
 
+def extra_of(frames: Segment | Track, metadata: dict[str, Any], appearance: Any) -> Extra:
+    """What a model may see besides the features. Our own expression strengths are not part."""
+    names = foreign_measures(metadata | {"measures": list(frames.measures)})
+    measures = without_gaps({name: frames.measures[name] for name in names}, frames.found)
+    return Extra(frames.pose, appearance, measures)
+
+
 def as_batch(segments: list[Segment], device: str) -> Segments:
     features = torch.from_numpy(np.concatenate([each.features for each in segments])).to(device)
     offsets = np.cumsum([0, *(len(each.times) for each in segments)])
     rates = np.array([frame_rate(each.times) for each in segments])
-    extras = tuple(Extra(each.pose, each.descriptors) for each in segments)
+    extras = tuple(extra_of(each, each.outcome.metadata, each.descriptors) for each in segments)
     return Segments(features, offsets, rates, extras)
 
 

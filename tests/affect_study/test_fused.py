@@ -8,6 +8,7 @@ from scipy.stats import spearmanr
 
 import padma_gpu as pg
 from padma_gpu.files.labels import frames_of
+from tests.files.test_other_tools import openface, save
 from tests.support.spliced import retake, spliced_study
 from tests.support.studies import feature_rows, read_table, save_track, write_table
 
@@ -130,8 +131,9 @@ def test_a_track_without_appearance_is_made_again_or_else_named(synthetic, tmp_p
         pg.predict(result.models["synthetic-02"], bare, tmp_path / "new")
 
 
-def test_other_tools_files_use_geometry_and_say_so(padma, data, tmp_path):
-    row = {"path": data / "peer-outputs/openface-714.csv", "subject": "a"}
+def test_other_tools_files_with_no_measures_use_geometry_and_say_so(padma, plain, tmp_path):
+    table = openface(plain).assign(timestamp=plain.frame / 10)
+    row = {"path": save(table, tmp_path / "a.csv"), "subject": "a"}
     rows = [row | {"affect": "ab"[n % 2], "start": n, "end": n + 1} for n in range(4)]
     shown = padma("run", write_table(tmp_path / "study.csv", rows), "-o", tmp_path / "out")
     assert "geometry alone" in shown and "has no pixels" in shown

@@ -12,6 +12,7 @@ from padma_gpu.affect.fused.model import Fused, evidence, without_take
 from padma_gpu.affect.fused.ridge import Examples
 from padma_gpu.affect.fused.windows import Windows
 from padma_gpu.affect.kmeans.solver import Solver
+from padma_gpu.affect.measures import shared_measures
 from padma_gpu.affect.methods import Learning
 from padma_gpu.affect.segments import Training
 from padma_gpu.compute.arrays import to_numpy
@@ -37,7 +38,10 @@ class _Fitting:
         extras = training.segments.extras
         self.posed = bool(extras)
         self.textured = self.posed and all(extra.appearance is not None for extra in extras)
-        self.windows = Windows.of(training.segments, self.posed, self.textured, cache)
+        self.measures = shared_measures(extras)
+        self.windows = Windows.of(
+            training.segments, self.posed, self.textured, cache, self.measures
+        )
         # Groups are dealt to the folds affect by affect, in the order of their first segments.
         _, firsts, group = np.unique(training.groups, return_index=True, return_inverse=True)
         turn = np.lexsort((firsts, self.membership.argmax(1)[firsts])).argsort()
@@ -84,6 +88,7 @@ class _Fitting:
             confidence=confidence,
             present=_best_cut(summed[:, shares > 0], membership[:, shares > 0]),
             mixed=bool((membership.sum(1) > 1).any()),
+            measures=self.measures,
         )
 
     def _held_out_scores(self, examples: Examples) -> list[Tensor]:

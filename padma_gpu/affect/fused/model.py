@@ -1,7 +1,7 @@
 """A fitted fused model, and how it reads new segments."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -56,6 +56,8 @@ class Fused:
     """The evidence above which an affect is one of a segment's several."""
     mixed: bool
     """Whether any training segment had several affects."""
+    measures: list[str] = field(default_factory=list)
+    """The names of another tool's measures that it takes, in the order of their weights."""
 
     def score(self, segments: Segments, threads: int = 1) -> Scores:
         """Scores are probabilities."""
@@ -84,7 +86,7 @@ class Fused:
         )
 
     def _linear(self, view: View) -> Tensor:
-        shape = view.geometry(self.posed)
+        shape = view.geometry(self.posed, self.measures)
         scores = torch.addmm(self.biases, shape, self.weights[: shape.shape[1]])
         if self.textured and len(scores):
             weights = self.weights[shape.shape[1] :]
