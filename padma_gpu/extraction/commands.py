@@ -12,6 +12,7 @@ from padma_gpu.extraction.gathering import gather_tracks
 from padma_gpu.extraction.jobs import Allotment
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.files.exports import FORMATS, export
+from padma_gpu.files.misread import refuse_misread
 from padma_gpu.files.sources import Source
 from padma_gpu.files.track import Track
 from padma_gpu.notices import Progress, silent
@@ -33,7 +34,9 @@ def extract(
     settings = Extraction(**options)
     source = Source(Path(path), PurePosixPath(Path(path).name), settings.face)
     if source.is_track:
-        return Track.load(path)
+        track = Track.load(path)
+        refuse_misread(source.path, track.metadata)
+        return track
     if source.path.is_dir() and settings.fps is None:
         raise InputError(f"{path}: frames need a frame rate (fps=); for videos, use extract_all")
     metadata: dict[str, Any] = {}

@@ -11,7 +11,7 @@ from padma_gpu.extraction.jobs import Job
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.extraction.stand_ins import StandIns
 from padma_gpu.extraction.store import locate
-from padma_gpu.files.misread import is_misread
+from padma_gpu.files.misread import refuse_misread
 from padma_gpu.files.sources import Source
 from padma_gpu.files.study import Study
 from padma_gpu.files.tables import Table
@@ -62,11 +62,8 @@ class _Finder:
     def find(self, number: int, source: Source) -> Outcome | Job:
         try:
             if outcome := self._without_recording(source):
-                if outcome.track and is_misread(outcome.track, outcome.metadata):
-                    raise InputError(
-                        f"{outcome.track}: its points were misread from py-feat's 478; give the "
-                        "CSV file that it was made from"
-                    )
+                if outcome.track:
+                    refuse_misread(outcome.track, outcome.metadata)
                 return outcome
             fingerprint = Fingerprint(source)
             track, metadata, usable = locate(self._folder, fingerprint, self._options)

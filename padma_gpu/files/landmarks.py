@@ -13,12 +13,15 @@ import pyarrow.csv
 
 from padma_gpu.errors import InputError
 from padma_gpu.files.exports import OPENFACE_COLUMNS
+from padma_gpu.files.misread import has_lopsided_jaw
 from padma_gpu.files.sources import IMAGES
 
 _SIZE = ["FrameWidth", "FrameHeight"]
 _SCALARS = ("frame", "timestamp", "success", "confidence", "FaceScore", *_SIZE)
 _POSE = ["pose_Rx", "pose_Ry", "pose_Rz"]
-_MESH_VERTICES = 478  # that py-feat's MediaPipe detector writes, as x_0 to x_477
+_MESH_VERTICES = 478
+_MESH_PREFIXES = {"py-feat-mesh": "", "py-feat-v2": "mesh_"}
+"""The trackers that write a whole face mesh, and what stands before x_0 to x_477."""
 _MEASURE = re.compile(
     r"""
     AU\d\d(_[rc])?                                            # action units
@@ -38,7 +41,7 @@ class LandmarkTable:
     """One row for each face in each frame, in order of frames."""
 
     tracker: str
-    """One of "openface", "py-feat", and "py-feat-mesh" for py-feat's MediaPipe detector."""
+    """One of "openface", "py-feat", "py-feat-mesh" (its MPDetector) and "py-feat-v2"."""
     frame: np.ndarray
     """From 0."""
     time: np.ndarray | None
@@ -60,8 +63,12 @@ def read_landmarks(path: Path, vertices: Sequence[int]) -> LandmarkTable:
     """Of a file that has a whole face mesh, only the `vertices` for iBUG's 68 points are read."""
     names, delimiter = _header(path)
     tracker = _tracker(path, names)
-    blocks = _landmark_columns(path, names, vertices if tracker == "py-feat-mesh" else None)
-    measures = list(filter(_MEASURE.fullmatch, names))
+    blocks = _landmark_columns(path, names, tracker, vertices)
+    measures, posed = list(filter(_MEASURE.fullmatch, names)), set(_POSE) <= set(names)
+    if not blocks and tracker != "openface":
+        raise InputError(f"{path}: it has no landmarks; save py-feat's file with all its columns")
+    if not (blocks or measures or posed):
+        raise InputError(f"{path}: it has no landmarks, pose, gaze or action units")
     kinds = dict.fromkeys(itertools.chain(*blocks.values(), _POSE, measures), pa.float32())
     kinds |= dict.fromkeys(_SCALARS, pa.float64()) | {"input": pa.binary()}
     kinds = {name: kind for name, kind in kinds.items() if name in names}
@@ -90,8 +97,15 @@ def read_landmarks(path: Path, vertices: Sequence[int]) -> LandmarkTable:
     points = {axes: matrix(block).reshape(-1, 68, len(axes)) for axes, block in blocks.items()}
     if _is_openface_export(names, points, numbers("success")):
         raise InputError(f"{path}: {_EXPORT}")
-    spans = [np.ptp(each, axis=1) for each in points.values()]  # a failed fit can be all zeros
-    found = np.all([np.isfinite(s).all(1) & (s[:, :2] > 0).all(1) for s in spans], 0)
+    if tracker == "py-feat" and "xy" in points and has_lopsided_jaw(points["xy"].swapaxes(0, 1)):
+        raise InputError(
+            f"{path}: its 68 points are not iBUG's; a file from py-feat's Detectorv2 must keep its "
+            "mesh_x_ and mesh_y_ columns"
+        )
+    found = np.ones(len(table), bool)
+    for each in points.values():
+        spans = np.ptp(each, axis=1)  # a failed fit can be all zeros
+        found &= np.isfinite(spans).all(1) & (spans[:, :2] > 0).all(1)
     if (success := numbers("success")) is not None:
         found &= success == 1
     score = next((numbers(name) for name in ("confidence", "FaceScore") if name in kinds), None)
@@ -104,7 +118,7 @@ def read_landmarks(path: Path, vertices: Sequence[int]) -> LandmarkTable:
         confidence=confidence.astype(np.float32),
         pixels=points.get("xy"),
         solid=points.get("XYZ"),
-        pose=np.degrees(matrix(_POSE)) if set(_POSE) <= set(kinds) else None,
+        pose=np.degrees(matrix(_POSE)) if posed else None,
         measures={name: table[name].to_numpy() for name in measures},
         size=(int(size[0]), int(size[1])) if np.isfinite(size).all() else None,
         damage=damage,
@@ -122,10 +136,24 @@ def _tracker(path: Path, names: list[str]) -> str:
     if "found" in names:
         raise InputError(f"{path}: {_EXPORT}")
     if "FaceRectX" in names or "FaceScore" in names or ("input" in names and "x_0" in names):
+        if "mesh_x_0" in names:  # Detectorv2, whose x_0 to x_67 are not iBUG's points
+            return "py-feat-v2"
         return "py-feat-mesh" if f"x_{_MESH_VERTICES - 1}" in names else "py-feat"
     if {"success", "timestamp", "confidence", "X_0"} & set(names):
+        _check_case(path, names)
         return "openface"
     raise InputError(f"{path}: not a file from OpenFace or py-feat")
+
+
+def _check_case(path: Path, names: list[str]) -> None:
+    """OpenFace writes none of these headings, unless something has changed their letters' case."""
+    changed = {"SUCCESS": "success", "Success": "success", "z_0": "Z_0"}
+    for heading, original in changed.items():
+        if heading in names and original not in names:
+            raise InputError(
+                f"{path}: it has {heading} where OpenFace writes {original}. Give the file with "
+                "its headings' case unchanged: x_0 is pixels, and X_0 millimetres"
+            )
 
 
 def _is_openface_export(
@@ -147,26 +175,29 @@ def _is_openface_export(
 
 
 def _landmark_columns(
-    path: Path, names: list[str], vertices: Sequence[int] | None
+    path: Path, names: list[str], tracker: str, vertices: Sequence[int]
 ) -> dict[str, list[str]]:
     """The columns of "xy" and of "XYZ", where the file has them: 68 points, or these `vertices`."""
-    count = 68 if vertices is None else _MESH_VERTICES
+    prefix = _MESH_PREFIXES.get(tracker, "")
+    count, chosen = (_MESH_VERTICES, vertices) if tracker in _MESH_PREFIXES else (68, range(68))
     present = set()
     for axis in "xyXYZ":
-        if found := set(filter(re.compile(rf"{axis}_\d+").fullmatch, names)):
-            if found != {f"{axis}_{n}" for n in range(count)}:
+        if found := set(filter(re.compile(rf"{prefix}{axis}_\d+").fullmatch, names)):
+            if found != {f"{prefix}{axis}_{n}" for n in range(count)}:
                 raise InputError(
-                    f"{path}: its {len(found)} {axis}_ columns are not a known set of landmarks: "
-                    f"{axis}_0 to {axis}_67, or py-feat's mesh of {_MESH_VERTICES}"
+                    f"{path}: its {len(found)} {prefix}{axis}_ columns are not a known set of "
+                    f"landmarks: {axis}_0 to {axis}_67, or py-feat's mesh of {_MESH_VERTICES}"
                 )
             present.add(axis)
     blocks = {
-        axes: [f"{axis}_{n}" for n in vertices or range(68) for axis in axes]
+        axes: [f"{prefix}{axis}_{n}" for n in chosen for axis in axes]
         for axes in ("xy", "XYZ")
         if set(axes) <= present
     }
-    if not blocks:
-        raise InputError(f"{path}: it has no landmarks; OpenFace writes them with -2Dfp -3Dfp")
+    if present and not blocks:
+        raise InputError(
+            f"{path}: its landmarks lack an axis; they need x_ and y_, or X_, Y_ and Z_ columns"
+        )
     return blocks
 
 

@@ -1,6 +1,7 @@
 """OpenFace's and py-feat's files in, and CSV out."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -81,9 +82,25 @@ def test_blank_rows_and_quoted_cells_change_nothing(plain, tmp_path):
     np.testing.assert_allclose(track.features, plain.features, atol=1e-4)
 
 
-def test_headings_in_lower_case_confuse_pixels_with_millimetres(plain, tmp_path):
+@pytest.mark.parametrize("blocks", ["xyXYZ", "xy", "XYZ"])
+@pytest.mark.parametrize("case", [str.lower, str.upper, str.swapcase, str.title])
+def test_headings_in_another_case_never_confuse_pixels_with_millimetres(
+    plain, tmp_path, blocks, case
+):
+    path = save(openface(plain, blocks).rename(columns=case), tmp_path / "a.csv")
+    if (blocks, case) == ("xy", str.lower):  # they were in lower case already
+        assert pg.extract(path).metadata["landmarker"] == "openface-2d"
+        return
+    with pytest.raises(InputError, match=r"a\.csv: (.* case unchanged|not a file from OpenFace)"):
+        pg.extract(path)
+
+
+def test_a_repeated_column_or_a_missing_axis_is_an_error(plain, tmp_path):
+    table = openface(plain)
     with pytest.raises(InputError, match=r"a\.csv: more than one column is named x_0"):
-        pg.extract(save(openface(plain).rename(columns=str.lower), tmp_path / "a.csv"))
+        pg.extract(save(table[[*table, "x_0"]], tmp_path / "a.csv"))
+    with pytest.raises(InputError, match=r"a\.csv: its landmarks lack an axis"):
+        pg.extract(save(openface(plain, "XY").assign(AU12_r=1), tmp_path / "a.csv"))
 
 
 def test_no_usable_times_needs_fps(plain, tmp_path):
@@ -124,12 +141,36 @@ def real_mesh(data):
     return np.dstack([table[[f"mesh_{axis}_{n}" for n in range(478)]] for axis in "xyz"])
 
 
-def test_a_real_mesh_gives_pyfeats_own_brows_eyes_and_lips(data, real_mesh, tmp_path):
-    ours = pg.extract(save(pyfeat(real_mesh), tmp_path / "a.csv"), fps=30).landmarks
-    theirs = pg.extract(data / "peer-outputs/pyfeat-v2.csv", fps=30).landmarks
-    points = np.r_[17:27, 36:68]
-    np.testing.assert_allclose(ours[:, points, :2], theirs[:, points, :2], atol=1e-3)
-    assert np.corrcoef(ours[0, :, 2], real_mesh[0, IBUG, 2])[0, 1] > 0.95
+def test_detectorv2_is_read_from_its_mesh(data, real_mesh, tmp_path):
+    table = pd.read_csv(path := data / "peer-outputs/pyfeat-v2.csv")
+    track, theirs = pg.extract(path, fps=30), points_of(table)
+    assert track.metadata["landmarker"] == "py-feat-v2"
+    np.testing.assert_allclose(track.landmarks[..., :2], real_mesh[:, IBUG, :2], atol=1e-3)
+    agreed = np.r_[17:27, 36:68]  # brows, eyes and lips
+    np.testing.assert_allclose(track.landmarks[:, agreed, :2], theirs[:, agreed], atol=1e-3)
+    assert np.corrcoef(track.landmarks[0, :, 2], real_mesh[0, IBUG, 2])[0, 1] > 0.95
+    across, down = (theirs[:, 45] - theirs[:, 36]).T
+    np.testing.assert_allclose(track["roll"], np.degrees(np.arctan2(down, across)), atol=1.5)
+    with pytest.raises(InputError, match=r"a\.csv: .* must keep its mesh_x_"):
+        pg.extract(save(table.filter(regex="^(?!mesh_)"), tmp_path / "a.csv"), fps=30)
+
+
+def points_of(table):
+    return np.dstack([table[[f"{axis}_{n}" for n in range(68)]] for axis in "xy"])
+
+
+def test_a_track_of_detectorv2s_68_points_is_refused_or_made_again(data, tmp_path):
+    source, path = data / "peer-outputs/pyfeat-v2.csv", tmp_path / "pyfeat-v2.csv.parquet"
+    pg.extract_all(source, tmp_path, fps=30)
+    right = pg.Track.load(path)
+    wrong = replace(right, landmarks=right.landmarks.copy())
+    wrong.landmarks[..., :2] = points_of(pd.read_csv(source))
+    replace(wrong, metadata=right.metadata | {"landmarker": "py-feat"}).save(path)
+    for use in (lambda: pg.extract(path), lambda: pg.extract_all(path, tmp_path / "other")):
+        with pytest.raises(InputError, match=r"v2\.csv\.parquet: its points were misread"):
+            use()
+    assert not pg.extract_all(source, tmp_path, fps=30).inputs.reused.any()
+    np.testing.assert_array_equal(pg.extract(path).landmarks, right.landmarks)
 
 
 def test_a_track_of_a_meshs_first_68_vertices_is_known(data, real_mesh, tmp_path):

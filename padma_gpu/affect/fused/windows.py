@@ -1,8 +1,8 @@
 """What the fused method sees of a face, frame by frame and in windows of a quarter of a second.
 
-A vector has three blocks: geometry (with the head's pose and another tool's measures, if known), how
-much each of those moves, and texture (if known). Nothing here depends on a label, or on another
-segment.
+A vector has three blocks: geometry (with the head's pose and another tool's measures, if known),
+how much each of those moves, and texture (if known). Nothing here depends on a label, or on
+another segment.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
