@@ -9,7 +9,7 @@ from padma_gpu.files.sheets import TableLike
 from padma_gpu.files.study import read_study
 from padma_gpu.options import WHOLE, Shard
 from padma_gpu.runs.run import Run
-from padma_gpu.study.segments import load_segments
+from padma_gpu.study.segments import load_segments, with_landmarks
 
 
 def load_corpus(run: Run, table: TableLike, outputs: Iterable[str], shard: Shard = WHOLE) -> Corpus:
@@ -21,5 +21,5 @@ def load_corpus(run: Run, table: TableLike, outputs: Iterable[str], shard: Shard
     people = set(shard.of(study.subjects))
     chosen = study.only(row for row in study.rows if row.subject in people)
     recordings = load_segments(run, chosen, run.extraction, shard=shard)
-    segments = list(itertools.chain.from_iterable(recordings))
+    segments = run.note(with_landmarks(list(itertools.chain.from_iterable(recordings))))
     return run.note(build_corpus(study, segments, run.extraction.appearance))

@@ -17,7 +17,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.extraction.commands import extract
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.study import spellings, split_affects
-from padma_gpu.files.track import Track
+from padma_gpu.files.track import Track, lack_of_landmarks
 from padma_gpu.labelling.predictions import extra_of
 
 
@@ -42,6 +42,9 @@ def as_batch(items: list[Any], device: str, fps: float) -> Segments:
     for n, item in enumerate(items):
         rate = fps
         if isinstance(item, Track):
+            if lack := lack_of_landmarks(item.metadata):
+                name = item.metadata.get("source", {}).get("name", f"segment {n}")
+                raise InputError(f"{name}: {lack}")
             extras.append(extra_of(item, item.metadata, item.appearance))
             rate, item = frame_rate(item.time), item.features
         elif set(FEATURE_NAMES) <= set(getattr(item, "columns", ())):

@@ -12,7 +12,7 @@ from padma_gpu.face.following import SAME, Follower, Memory
 from padma_gpu.face.regions import MARGIN, Face, Region
 from padma_gpu.face.requests import Request
 from padma_gpu.face.vertices import IBUG
-from padma_gpu.features.geometry import measure
+from padma_gpu.features.geometry import FEATURE_NAMES, measure
 from padma_gpu.features.lifting import lift
 from padma_gpu.features.measures import MEASURE_NAMES
 from padma_gpu.files.landmarks import LandmarkTable, read_landmarks
@@ -34,16 +34,18 @@ def foreign_blocks(
         raise InputError(f"{path}: its frame numbers span more than {MAX_FRAMES:,} frames")
     frames = np.arange(listed[0], listed[-1] + 1, step)
     time, doubt = _times(path, table, frames, listed, firsts, fps)
-    rows, others = _one_person(table, frames, rule)
+    rows, others = _one_person(path, table, frames, rule)
     for start in range(0, len(frames), _BLOCK):
         part = slice(start, start + _BLOCK)
         yield _track(table, rows[part], frames[part], time[part])
-    lifted = table.tracker == "openface" and table.solid is None
+    lifted = table.tracker == "openface" and table.solid is None and table.has_landmarks
     width, height = table.size or (None, None)
     metadata.update(
         landmarker="openface-2d" if lifted else table.tracker, width=width, height=height
     )
     metadata.update(others=others, partial=table.damage, doubt=doubt)
+    if not table.has_landmarks:
+        metadata.update(landmarks=False)
 
 
 def _times(
@@ -76,8 +78,12 @@ def _track(table: LandmarkTable, rows: np.ndarray, frames: np.ndarray, time: np.
         whole[rows >= 0] = values
         return whole
 
-    landmarks, solid = _landmarks(table, faces)
-    features, pose = measure(solid)
+    if table.has_landmarks:
+        landmarks, solid = _landmarks(table, faces)
+        features, pose = measure(solid)
+    else:
+        shapes = (68, 3), (len(FEATURE_NAMES),), (3,)
+        landmarks, features, pose = (np.full((len(faces), *shape), np.nan) for shape in shapes)
     measures = {_measure_name(name): values[faces] for name, values in table.measures.items()}
     return Track(
         frame=frames,
@@ -110,7 +116,9 @@ def _landmarks(table: LandmarkTable, rows: np.ndarray) -> tuple[np.ndarray, np.n
     return landmarks, solid
 
 
-def _one_person(table: LandmarkTable, frames: np.ndarray, rule: str) -> tuple[np.ndarray, int]:
+def _one_person(
+    path: Path, table: LandmarkTable, frames: np.ndarray, rule: str
+) -> tuple[np.ndarray, int]:
     """Each frame's row or -1, by the rules that follow a person in video, and how many others."""
     faces = np.flatnonzero(~np.isnan(table.confidence))
     places = np.searchsorted(frames, table.frame[faces])
@@ -119,7 +127,11 @@ def _one_person(table: LandmarkTable, frames: np.ndarray, rule: str) -> tuple[np
         rows[places] = faces
         return rows, 0
     flat = table.pixels if table.pixels is not None else table.solid
-    assert flat is not None
+    if flat is None:
+        raise InputError(
+            f"{path}: it has several faces in a frame, and no landmarks to follow one by; save "
+            "the rows of one face_id, or run OpenFace again with -2Dfp"
+        )
     low, high = flat[faces, :, :2].min(1), flat[faces, :, :2].max(1)
     boxes = np.column_stack([(low + high) / 2, (high - low).max(1) * MARGIN]).tolist()
     seen: list[dict[Region, Any]] = [{} for _ in frames]

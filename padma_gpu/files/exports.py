@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import RIGID, TEMPLATE
-from padma_gpu.files.track import Track
+from padma_gpu.files.track import Track, lack_of_landmarks
 
 FORMATS = ("csv", "openface")
 OPENFACE_COLUMNS = [
@@ -23,6 +24,8 @@ def export(track: Path, target: Path, format: str) -> None:
 
     with target.open("wb") as out:
         for block in Track.blocks(track):
+            if format == "openface" and (lack := lack_of_landmarks(block.metadata)):
+                raise InputError(f"{track}: {lack}")
             columns = _openface(block) if format == "openface" else block.columns()
             if not out.tell():
                 out.write((",".join(columns) + "\n").encode())

@@ -58,6 +58,11 @@ class LandmarkTable:
     size: tuple[int, int] | None
     damage: str
 
+    @property
+    def has_landmarks(self) -> bool:
+        """OpenFace leaves them out if it is asked for action units, pose or gaze alone."""
+        return self.pixels is not None or self.solid is not None
+
 
 def read_landmarks(path: Path, vertices: Sequence[int]) -> LandmarkTable:
     """Of a file that has a whole face mesh, only the `vertices` for iBUG's 68 points are read."""

@@ -176,6 +176,13 @@ def foreign_measures(metadata: dict[str, Any]) -> list[str]:
     return [] if metadata.get("landmarker") in ("mesh", "fan") else measure_names(metadata)
 
 
+def lack_of_landmarks(metadata: dict[str, Any]) -> str:
+    """What to tell someone who needs this track's landmarks or features, if it has none."""
+    if metadata.get("landmarks", True):
+        return ""
+    return "it has no landmarks, which this needs; OpenFace writes them with -2Dfp -3Dfp"
+
+
 def _column_names(metadata: dict[str, Any]) -> list[str]:
     return [*_SCHEMA.names, *measure_names(metadata)]
 

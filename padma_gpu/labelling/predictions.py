@@ -14,7 +14,7 @@ from padma_gpu.files.track import Track, foreign_measures
 from padma_gpu.labelling.episodes import Timeline
 from padma_gpu.labelling.models import Models
 from padma_gpu.notices import Noted
-from padma_gpu.study.segments import Segment
+from padma_gpu.study.segments import Segment, with_landmarks
 
 
 class Prediction(NamedTuple):
@@ -46,8 +46,9 @@ def predict_segments(
     models: Models, segments: list[Segment], machine: Machine, several: bool = False
 ) -> Noted[list[Prediction]]:
     """For each segment that its subject's model can be applied to."""
-    predictions, errors = [], []
-    for segment in segments:
+    usable = with_landmarks(segments)
+    predictions, errors = [], list(usable.errors)
+    for segment in usable.value:
         model, batch = models.of[segment.row.subject], as_batch([segment], machine.device)
         if refusal := model.refusal(batch, segment.outcome.landmarker):
             errors.append(f"{segment.outcome.source.path}: {refusal}")

@@ -17,7 +17,7 @@ from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.files.frames import durations
-from padma_gpu.files.track import LANDMARK_NAMES, read_columns
+from padma_gpu.files.track import LANDMARK_NAMES, lack_of_landmarks, read_columns
 from padma_gpu.notices import Noted, Progress
 from padma_gpu.options import Extraction
 from padma_gpu.report.drawing import Affects, Painter
@@ -105,6 +105,8 @@ def _make(film: Film, folder: OutputFolder, style: Style, threads: int) -> Gener
 def _draw(film: Film, target: Path, style: Style, threads: int) -> Generator[None]:
     outcome, source = film.outcome, film.outcome.source
     assert outcome.track
+    if lack := lack_of_landmarks(outcome.metadata):
+        raise InputError(f"{outcome.file}: {lack}")
     _, times, flat, pose = read_columns(
         outcome.track, outcome.metadata, LANDMARK_NAMES[: 2 * 68], POSE_NAMES
     )

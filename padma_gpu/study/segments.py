@@ -15,6 +15,7 @@ from padma_gpu.files.descriptors import Stored, has_descriptors
 from padma_gpu.files.study import Row, Study
 from padma_gpu.files.track import (
     foreign_measures,
+    lack_of_landmarks,
     measure_names,
     read_columns,
     read_landmarks,
@@ -26,7 +27,7 @@ from padma_gpu.runs.run import Run
 from padma_gpu.study.people import without_shared_faces
 
 _OVERRUN = 1.0  # seconds by which an end may have been rounded up past the recording's
-_PER_FRAME = ("frames", "times", "features", "pose")
+_PER_FRAME = ("frames", "times", "found", "features", "pose")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Segment:
     """Where its frames lie in the track."""
     frames: np.ndarray
     times: np.ndarray
+    found: np.ndarray
+    """(frames,) whether there is a face."""
     features: np.ndarray
     pose: np.ndarray
     descriptors: Stored | None
@@ -49,11 +52,6 @@ class Segment:
     """Of the whole recording, which is what files of labels refer to."""
     measures: dict[str, np.ndarray]
     """The track's, if `Extraction.measures` asked for them or they are another tool's."""
-
-    @property
-    def found(self) -> np.ndarray:
-        """(frames,) whether there is a face."""
-        return np.isfinite(self.features.sum(1))
 
     def between(self, first: int, last: int) -> "Segment":
         """Its frames from place `first` up to `last`."""
@@ -84,14 +82,15 @@ def cut_track(outcome: Outcome, rows: list[Row], options: Extraction) -> Noted[l
         return Noted([])
     names = tuple(measure_names(metadata) if options.measures else foreign_measures(metadata))
     try:
-        columns = read_columns(track, metadata, FEATURE_NAMES, POSE_NAMES, names)
-        frames, times, features, pose, values = columns
+        columns = read_columns(track, metadata, FEATURE_NAMES, POSE_NAMES, names, ("confidence",))
+        frames, times, features, pose, values, confidence = columns
         if options.described and has_descriptors(track, options.described[-1], metadata):
             descriptors = Stored.open(track, options.described[-1], metadata)
     except InputError as error:
         return Noted([], [str(error)])
     measures = dict(zip(names, values.T, strict=True))
-    whole = frames, times, features, pose, descriptors, frames, times, features, measures
+    found = np.isfinite((confidence if lack_of_landmarks(metadata) else features).sum(1))
+    whole = frames, times, found, features, pose, descriptors, frames, times, features, measures
     step = np.median(np.diff(times)) if len(times) > 1 else 0.0
     length = float(times[-1] + step) if len(times) else 0.0
     segments, errors = [], []
@@ -105,6 +104,17 @@ def cut_track(outcome: Outcome, rows: list[Row], options: Extraction) -> Noted[l
             recording = Segment(row, outcome, slice(0, len(times)), *whole)
             segments.append(recording.between(part.start, part.stop))
     return Noted(segments, errors)
+
+
+def with_landmarks(segments: list[Segment]) -> Noted[list[Segment]]:
+    """The segments that have landmarks, and an error for each file that has none."""
+    kept, errors = [], []
+    for segment in segments:
+        if lack := lack_of_landmarks(segment.outcome.metadata):
+            errors.append(f"{segment.outcome.file}: {lack}")
+        else:
+            kept.append(segment)
+    return Noted(kept, list(dict.fromkeys(errors)))
 
 
 def landmarks_of(segments: list[Segment]) -> list[np.ndarray]:

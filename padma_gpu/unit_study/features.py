@@ -8,7 +8,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.features.shape import canonical
 from padma_gpu.files.descriptors import Gathered
 from padma_gpu.options import Extraction, check_choice
-from padma_gpu.study.segments import Segment, landmarks_of
+from padma_gpu.study.segments import Segment, landmarks_of, with_landmarks
 
 
 def extraction_for(features: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -18,6 +18,8 @@ def extraction_for(features: str, options: dict[str, Any]) -> dict[str, Any]:
 
 def face_values(segments: list[Segment], options: Extraction) -> list[Any]:
     """For each of one recording's segments, the SIFT or shape of the frames that have a face."""
+    if errors := with_landmarks(segments).errors:
+        raise InputError(errors[0])
     if not options.sift:
         pairs = zip(segments, landmarks_of(segments), strict=True)
         return [canonical(landmarks[segment.found]) for segment, landmarks in pairs]
