@@ -168,9 +168,10 @@ def test_a_file_with_no_face_costs_the_others_no_measure(tmp_path):
     assert pg.Padma.load(result.models["a"]).model_.measures == NAMES
 
 
-@pytest.mark.parametrize("level", [0, 4.37, 5])
-def test_a_measure_that_never_moved_in_training_has_no_say(tracks, level):
-    still = [with_measures(track, AU04_r=level) for track in tracks]
+@pytest.mark.parametrize(("level", "noise"), [(0, 0), (5, 0), (0, 1e-5)])
+def test_a_measure_that_stood_still_in_training_has_no_say(tracks, level, noise):
+    rng = np.random.default_rng(0)
+    still = [with_measures(track, AU04_r=rng.normal(level, noise, FRAMES)) for track in tracks]
     model = pg.Padma().fit(still[:11], AFFECTS[:11])
     np.testing.assert_allclose(model.predict_proba(tracks), model.predict_proba(still), atol=1e-3)
 
