@@ -1,6 +1,7 @@
 """The steps of an evaluation: segments → folds → predictions → scores → tables and report."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 from padma_gpu.affect.methods import CLUSTER_SETTINGS, Learning
@@ -77,7 +78,7 @@ def evaluate_corpus(
     filmed = [each.outcome for each in corpus.segments if photos and each.outcome.has_pixels]
     origin = run.origin().showing(Basis.of(each.source.path, each.content) for each in filmed)
     run.folder.write(contents.NAME, shown.to_bytes(), origin)
-    report = page.evaluation_page(shown, run.folder.path)
+    report = page.evaluation_page(shown, run.folder.path, partial(run.folder.concerns, origin))
     run.written.insert(0, run.folder.write(page.NAME, report, origin))
     return metrics
 

@@ -14,6 +14,7 @@ from padma_gpu.affect_study.learner import Learner
 from padma_gpu.errors import InputError
 from padma_gpu.files.model import load_model, model_bytes
 from padma_gpu.files.names import POOLED, model_names
+from padma_gpu.labelling.namesakes import note_displaced
 from padma_gpu.labelling.training import Extent
 from padma_gpu.runs.results import Result
 from padma_gpu.runs.run import Run
@@ -40,6 +41,12 @@ def fit_corpus(run: Run, corpus: Corpus, options: Learning, pooled: bool) -> dic
     learner = Learner(corpus.data, options, run.machine, run.progress)
     paths = {subject: run.folder.path / names[subject] for subject in subsets}
     about, missing = {}, {}
+
+    def save(subject: Any, data: bytes) -> None:
+        origin = replace(run.origin(corpus.rows[n] for n in subsets[subject]), command="fit")
+        note_displaced(run.folder, names[subject], origin)
+        run.folder.write(names[subject], data, origin, shelve=True)
+
     for subject, rows in subsets.items():
         missing[subject] = Fold(rows, rows[:0])
         digest = learner.digest(missing[subject])
@@ -49,9 +56,8 @@ def fit_corpus(run: Run, corpus: Corpus, options: Learning, pooled: bool) -> dic
         with suppress(InputError):
             if about[subject].items() <= load_model(paths[subject]).about.items():
                 del missing[subject]
+                save(subject, paths[subject].read_bytes())  # for the record of its table
     for subject, model in learner.fit(missing, len(subsets)):
-        model = replace(model, about=model.about | about[subject])
-        origin = replace(run.origin(corpus.rows[n] for n in subsets[subject]), command="fit")
-        run.folder.write(names[subject], model_bytes(model), origin, shelve=True)
+        save(subject, model_bytes(replace(model, about=model.about | about[subject])))
     run.written += paths.values()
     return paths

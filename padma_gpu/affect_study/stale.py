@@ -27,11 +27,15 @@ def retire_models(run: Run, corpus: Corpus, subjects: list[str]) -> None:
             tables.append(None)
     everyone = set(map(short_digest, corpus.study.subjects))
     current = {names[subject] for subject in names.keys() - unfit}
-    for name in (name for name in files if name not in current):
+    left = False
+    for name in sorted(set(files) - current, key=lambda name: (name == POOLED, name)):
         with suppress(InputError):  # a damaged one is never used
             about, origin = load_model(folder.path / name).about, origins[name]
             ours = "digest" in about and (origin and origin.tables) in tables
+            if name == POOLED:  # with no record, it goes when a personal model has
+                ours &= not set(origin.subjects) <= everyone if origin else left
             if about.get("subject") in unfit or name in names.values():
-                folder.keep([name], "is of a subject who can no longer be fitted", shelve=True)
-            elif ours and (name != POOLED or (origin and not set(origin.subjects) <= everyone)):
-                folder.keep([name], "was trained on someone who has left the study", shelve=True)
+                folder.keep([name], "has the name of a subject who cannot be fitted", shelve=True)
+            elif ours:
+                folder.keep([name], "was trained on someone who is not in the study", shelve=True)
+                left = True

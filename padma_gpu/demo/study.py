@@ -129,7 +129,7 @@ def _render(
     time = np.arange(len(strength))[:, None, None] / fps
     waves = np.sin(2 * np.pi * (rng.uniform(0.1, 0.6, (4, 3)) * time + rng.random((4, 3)))).mean(2)
     sways = waves * (16, 8, 0.1, 0.05) + (0, 0, 0, 1)
-    with path.open("wb") as file, av.open(file, "w", "mp4") as video:
+    with av.open(str(path.absolute()), "w", "mp4") as video:
         video.metadata["title"] = "Synthetic: a warped portrait"
         stream = video.add_stream("h264", fps, {"preset": "ultrafast", "crf": "25"})
         for n, (level, sway) in enumerate(

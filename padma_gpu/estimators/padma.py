@@ -24,6 +24,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.estimators.segments import as_batch, as_labels, as_list, landmarker_of, plain
 from padma_gpu.files.atomic import write_bytes
 from padma_gpu.files.model import load_model, model_bytes
+from padma_gpu.files.sources import IMAGES, TABLES, VIDEOS
 from padma_gpu.files.track import Track
 from padma_gpu.labelling.training import Extent
 from padma_gpu.notices import listed
@@ -107,14 +108,15 @@ class Padma(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """(segments, affects) scores in the order of `classes_`; NaN with nothing to go on.
 
-        With two affects it is (segments,), above 0 for the second.
+        With two affects it is (segments,), above 0 for the second, and 0 with no known gesture.
         """
-        scores = to_numpy(self._scores(X)[1].segments)[:, self._columns]
+        batch, found = self._scores(X)
+        scores = to_numpy(found.segments)[:, self._columns]
         if scores.shape[1] > 2:
             return scores
         if self.model_.options.offers.probabilities:  # log-odds keep sure answers in order
             return np.diff(np.log(scores.clip(np.finfo(scores.dtype).tiny)))[:, 0]
-        return margin(scores)
+        return np.where(batch.face_counts > 0, np.nan_to_num(margin(scores)), np.nan)
 
     @available_if(lambda self: self.method in METHODS and METHODS[self.method].probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -162,6 +164,8 @@ class Padma(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | Path) -> None:
         check_is_fitted(self)
+        if Path(path).suffix.lower() in VIDEOS | IMAGES | TABLES | {".parquet"}:
+            raise InputError(f"{path}: this would replace data; end a model's name in .padma")
         write_bytes(Path(path), model_bytes(self.model_))
 
     @classmethod

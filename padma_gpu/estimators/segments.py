@@ -62,6 +62,8 @@ def as_batch(items: list[Any], device: str, fps: float) -> Segments:
 
 def as_labels(affects: Iterable[Any]) -> list[list[Hashable]]:
     """Each segment's affects, each spelt in one way."""
+    if getattr(affects, "ndim", 1) == 2:  # a column, or a column for each of several
+        affects = np.asarray(affects, object).tolist()
     labels = [_split(affect) for affect in affects]
     spelling = spellings(a for label in labels for a in label if isinstance(a, str))
     return [[spelling[a.casefold()] if isinstance(a, str) else a for a in row] for row in labels]

@@ -42,7 +42,7 @@ def gather_tracks(
     outcomes = [known[n] for n in range(len(found))]
     finder.stand_ins.remember(outcomes, finder.subjects)
     run.base_on(study, {o.source.key: Basis.of(o.track, o.content) for o in outcomes if o.track})
-    _write_status(run, Table([outcome.row() for outcome in outcomes]), shard)
+    _write_status(run, Table([outcome.row() for outcome in outcomes]), shard, study)
     if outcomes and all(outcome.error for outcome in outcomes):
         absent = study.tables and not any(source.path.exists() for source in study.sources)
         hint = "If the recordings were deleted, name their tracks' folder with --tracks"
@@ -86,13 +86,14 @@ class _Finder:
         return self.stand_ins.find(source, self.subjects[source.key], self._options)
 
 
-def _write_status(run: Run, table: Table, shard: Shard) -> None:
+def _write_status(run: Run, table: Table, shard: Shard, study: Study) -> None:
     """A shard keeps its own rows, and joins them with those of the shards that have finished."""
     run.tables["inputs"] = table
     if shard.count > 1:
         rows = json.dumps(table.rows).encode()
-        run.folder.save_cache(f".shards/{shard.index}-of-{shard.count}", rows)
-        parts = sorted(run.folder.path.glob(f".shards/*-of-{shard.count}"))
-        table = Table([row for part in parts for row in json.loads(part.read_bytes())])
+        run.folder.save_cache(f".shards/{study.digest}-{shard.index}-of-{shard.count}", rows)
+        parts = sorted(run.folder.path.glob(f".shards/{study.digest}-*-of-{shard.count}"))
+        joined = (row for part in parts for row in json.loads(part.read_bytes()))
+        table = Table(list({(row["path"], row["face"]): row for row in joined}.values()))
     if run.lists_inputs:
         run.folder.write("inputs.csv", table.to_csv(), Origin())

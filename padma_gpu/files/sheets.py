@@ -131,6 +131,8 @@ def _text(cell: Any) -> str:
         return text[1:] if text[:1] == "'" and as_text(text[1:]) == text else text
     if isinstance(cell, list | tuple | set):
         return "+".join(map(_text, cell))
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
     if isinstance(cell, datetime.timedelta):
         cell = cell.total_seconds()
     if isinstance(cell, float) and cell.is_integer():

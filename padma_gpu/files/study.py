@@ -22,7 +22,7 @@ from padma_gpu.files.sheets import (
     parse_span,
     read_sheet,
 )
-from padma_gpu.files.sources import Source, distinct
+from padma_gpu.files.sources import Source, digest, distinct
 from padma_gpu.notices import Noted
 from padma_gpu.options import FACES
 
@@ -98,6 +98,11 @@ class Study:
         """Each face of each recording once, under a name of its own."""
         return distinct(row.source for row in self.rows)
 
+    @cached_property
+    def digest(self) -> str:
+        """Of what its rows say. A part of a study has that of the whole."""
+        return digest(repr([(r.path, r.subject, r.affects, r.span) for r in self.rows]))[:16]
+
     @property
     def files(self) -> list[str]:
         """The real paths of all that is read for it."""
@@ -109,6 +114,7 @@ class Study:
         part = replace(self, rows=list(rows))
         wanted = {row.source.key for row in part.rows}
         vars(part)["sources"] = [source for source in self.sources if source.key in wanted]
+        vars(part)["digest"] = self.digest
         return part
 
 

@@ -1,6 +1,5 @@
 """Matching saved models to a study's subjects."""
 
-import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +11,6 @@ from padma_gpu.files.model import load_model
 from padma_gpu.files.names import POOLED, SUFFIX, UNITS, check_model_first, model_names
 from padma_gpu.files.study import Study
 from padma_gpu.notices import Noted
-from padma_gpu.runs.folder import OutputFolder, kept_name
-from padma_gpu.runs.origin import table_places
 
 
 @dataclass(frozen=True)
@@ -21,6 +18,8 @@ class Models:
     of: dict[str, Model]
     names: dict[str, str]
     """By subject: the model, and its file's name."""
+    folder: Path | None = None
+    """Where they were matched to the subjects by name, if they were."""
 
     @cached_property
     def probabilities(self) -> bool:
@@ -62,12 +61,7 @@ def match_models(path: Path, study: Study) -> Noted[Models]:
             name = files[0]
         elif name not in files:
             name = fitted_for.get(subject, POOLED)
-        if name in loaded and (kept := _displaced(path, name, study)):
-            errors.append(
-                f"{path / name} is of another study's subject {subject}; this study's model is now "
-                f"{path / kept}. Name that file, or fit this study again."
-            )
-        elif name in loaded:
+        if name in loaded:
             names[subject] = name
             if subject and name == POOLED and len(files) > 1:
                 warnings.append(f"subject {subject} has no model, so {POOLED} was used")
@@ -79,17 +73,4 @@ def match_models(path: Path, study: Study) -> Noted[Models]:
     if not names:
         raise InputError("\n".join(errors))
     models = {subject: loaded[name] for subject, name in names.items()}
-    return Noted(Models(models, names), errors, warnings)
-
-
-def _displaced(path: Path, name: str, study: Study) -> str | None:
-    """Where the study's own model went, if that of a namesake in another study took its place."""
-    folder, tables = OutputFolder(path, print), table_places(study.tables, path)
-    if not tables or not (current := folder.origin_of(name)) or current.tables == tables:
-        return None
-    names = (kept_name(name, number, shelve=True) for number in itertools.count(1))
-    for kept in itertools.takewhile(lambda kept: (path / kept).exists(), names):
-        old = folder.origin_of(kept)
-        if old and old.tables == tables and not old.shares_recordings(current):
-            return kept
-    return None
+    return Noted(Models(models, names, path), errors, warnings)

@@ -1,5 +1,6 @@
 """Applying a model to a study's segments."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,16 @@ from padma_gpu.affect.segments import Extra, Segments, best, frame_rate
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import Machine
 from padma_gpu.files.frames import FrameLabels
+from padma_gpu.files.sources import SUPERSEDED
+from padma_gpu.files.study import Study
 from padma_gpu.files.track import Track, foreign_measures
 from padma_gpu.labelling.episodes import Timeline
 from padma_gpu.labelling.models import Models
+from padma_gpu.labelling.namesakes import others_recordings
 from padma_gpu.notices import Noted
-from padma_gpu.study.segments import Segment, with_landmarks
+from padma_gpu.runs.folder import OutputFolder
+from padma_gpu.runs.run import Run
+from padma_gpu.study.segments import Segment, load_segments, with_landmarks
 
 
 class Prediction(NamedTuple):
@@ -40,6 +46,32 @@ def as_batch(segments: list[Segment], device: str) -> Segments:
     rates = np.array([frame_rate(each.times) for each in segments])
     extras = tuple(extra_of(each, each.outcome.metadata, each.descriptors) for each in segments)
     return Segments(features, offsets, rates, extras)
+
+
+def segments_for(run: Run, study: Study, models: Models, stage: str) -> Iterator[list[Segment]]:
+    """`load_segments`, for the subjects who have a model that is their own."""
+    study, refused = models.covered(study), None
+    for segments in load_segments(run, study, run.extraction_with(**models.extraction), stage):
+        if refused is None:  # the recordings' digests are known once they all have tracks
+            refused = run.note(_with_namesakes_models(run, study, models))
+        if segments := [each for each in segments if each.row.subject not in refused]:
+            yield segments
+
+
+def _with_namesakes_models(run: Run, study: Study, models: Models) -> Noted[set[str]]:
+    refused, errors = set(), []
+    for subject, name in models.names.items():
+        others = (
+            others_recordings(OutputFolder(models.folder, print), name) if models.folder else ()
+        )
+        rows = (row for row in study.rows if row.subject == subject)
+        if models.folder and others and not set(others).isdisjoint(run.origin(rows).bases):
+            refused.add(subject)
+            errors.append(
+                f"{models.folder / name} is of another study's subject {subject}. Fit this study "
+                f"again, or name its own model, which was moved to {models.folder / SUPERSEDED}."
+            )
+    return Noted(refused, errors)
 
 
 def predict_segments(

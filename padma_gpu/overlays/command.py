@@ -19,7 +19,6 @@ from padma_gpu.runs.inputs import Inputs, read_inputs
 from padma_gpu.runs.origin import Basis, Origin
 from padma_gpu.runs.results import Result
 from padma_gpu.runs.run import Run
-from padma_gpu.study.segments import load_segments
 from padma_gpu.video.frames import MAX_SIDE
 
 if TYPE_CHECKING:
@@ -95,15 +94,14 @@ def _origin(outcome: Outcome, picture: bool) -> Origin:
 
 def _labelled(run: Run, study: Study, models: "Models") -> Iterator[tuple[Outcome, Affects]]:
     """Each recording that a model could be applied to, and what it said."""
-    from padma_gpu.labelling.predictions import predict_segments
+    from padma_gpu.labelling.predictions import predict_segments, segments_for
 
     names = []
     for n, affect in enumerate(models.affects, 1):
         names.append((name := legible(str(affect))) or f"affect {n}")
         if not name:
             run.warnings.append(f'no font here can show {affect}, so it reads "affect {n}"')
-    extraction = run.extraction_with(**models.extraction)
-    for segments in load_segments(run, study, extraction, "Predicting"):
+    for segments in segments_for(run, study, models, "Predicting"):
         frames = len(segments[0].track_times)
         affects = Affects(names, np.full(frames, UNREAD, "i4"), np.full((frames, 2), np.nan, "f4"))
         predictions = run.note(predict_segments(models, segments, run.machine))

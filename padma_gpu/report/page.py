@@ -5,7 +5,7 @@ Its charts are HTML and inline SVG, so they reflow on a narrow screen and need n
 
 import base64
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -28,8 +28,10 @@ _MOST_TIMELINES = 2000
 _ACROSS, _FACE = 2000, 200  # SVG units along a timeline, and between the corners of the eyes
 
 
-def evaluation_page(contents: Contents, folder: Path) -> bytes:
-    """An evaluation's page, with the experiments that the folder holds."""
+def evaluation_page(
+    contents: Contents, folder: Path, of_study: Callable[[str], bool] = bool
+) -> bytes:
+    """An evaluation's page, with the experiments in the folder whose files are `of_study`."""
     metrics, notes = contents.metrics, list(contents.notes)
     others = {
         name: figures for name, figures in metrics["methods"].items() if name != metrics["method"]
@@ -41,7 +43,7 @@ def evaluation_page(contents: Contents, folder: Path) -> bytes:
     }
     experiments = {}
     for stem, build in builders.items():
-        if (path := folder / f"{stem}.json").exists():
+        if (path := folder / f"{stem}.json").exists() and of_study(path.name):
             try:
                 experiments[stem] = read_chart(path, "experiment", build)
             except InputError as error:

@@ -73,6 +73,11 @@ class OutputFolder:
                 return entry.origin
         return None
 
+    def concerns(self, study: Origin, name: str) -> bool:
+        """Whether a file was made from any of a study's recordings, or may have been."""
+        origin = self.origin_of(name)
+        return origin is None or origin.shares_recordings(study)
+
     def write(self, name: str, data: bytes, origin: Origin, shelve: bool = False) -> Path:
         """See `commit`."""
         with suppress(OSError):  # what a rerun mostly finds
@@ -140,7 +145,7 @@ class OutputFolder:
                 (self.path / aside[name]).parent.mkdir(parents=True, exist_ok=True)
                 (self.path / name).replace(self.path / aside[name])
             for name in list(present)[:1]:
-                self._tell(f"{self.path / name} {why}, and is now {aside[name]}")
+                self._tell(f"{self.path / name} {why}, and is now {self.path / aside[name]}")
 
     def save_note(self, name: str, data: bytes) -> None:
         """Write a file of the record."""

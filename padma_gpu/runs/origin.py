@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from padma_gpu.files.sheets import DATAFRAME
 from padma_gpu.files.sources import digest
 from padma_gpu.files.study import Row
 
@@ -58,8 +57,7 @@ class Origin:
         """Whether this is the same work again: with rows added, or from the same table edited."""
         if self.command != old.command:
             return False
-        named = self.tables and short_digest(DATAFRAME) not in self.tables
-        same_table = bool(named) and self.tables == old.tables and self.shares_recordings(old)
+        same_table = bool(self.tables) and self.tables == old.tables and self.shares_recordings(old)
         return same_table or set(old.rows) <= set(self.rows)
 
     def can_remake(self, old: "Origin") -> bool:
@@ -73,11 +71,9 @@ def table_places(tables: Iterable[Path], folder: Path) -> list[str]:
     places = []
     for table in tables:
         try:
-            place = (
-                table if table == DATAFRAME else os.path.relpath(table.resolve(), folder.resolve())
-            )
+            place = os.path.relpath(table.resolve(), folder.resolve())
         except ValueError:  # on another drive
-            place = table.resolve()
+            place = str(table.resolve())
         places.append(short_digest(place))
     return sorted(places)
 

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 from padma_gpu import __version__
 from padma_gpu.compute.devices import Machine
 from padma_gpu.errors import InputError
+from padma_gpu.files.sheets import DATAFRAME
 from padma_gpu.files.study import Row, Study
 from padma_gpu.files.tables import Table
 from padma_gpu.notices import Noted, Progress, T
@@ -94,6 +95,8 @@ class Run:
     def base_on(self, study: Study, tracks: dict[Any, Basis]) -> None:
         """Say what the results will be made from. `tracks` are by `Source.key`."""
         self._tables = table_places(study.tables, self.folder.path)
+        if DATAFRAME in study.tables:  # it has no place, and is known by what it says
+            self._tables = [study.digest]
         self._bases = {r: tracks[r.source.key] for r in study.rows if r.source.key in tracks}
         self._origin = Origin.of(self._command, self._tables, self._bases)
 
@@ -101,7 +104,8 @@ class Run:
         """Of a file that is made from these rows, or from all."""
         if rows is None:
             return self._origin
-        return Origin.of(self._command, self._tables, {row: self._bases[row] for row in rows})
+        bases = {row: self._bases[row] for row in rows if row in self._bases}
+        return Origin.of(self._command, self._tables, bases)
 
     def write(self, name: str, data: bytes, shelve: bool = False) -> None:
         """Write a result of the whole run."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.outcome import Outcome
-from padma_gpu.files.study import Row, Study
+from padma_gpu.files.study import Row, Study, overlapping
 from padma_gpu.files.track import LANDMARK_NAMES, read_columns, span
 from padma_gpu.notices import Noted
 
@@ -73,6 +73,10 @@ def _claim(outcome: Outcome, rows: list[Row]) -> _Claim:
 
 
 def _same_face(a: _Claim, b: _Claim) -> bool:
+    if a.rows[0].source.key == b.rows[0].source.key:  # which needs no landmarks
+        pairs = overlapping([*a.rows, *b.rows])
+        if any(first.subject != second.subject for first, second in pairs):
+            return True
     count = min(len(a.covered), len(b.covered))
     both = np.flatnonzero(a.covered[:count] & b.covered[:count])
     together = np.linalg.norm(a.centres[both] - b.centres[both], axis=1) <= _MOVED * a.sizes[both]

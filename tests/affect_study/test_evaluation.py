@@ -169,7 +169,7 @@ def test_likely_typos_and_old_models_are_pointed_out(tmp_path, padma):
     assert (
         "clam (subject Ana)" in output
         and "Ana and ana" in output
-        and "old.padma was trained on someone who has left" in output
+        and "old.padma was trained on someone who is not in" in output
     )
 
 
@@ -179,7 +179,7 @@ def test_other_tables_in_the_output_folder_are_kept(tmp_path, padma):
     for _ in range(2):
         padma("run", table, "-o", tmp_path)
     evaluated = (tmp_path / "segments.csv").read_bytes()
-    assert "now segments.1.csv" in padma("predict", tmp_path, table, "-o", tmp_path)
+    assert "/segments.1.csv" in padma("predict", tmp_path, table, "-o", tmp_path)
     assert (tmp_path / "segments.1.csv").read_bytes() == evaluated
     assert [path.read_text() for path in tmp_path.glob("*s.?.csv") if "inputs" in path.name] == [
         "my,list"

@@ -44,7 +44,7 @@ def test_the_only_track_of_a_deleted_video_outlives_another_at_its_path(videos):
     kept = pg.Track.load("out/superseded/cam.mp4.parquet")
     np.testing.assert_array_equal(kept.appearance, first.appearance)
     assert kept.metadata == first.metadata != pg.Track.load("out/cam.mp4.parquet").metadata
-    assert "is now superseded/cam.mp4.parquet" in result.warnings[0]
+    assert "is now out/superseded/cam.mp4.parquet" in result.warnings[0]
     assert len(pg.extract_all("out", "again").inputs) == 1  # it is no longer taken for an input
 
 
@@ -87,7 +87,7 @@ def test_two_peoples_cameras_into_one_folder(videos, unbroken):
     now = contents("out")
     for name in ("cam.mp4.frames.csv", "cam.mp4.eaf", "episodes.csv", "segments.csv"):
         kept = ".1.".join(name.rsplit(".", 1))
-        assert now[kept] == anas[name] != now[name] and f"is now {kept}" in told
+        assert now[kept] == anas[name] != now[name] and f"is now out/{kept}" in told
     for _ in range(2):  # going back and forth keeps each once
         for person in ("ana", "bob"):
             pg.predict(model, f"{person}/cam.mp4", "out")
@@ -130,9 +130,10 @@ def test_a_namesake_in_a_second_study_gets_neither_the_file_nor_the_labels(tmp_p
         (folder := tmp_path / str(seed)).mkdir()
         tables.append(write_table(folder / "study.csv", feature_rows(folder, subjects, seed=seed)))
     first = pg.fit(tables[0], out := tmp_path / "out").models["ana"].read_bytes()
-    assert "is now superseded/ana.padma" in pg.fit(tables[1], out).warnings[-1]
+    assert "superseded/ana.padma" in pg.fit(tables[1], out).warnings[-1]
     assert (out / "superseded/ana.padma").read_bytes() == first and (out / "bob.padma").exists()
-    result = pg.predict(out, tables[0], tmp_path / "labels")
+    shutil.rmtree(out / "superseded")
+    result = pg.predict(out, shutil.copy(tables[0], tables[0].with_name("b.csv")), tmp_path / "p")
     assert "another study's subject ana" in result.errors[0]
     assert result.segments.groupby("subject").predicted.count().to_dict() == {"ana": 0, "bob": 9}
 
@@ -150,7 +151,7 @@ def test_a_model_that_the_study_no_longer_supports_is_not_used(tmp_path, padma, 
     }.get(change, rows[:9])
     table = write_table(tmp_path / "new.csv" if change == "renamed table" else study, changed)
     status = {"nobody": 2, "one affect": 1, "lost": 1}.get(change, 0)
-    assert "is now superseded/bob.padma" in padma("run", table, "-o", out, status=status)
+    assert "superseded/bob.padma" in padma("run", table, "-o", out, status=status)
     assert (out / "superseded/bob.padma").read_bytes() == bobs
     assert (out / "pooled.padma").exists() == (status != 0)  # unless bob left, it is still sound
     assert "bob.padma" not in set(pg.predict(out, everyone, tmp_path / "labels").segments.model)
@@ -181,6 +182,55 @@ def test_with_no_videos_a_track_stands_in_only_for_its_own_subject(videos):
     content(table("other", "ana"))  # now two recordings have that name and subject
     with pytest.raises(pg.PadmaError, match="nothing shows"):
         content(table("sent", "ana"))
+
+
+def test_a_camera_card_that_is_used_again(videos):
+    ana, bob = (pd.DataFrame({"path": ["cam/1.mp4"], "subject": [n]}) for n in ("ana", "bob"))
+    for video, owner, other in ((videos[0], ana, bob), (videos[7], bob, ana)):
+        put(video, "cam/1.mp4")
+        pg.extract_all(owner, "tracks")
+        Path("cam/1.mp4").unlink()
+        assert pg.extract_all(owner, "tracks").inputs.reused[0]
+        with pytest.raises(pg.PadmaError, match="nothing shows"):
+            pg.extract_all(other, "tracks")
+
+
+def test_a_project_is_moved_after_a_video_or_its_link_was_deleted(videos):
+    put(videos[0], "old/videos/a.mp4")
+    Path("old/videos/b.mp4").symlink_to(videos[1])
+    rows = [{"path": f"videos/{name}.mp4", "subject": "ana"} for name in "ab"]
+    pg.extract_all(write_table(Path("old/study.csv"), rows), "old/tracks")
+    for path in Path("old/videos").iterdir():
+        path.unlink()
+    Path("old").rename("new")
+    assert pg.extract_all("new/study.csv", "new/tracks").inputs.reused.all()
+
+
+def test_dataframes_of_different_people_are_different_studies(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = pd.DataFrame(feature_rows(tmp_path, subjects="abc"))
+    for _, person in study.groupby("subject"):
+        pg.fit(person, "apart")
+    pg.fit(study, "whole")
+    pg.fit(study[:18], "whole")
+    assert [len(list(Path(out).glob("*.padma"))) for out in ("apart", "whole")] == [3, 2]
+
+
+def test_a_report_has_no_other_studys_experiment(tmp_path):
+    rows = feature_rows(tmp_path)
+    pg.learning_curve(write_table(tmp_path / "a.csv", rows[:9]), tmp_path, sizes=[6], repeats=1)
+    for table, shown in (
+        (write_table(tmp_path / "b.csv", rows[9:]), False),
+        (tmp_path / "a.csv", True),
+    ):
+        assert ("Learning curve" in pg.evaluate(table, tmp_path).written[0].read_text()) == shown
+
+
+def test_shards_see_one_face_under_two_subjects(tmp_path):
+    rows = feature_rows(tmp_path, subjects=["ana"])
+    study = write_table(tmp_path / "s.csv", rows + [row | {"subject": "bob"} for row in rows])
+    with pytest.raises(pg.PadmaError, match="are the same face"):
+        pg.fit(study, tmp_path, shard="1/2")
 
 
 def test_a_video_that_was_moved_and_then_deleted_keeps_its_track(videos):

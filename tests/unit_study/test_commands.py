@@ -72,7 +72,12 @@ def test_no_person_or_copy_of_their_video_is_on_both_sides(small, tmp_path, monk
         {"path": r["path"], "subject": r["subject"], f"AU{n + 1}": n % 2}
         for n, r in enumerate(rows)
     ]
-    rows = [row | {"AU20": n % 2} for n, row in enumerate([*rows, rows[0] | {"subject": "twin"}])]
+    track = pg.Track.load(rows[0]["path"])  # the first gives way to a seventh in one recording
+    track.landmarks[20] = track.features[20] = np.nan
+    track.save(shared := tmp_path / "shared.parquet")
+    rows[0] |= {"path": shared, "end": 0.6}
+    rows.append(rows[0] | {"subject": "twin", "start": 0.8, "end": ""})
+    rows = [row | {"AU20": n % 2} for n, row in enumerate(rows)]
     seen, real = [], trials.trial
 
     def spy(*parts):

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -134,7 +135,9 @@ def _finish(run: Run, stem: str, points: list[tuple[dict[str, Any], dict[str, An
     folder = run.folder.path
     if page.has_evaluation(folder) and (folder / contents.NAME).exists():
         origin = run.folder.origin_of(contents.NAME) or run.origin()
-        shown = page.evaluation_page(contents.Contents.load(folder), folder)
+        shown = page.evaluation_page(
+            contents.Contents.load(folder), folder, partial(run.folder.concerns, origin)
+        )
         run.folder.write(page.NAME, shown, origin)
     return run.result(Experiment, metrics={stem: document})
 

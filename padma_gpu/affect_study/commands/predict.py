@@ -15,14 +15,13 @@ from padma_gpu.files.study import Row
 from padma_gpu.files.tables import Table
 from padma_gpu.labelling.episodes import EPISODE, MOMENT, episodes, moment_rows
 from padma_gpu.labelling.models import Models, match_models
-from padma_gpu.labelling.predictions import Prediction, predict_segments
+from padma_gpu.labelling.predictions import Prediction, predict_segments, segments_for
 from padma_gpu.labelling.training import TrainingSet
 from padma_gpu.notices import Progress, silent
 from padma_gpu.runs.inputs import Inputs, read_inputs
 from padma_gpu.runs.origin import table_places
 from padma_gpu.runs.results import AsDataFrame, Result
 from padma_gpu.runs.run import Run
-from padma_gpu.study.segments import load_segments
 
 _FRAMES, _ELAN = ".frames.csv", ".eaf"
 
@@ -55,12 +54,11 @@ def predict(
         models = run.note(match_models(Path(model), study))
         names = [f"{source.name}{end}" for source in study.sources for end in (_FRAMES, _ELAN)]
         run.folder.prepare(["segments.csv", "episodes.csv", "moments.csv", *names], study.files)
-        extraction = run.extraction_with(**models.extraction)
         by_file = {models.names[subject]: fitted for subject, fitted in models.of.items()}
         training = {name: TrainingSet(fitted.about) for name, fitted in by_file.items()}
         summaries: dict[Row, dict[str, Any]] = {}
         all_episodes, moments = Table([], EPISODE), Table([], MOMENT)
-        for segments in load_segments(run, models.covered(study), extraction, "Predicting"):
+        for segments in segments_for(run, study, models, "Predicting"):
             predictions = run.note(predict_segments(models, segments, run.machine, several))
             for each in predictions:
                 row = each.segment.row

@@ -16,13 +16,13 @@ from padma_gpu.files.study import Row
 from padma_gpu.files.tables import Table
 from padma_gpu.files.track import span
 from padma_gpu.labelling.models import match_models
-from padma_gpu.labelling.predictions import Prediction, predict_segments
+from padma_gpu.labelling.predictions import Prediction, predict_segments, segments_for
 from padma_gpu.notices import Progress, silent
 from padma_gpu.options import check_count
 from padma_gpu.runs.inputs import Inputs, read_inputs
 from padma_gpu.runs.results import AsDataFrame, Result
 from padma_gpu.runs.run import Run
-from padma_gpu.study.segments import Segment, load_segments
+from padma_gpu.study.segments import Segment
 
 _OUTPUT = "suggestions.csv"
 
@@ -61,8 +61,7 @@ def suggest(
         study = models.covered(study.only(row for row in study.rows if not row.affects))
         if not study.rows:
             raise InputError("every row has an affect; add recordings, or rows with a blank affect")
-        extraction = run.extraction_with(**models.extraction)
-        for segments in load_segments(run, study, extraction, "Ranking"):
+        for segments in segments_for(run, study, models, "Ranking"):
             stretches = _stretches(segments, labelled[segments[0].row.source.key], seconds)
             stretches = (stretch for stretch in stretches if stretch.found.any())
             for each in run.note(predict_segments(models, list(stretches), run.machine)):
