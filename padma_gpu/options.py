@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from padma_gpu.errors import InputError, SetupError
 
 T = TypeVar("T")
-FACES = ("largest", "left", "right")
 EXTRAS = {
     "fan": ("face_alignment", "face-alignment"),
     "decord": ("decord", "decord"),
@@ -59,13 +58,14 @@ class Extraction:
     landmarker: str = "mesh"
     decoder: str = "pyav"
     face: str = "largest"
-    """Whom to follow, where a study's row does not say."""
+    """Whom to follow, where a study's row does not say: "largest", "left", "right", "all", a
+    person's number, or the path of a photograph of them."""
     fps: float | None = None
     """The rate of files that have no times. With it, a folder's images are one recording."""
     appearance: bool = True
     """Whether the texture that the fused method needs is kept beside each track."""
     measures: bool = False
-    """Whether a track with no expression strengths is made again. New ones always have them."""
+    """Whether segments are to hold their tracks' expression strengths and gaze."""
     sift: bool = False
     """Whether the SIFT that action-unit detectors need is kept too."""
     cell: float = 9.0
@@ -82,7 +82,7 @@ class Extraction:
         check_cell(self.cell)
         check_choice("landmarker", self.landmarker, ("mesh", "fan"))
         check_choice("decoder", self.decoder, ("pyav", "decord"))
-        check_choice("face", self.face, FACES)
+        object.__setattr__(self, "face", str(self.face))
         if self.batch_size is not None:
             check_count("batch_size", self.batch_size)
         if self.fps is not None and not 0 < self.fps < math.inf:

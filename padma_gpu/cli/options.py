@@ -72,7 +72,12 @@ Decoder = Annotated[
     str, Option(metavar="pyav|decord", help="The video decoder.", rich_help_panel=_VIDEO)
 ]
 Face = Annotated[
-    str, Option(metavar="largest|left|right", help="Whom to follow.", rich_help_panel=_VIDEO)
+    str,
+    Option(
+        metavar="largest|left|right|all|N|PHOTO",
+        help="Whom to follow: by a rule, everyone, a person's number, or a photograph.",
+        rich_help_panel=_VIDEO,
+    ),
 ]
 Fps = Annotated[
     float | None,

@@ -20,6 +20,10 @@ def table(rows: list[list[str]]) -> str:
 def inputs(result: Any) -> str:
     rows = result.tables["inputs"].rows
     frames, faces = (sum(row[key] or 0 for row in rows) for key in ("frames", "faces"))
+    if "people" in result.tables:
+        people = result.tables["people"].rows
+        files = _count(len({row["path"] for row in rows}), "recording")
+        return f"{files}: {len(people):,} people, who are listed in people.csv; {faces:,} faces"
     kinds = Counter(row["status"] for row in rows if row["status"] != "ok")
     kinds["reused"] = sum(row["reused"] for row in rows)
     notes = ", ".join(f"{count} {kind}" for kind, count in kinds.items() if count)

@@ -57,7 +57,7 @@ def read_stimuli(path: Path, recordings: Path) -> Noted[list[Stimulus]]:
 
 
 def _found(path: Path, recordings: Path) -> Noted[list[tuple[Source, dict[str, str]]]]:
-    sources = find_sources(path, "largest", False, recordings)
+    sources = find_sources(path, False, recordings)
     return Noted([(source, {}) for source in sources if source.path.suffix.lower() in VIDEOS])
 
 

@@ -41,7 +41,8 @@ def read_design(rows: list[Row], by: Sequence[str] | None, baseline: str | None)
     people = {}
     for row in rows:
         name = next((columns.cells[each][row] for each in naming if row in columns.cells[each]), "")
-        people[row] = Person(name) if name else Person("", row.source.key)
+        numbered = row.extra.get("person") == row.source.face  # a number holds in one recording
+        people[row] = Person(name) if name and not numbered else Person("", row.source.key)
     chosen = _likely_conditions(columns, people) if by is None else _named_conditions(columns, by)
     conditions = {columns.headings[name]: _spelt_alike(columns.cells[name]) for name in chosen}
     marks = {text.casefold() for text in columns.cells.get("baseline", {}).values()}

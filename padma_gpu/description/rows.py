@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.everyone import with_everyone
 from padma_gpu.files.sheets import is_dataframe
 from padma_gpu.files.study import Row, Study, read_study
 from padma_gpu.runs.inputs import Inputs, read_inputs
@@ -29,6 +30,7 @@ def read_rows(run: Run, inputs: Inputs) -> Given:
     alone = isinstance(inputs, str | os.PathLike) or is_dataframe(inputs)
     several: Any = [inputs] if alone else list(inputs)  # type: ignore[arg-type]
     study = run.note(read_inputs(several, run.extraction, run.folder.path))
+    study = with_everyone(run, study, run.extraction_with(appearance=False))
     invalid: dict[Row, str] = {}
     for table in several if run.errors else ():
         if is_dataframe(table) or Path(table) in study.tables:

@@ -6,12 +6,14 @@ from typing import Any
 
 from padma_gpu.compute.devices import Machine
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.everyone import with_everyone
 from padma_gpu.extraction.extractor import Extractor, Watch
 from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.gathering import gather_tracks
 from padma_gpu.extraction.jobs import Allotment
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.files.exports import FORMATS, export
+from padma_gpu.files.faces import EVERYONE, parse_face
 from padma_gpu.files.misread import refuse_misread
 from padma_gpu.files.sources import Source
 from padma_gpu.files.track import Track
@@ -32,20 +34,24 @@ def extract(
     recordings, see `extract_all`.
     """
     settings = Extraction(**options)
-    source = Source(Path(path), PurePosixPath(Path(path).name), settings.face)
+    face, photograph = parse_face(settings.face, Path(settings.face))
+    if face == EVERYONE:
+        raise InputError('extract gives one track; for face="all", use extract_all')
+    source = Source(Path(path), PurePosixPath(Path(path).name), face, photograph=photograph)
     if source.is_track:
         track = Track.load(path)
         refuse_misread(source.path, track.metadata)
         return track
     if source.path.is_dir() and settings.fps is None:
         raise InputError(f"{path}: frames need a frame rate (fps=); for videos, use extract_all")
-    metadata: dict[str, Any] = {}
     try:
         fingerprint = Fingerprint(source)
         with closing(Extractor(settings, Allotment(Machine.resolve(device, workers)))) as extractor:
-            return Track.join(
-                list(extractor.blocks(fingerprint, settings, metadata, Watch())), metadata
-            )
+            tracks = extractor.tracks(fingerprint, [source], settings, Watch())
+            choice, blocks = next(tracks)
+            if choice.error:
+                raise InputError(choice.error)
+            return Track.join(list(blocks), choice.metadata)
     except OSError as error:
         raise InputError(Outcome.of_error(source, error).error) from error
 
@@ -66,12 +72,13 @@ def extract_all(
     """
     check_choice("format", format, ("parquet", *FORMATS))
     part = Shard.parse(shard)
-    with Run(out, progress, "export", tracks=out, **{"measures": True, **options}) as run:
+    with Run(out, progress, "export", tracks=out, **options) as run:
         study = run.note(read_inputs(inputs, run.extraction, Path(out)))
         exports = [f"{source.name}.csv" for source in study.sources if format in FORMATS]
         run.folder.prepare(exports, study.files)
         chosen = {source.key for source in part.of(study.sources)}
         study = study.only(row for row in study.rows if row.source.key in chosen)
+        study = with_everyone(run, study, run.extraction)
         outcomes = gather_tracks(run, study, run.extraction, part)
         for n, outcome in enumerate(outcomes if format in FORMATS else (), 1):
             try:

@@ -30,8 +30,8 @@ def extract_jobs(
     machine: Machine,
     progress: Progress,
     tell_kept: Callable[[str], None],
-) -> dict[int, Outcome]:
-    """Each job's outcome by its number. A fault that would fail them all is raised."""
+) -> dict[int, list[Outcome]]:
+    """Each job's outcomes by its number. A fault that would fail them all is raised."""
     jobs, queue = sorted(jobs, key=lambda job: -job.fingerprint.size), JobQueue()
     meter = _Meter(jobs, queue, progress, options)
 
@@ -51,8 +51,7 @@ def extract_jobs(
                 queue.outcomes.update(finished.outcomes)
                 queue.kept += finished.kept
     meter.show(done=True)
-    # Each is named as the user named it, and not by the absolute path that a cluster needs.
-    return {j.number: replace(queue.outcomes[j.number], source=j.fingerprint.source) for j in jobs}
+    return queue.outcomes
 
 
 def _extract_here(
@@ -75,7 +74,7 @@ def _extract_here(
             list(pool.spread(supervise, tasks, tick))
         finally:
             queue.stopped = True
-    for outcome in queue.outcomes.values():
+    for outcome, *_ in queue.outcomes.values():
         if outcome.fatal:
             raise outcome.fatal
     return queue
@@ -86,7 +85,8 @@ def _batches(jobs: list[Job], width: int) -> Iterator[list[Job]]:
     most = min(_TASK_BYTES, sum(job.fingerprint.size for job in jobs) // (2 * width))
     batch: list[Job] = []
     for job in jobs:
-        batch.append(Job(job.number, job.fingerprint.absolute(), job.folder.absolute()))
+        wanted = tuple(replace(source, path=source.path.absolute()) for source in job.wanted)
+        batch.append(Job(job.number, job.fingerprint.of(wanted[0]), job.folder.absolute(), wanted))
         full = len(batch) == _TASK_JOBS or sum(each.fingerprint.size for each in batch) >= most
         if full or job is jobs[-1]:
             yield batch
@@ -123,7 +123,7 @@ class _Meter:
         self._forecast = False
 
     def show(self, done: bool = False) -> None:
-        for number, outcome in list(self._queue.outcomes.items())[self._counted :]:
+        for number, (outcome, *_) in list(self._queue.outcomes.items())[self._counted :]:
             self._counted, self._bytes = self._counted + 1, self._bytes + self._sizes[number]
             self._frames += outcome.metadata.get("frames", 0)
         under_way = self._queue.progress.copy()

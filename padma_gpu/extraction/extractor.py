@@ -1,32 +1,31 @@
 """Extraction within one process: recordings in, tracks out, through one shared engine."""
 
-import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 
 from padma_gpu import __version__
-from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import free_memory
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.choices import Choice, choose
 from padma_gpu.extraction.fingerprint import Fingerprint
+from padma_gpu.extraction.foreign import ForeignReading
 from padma_gpu.extraction.jobs import Allotment, JobState
+from padma_gpu.extraction.spool import Spool
 from padma_gpu.extraction.store import settings_of
+from padma_gpu.extraction.video import VideoReading
 from padma_gpu.face.following import STRETCH
+from padma_gpu.face.people import Person
 from padma_gpu.face.requests import Engine
 from padma_gpu.face.tracking import Tracker
 from padma_gpu.features.appearance import Texture
-from padma_gpu.features.geometry import measure
-from padma_gpu.features.measures import MEASURE_NAMES
+from padma_gpu.files.faces import RULES
 from padma_gpu.files.sources import IMAGES, Source
 from padma_gpu.files.track import Track
 from padma_gpu.options import Extraction
+from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.video.frames import Recording
-
-_ROW_GROUP = 128  # stretches
 
 
 @dataclass
@@ -95,72 +94,58 @@ class Extractor:
         if self._engine:
             self._engine.close()
 
-    def blocks(
-        self, fingerprint: Fingerprint, options: Extraction, metadata: dict[str, Any], watch: Watch
-    ) -> Iterator[Track]:
-        """The track in parts. `metadata` is whole after the last.
+    def tracks(
+        self,
+        fingerprint: Fingerprint,
+        wanted: Sequence[Source],
+        options: Extraction,
+        watch: Watch,
+        folder: OutputFolder | None = None,
+    ) -> Iterator[tuple[Choice, Iterator[Track]]]:
+        """From one reading: each wanted face, and its track in parts, to be taken before the next.
 
-        `options` may differ from the extractor's in the descriptors that they ask for.
+        `options` may differ from the extractor's in the descriptors that they ask for. Without a
+        `folder` for scratch files, all is held in memory.
         """
-        source, settings = fingerprint.source, settings_of(fingerprint.source, self.options)
-        if source.is_table:
-            from padma_gpu.extraction.foreign import foreign_blocks
+        source = fingerprint.source
+        photographs = {s.photograph: self._photographed(s) for s in wanted if s.photograph}
+        with closing(Spool(folder)) as spool:
+            reading: ForeignReading | VideoReading
+            if source.is_table:
+                reading = ForeignReading(source.path, settings_of(source, options)["fps"])
+            else:
+                rule = source.face if source.face in RULES else None
+                watch.tracker = self._tracker(source, rule, options)
+                reading = VideoReading(watch.tracker, spool, self.allotment.machine.device)
+                for count in reading.read():
+                    watch.frames += count
+            frames = watch.frames = len(reading.seen.times)
+            common = {"frames": frames, "release": __version__, "source": fingerprint.describe()}
+            for choice in choose(reading.seen, wanted, photographs.__getitem__):
+                known, person = choice.metadata, choice.person
+                known.update(common, faces=person.frames if person else 0)
+                known["settings"] = settings_of(choice.source, options)
+                yield choice, reading.blocks(person, known)
 
-            blocks = foreign_blocks(source.path, source.face, settings["fps"], metadata)
-        else:
-            blocks = self._tracked(source, options, metadata, watch)
-        frames = faces = 0
-        for block in blocks:
-            frames, faces = frames + len(block), faces + int(block.found.sum())
-            watch.frames = frames
-            yield block
-        metadata.update(frames=frames, faces=faces, settings=settings)
-        metadata.update(release=__version__, source=fingerprint.describe())
+    def _tracker(self, source: Source, rule: str | None, options: Extraction) -> Tracker:
+        threads = min(8, max(1, self.allotment.machine.cores // self.sharing))
+        recording = open_recording(source, options, threads)
+        texture = Texture(options.described, options.cell) if options.described else None
+        return Tracker(recording, self.engine, rule, options.landmarker, self._share, texture)
 
-    def _tracked(
-        self, source: Source, options: Extraction, metadata: dict[str, Any], watch: Watch
-    ) -> Iterator[Track]:
-        engine, landmarker = self.engine, self.options.landmarker
-        recording = open_recording(
-            source, self.options, min(8, max(1, self.allotment.machine.cores // self.sharing))
-        )
-        kinds, cell = options.described, options.cell
-        texture = Texture(kinds, cell) if kinds else None
-        tracker = Tracker(recording, engine, source.face, landmarker, self._share, texture)
-        watch.tracker = tracker
-        stretches = iter(tracker)
-        while True:
-            start, parts = watch.frames, []
-            for part in itertools.islice(stretches, _ROW_GROUP):
-                parts.append(part)
-                watch.frames += len(part.time)
-            if not parts:
-                break
-            *columns, futures = zip(*parts, strict=True)
-            time, confidence, landmarks, measured = map(np.concatenate, columns)
-            features, pose = map(to_numpy, measure(engine.to_device(landmarks)))
-            described: Any = {
-                k: np.concatenate([each.result()[k] for each in futures]) for k in kinds
-            }
-            frames = np.arange(start, watch.frames)
-            measures = dict(zip(MEASURE_NAMES, measured.T.copy(), strict=True))
-            yield Track(
-                frames,
-                time,
-                confidence,
-                landmarks,
-                pose,
-                features,
-                {},
-                **described,
-                measures=measures,
-            )
-        metadata.update({"cell": cell} if options.sift else {})
-        metadata.update(
-            landmarker=landmarker, device=self.allotment.machine.device.partition(":")[0]
-        )
-        metadata.update(width=recording.width, height=recording.height)
-        metadata.update(others=tracker.memory.crowd, partial=recording.damage)
+    def _photographed(self, wanted: Source) -> Person:
+        """The one face in the photograph that names whom to follow."""
+        if wanted.is_table:
+            raise InputError(f"{wanted.path}: it has no pixels to compare with a photograph")
+        assert wanted.photograph is not None
+        if wanted.photograph.suffix.lower() not in IMAGES:
+            raise InputError(f"{wanted.photograph}: not a photograph, such as a JPEG or PNG")
+        photograph = Source(wanted.photograph, wanted.name)
+        tracker = self._tracker(photograph, None, Extraction(appearance=False))
+        list(tracker)
+        if len(faces := tracker.watcher.sightings) != 1:
+            raise InputError(f"{wanted.photograph}: it must show one face, and shows {len(faces)}")
+        return Person(faces)
 
     def _share(self, lookahead: int) -> int:
         if self.options.batch_size:

@@ -32,11 +32,11 @@ class Fingerprint:
                 hashlib.file_digest(file, lambda: total)
         return total.hexdigest()
 
-    def absolute(self) -> "Fingerprint":
-        """The same, for a process in another working folder."""
-        moved = copy.copy(self)
-        moved.source = replace(self.source, path=self.source.path.absolute())
-        return moved
+    def of(self, source: Source) -> "Fingerprint":
+        """The same, for another face in the recording or another way of writing its path."""
+        other = copy.copy(self)
+        other.source = source
+        return other
 
     def renewed(self) -> "Fingerprint":
         """Of the recording as it is now. It is this one, if nothing has changed."""

@@ -1,6 +1,6 @@
 """Tracks from the landmarks that OpenFace or py-feat found."""
 
-import math
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.errors import InputError
-from padma_gpu.face.following import SAME, Follower, Memory
-from padma_gpu.face.regions import MARGIN, Face, Region
-from padma_gpu.face.requests import Request
+from padma_gpu.extraction.choices import Seen
+from padma_gpu.face.people import Person
+from padma_gpu.face.regions import MARGIN, SAME, Region
+from padma_gpu.face.sightings import Sighting
 from padma_gpu.face.vertices import IBUG
 from padma_gpu.features.geometry import FEATURE_NAMES, measure
 from padma_gpu.features.lifting import lift
@@ -23,29 +24,34 @@ _BLOCK = 4096
 _FASTEST = 500  # frames a second, past which timestamps are more likely a placeholder
 
 
-def foreign_blocks(
-    path: Path, rule: str, fps: float | None, metadata: dict[str, Any]
-) -> Iterator[Track]:
-    """The track in parts, with a row for each frame that the tool looked at."""
-    table = read_landmarks(path, IBUG)
-    listed, firsts = np.unique(table.frame, return_index=True)
-    step = int(np.gcd.reduce(np.diff(listed))) or 1  # py-feat can look at every n-th frame
-    if (listed[-1] - listed[0]) // step >= MAX_FRAMES:
-        raise InputError(f"{path}: its frame numbers span more than {MAX_FRAMES:,} frames")
-    frames = np.arange(listed[0], listed[-1] + 1, step)
-    time, doubt = _times(path, table, frames, listed, firsts, fps)
-    rows, others = _one_person(path, table, frames, rule)
-    for start in range(0, len(frames), _BLOCK):
-        part = slice(start, start + _BLOCK)
-        yield _track(table, rows[part], frames[part], time[part])
-    lifted = table.tracker == "openface" and table.solid is None and table.has_landmarks
-    width, height = table.size or (None, None)
-    metadata.update(
-        landmarker="openface-2d" if lifted else table.tracker, width=width, height=height
-    )
-    metadata.update(others=others, partial=table.damage, doubt=doubt)
-    if not table.has_landmarks:
-        metadata.update(landmarks=False)
+class ForeignReading:
+    """It has a row for each frame that the tool looked at."""
+
+    def __init__(self, path: Path, fps: float | None) -> None:
+        table = self._table = read_landmarks(path, IBUG)
+        listed, firsts = np.unique(table.frame, return_index=True)
+        step = int(np.gcd.reduce(np.diff(listed))) or 1  # py-feat can look at every n-th frame
+        if (listed[-1] - listed[0]) // step >= MAX_FRAMES:
+            raise InputError(f"{path}: its frame numbers span more than {MAX_FRAMES:,} frames")
+        self._frames = np.arange(listed[0], listed[-1] + 1, step)
+        times, self._doubt = _times(path, table, self._frames, listed, firsts, fps)
+        self._rows, width = _sightings(path, table, self._frames)
+        self.seen = Seen(list(self._rows), times, width)
+
+    def blocks(self, person: Person | None, metadata: dict[str, Any]) -> Iterator[Track]:
+        """The person's track in parts. It adds to `metadata`."""
+        table, rows = self._table, np.full(len(self._frames), -1)
+        for sighting in person.sightings if person else ():
+            rows[sighting.first : sighting.stop] = self._rows[sighting]
+        lifted = table.tracker == "openface" and table.solid is None and table.has_landmarks
+        width, height = table.size or (None, None)
+        metadata.update(landmarker="openface-2d" if lifted else table.tracker, partial=table.damage)
+        metadata.update(width=width, height=height, doubt=self._doubt or metadata["doubt"])
+        if not table.has_landmarks:
+            metadata.update(landmarks=False)
+        for start in range(0, len(rows), _BLOCK):
+            part = slice(start, start + _BLOCK)
+            yield _track(table, rows[part], self._frames[part], self.seen.times[part])
 
 
 def _times(
@@ -116,44 +122,55 @@ def _landmarks(table: LandmarkTable, rows: np.ndarray) -> tuple[np.ndarray, np.n
     return landmarks, solid
 
 
-def _one_person(
-    path: Path, table: LandmarkTable, frames: np.ndarray, rule: str
-) -> tuple[np.ndarray, int]:
-    """Each frame's row or -1, by the rules that follow a person in video, and how many others."""
+def _sightings(
+    path: Path, table: LandmarkTable, frames: np.ndarray
+) -> tuple[dict[Sighting, Any], int]:
+    """Each face that is followed from frame to frame by its place, with its rows; and the width of
+    the picture, or else of the part that faces were in."""
     faces = np.flatnonzero(~np.isnan(table.confidence))
     places = np.searchsorted(frames, table.frame[faces])
-    rows = np.full(len(frames), -1)
-    if np.diff(places).all():
-        rows[places] = faces
-        return rows, 0
     flat = table.pixels if table.pixels is not None else table.solid
-    if flat is None:
+    alone = bool(np.diff(places).all())
+    if flat is None and not alone:
         raise InputError(
             f"{path}: it has several faces in a frame, and no landmarks to follow one by; save "
             "the rows of one face_id, or run OpenFace again with -2Dfp"
         )
-    low, high = flat[faces, :, :2].min(1), flat[faces, :, :2].max(1)
-    boxes = np.column_stack([(low + high) / 2, (high - low).max(1) * MARGIN]).tolist()
-    seen: list[dict[Region, Any]] = [{} for _ in frames]
-    for place, box, row in zip(places.tolist(), boxes, faces, strict=True):
-        seen[place][Region(*box)] = row
-    size = table.size or (round(float(low[:, 0].min() + high[:, 0].max())), 1)
-    memory = Memory()
-    for n in range(len(frames)):
+    if not len(faces):
+        return {}, 0
+    corners = np.zeros((len(faces), 1, 2)) if flat is None else flat[faces, :, :2]
+    low, high = corners.min(1), corners.max(1)
+    boxes = np.column_stack([(low + high) / 2, (high - low).max(1).clip(1) * MARGIN])
+    regions = [Region(*box) for box in boxes.tolist()]
+    if alone:
+        runs: Any = np.split(np.arange(len(faces)), np.flatnonzero(np.diff(places) > 1) + 1)
+    else:
+        runs = _followed(places.tolist(), regions)
+    sightings = {}
+    for run in runs:
+        first, entry = int(places[run[0]]), regions[run[0]]
+        sightings[sighting := Sighting(first, first, False, entry, entry)] = faces[run]
+        sighting.place([regions[n] for n in run])
+    return sightings, table.size[0] if table.size else round(low[:, 0].min() + high[:, 0].max())
 
-        def answer(request: Request, n: int = n) -> Any:
-            present = seen[n + request.frame]
-            if request.network != "mesh":
-                return list(present) if request.network == "near" else []
-            region = min(present, key=request.region.distance, default=request.region)
-            there = region in present and request.region.distance(region) < SAME
-            return Face(float(there), region, present.get(region), (math.nan,) * 4)  # type: ignore[arg-type]
 
-        script, reply = Follower(n, 1, size, rule, memory).run(), None
-        try:
-            while True:
-                reply = answer(script.send(reply))
-        except StopIteration as stop:
-            (face,), memory = stop.value
-        rows[n] = face.landmarks if face else -1
-    return rows, memory.crowd
+def _followed(places: list[int], regions: list[Region]) -> list[list[int]]:
+    """Runs of faces, in each of which one lies where the one before did a frame ago."""
+    runs: list[list[int]] = []
+    before: list[list[int]] = []
+    for place, group in itertools.groupby(range(len(places)), places.__getitem__):
+        new, now = list(group), []
+        pairs = [
+            (regions[run[-1]].distance(regions[n]), n, run)
+            for run in before
+            for n in new
+            if places[run[-1]] == place - 1
+        ]
+        for distance, n, run in sorted(pairs):
+            if distance < SAME and n in new and places[run[-1]] < place:
+                run.append(n)
+                new.remove(n)
+                now.append(run)
+        runs += (begun := [[n] for n in new])
+        before = now + begun
+    return runs

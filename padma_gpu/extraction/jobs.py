@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from padma_gpu.compute.devices import Machine
 from padma_gpu.extraction.fingerprint import Fingerprint
+from padma_gpu.files.sources import Source
 
 _THREADS = 4  # to a process: with more, they queue for the GIL
 _PROCESS_BYTES = 8 << 20  # of video, below which another process costs more time than it saves
@@ -17,6 +18,8 @@ class Job:
     number: int
     fingerprint: Fingerprint
     folder: Path
+    wanted: tuple[Source, ...]
+    """The faces that are wanted of its recording."""
 
 
 class JobState(NamedTuple):

@@ -87,16 +87,26 @@ class Outcome:
         if known["partial"]:
             errors.append(f"{known['partial']}; the track is partial, of {frames} frames")
         if not faces:
-            side = f" on the {source.face}" if known["others"] else ""
+            side = f" on the {source.face}" if source.face in ("left", "right") else ""
             warnings.append(f"no face was found{side} in its {frames} frames")
-        elif faces < 0.8 * frames:
+        elif faces < 0.8 * frames and not source.face.isdigit():
             warnings.append(f"no face in {frames - faces} of {frames} frames")
         if known.get("doubt"):
-            warnings.append(known["doubt"])
+            warnings.append(
+                f"person {source.face}: {known['doubt']}"
+                if source.face.isdigit()
+                else known["doubt"]
+            )
         if known["others"] and source.face == "largest":
             warnings.append(
                 f"{known['others']} other face(s) seen; the largest at the start was followed. "
-                "Choose with --face, or with a study's face column."
+                "Choose with --face or a study's face column, or take everyone with --face all."
+            )
+        if known.get("pictures") and source.face in ("largest", "left", "right", "1"):
+            warnings.append(f"{known['pictures']} face(s) never moved, and were taken for pictures")
+        if known.get("turned"):
+            warnings.append(
+                f"the picture lies turned by {known['turned']}°; pose and gaze are as if upright"
             )
         named = ([f"{source.path}: {text}" for text in texts] for texts in (errors, warnings))
         return Noted(self, *named)

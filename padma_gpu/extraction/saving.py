@@ -1,6 +1,8 @@
 """Extracting one recording into a folder of tracks."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from padma_gpu.extraction.extractor import Extractor, Watch
@@ -9,43 +11,64 @@ from padma_gpu.extraction.jobs import Job
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.extraction.store import Located, locate
 from padma_gpu.files.descriptors import KINDS, has_descriptors, path_of
-from padma_gpu.files.track import track_writer
+from padma_gpu.files.faces import EVERYONE
+from padma_gpu.files.track import Track, track_writer
 from padma_gpu.options import Extraction
 from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.runs.origin import Origin
 
 
-def extract_job(extractor: Extractor, job: Job, folder: OutputFolder, watch: Watch) -> Outcome:
-    """A recording that changes while it is read gets one more try."""
+def extract_job(
+    extractor: Extractor, job: Job, folder: OutputFolder, watch: Watch
+) -> list[Outcome]:
+    """An outcome for each face, or one error. A recording that changes gets one more try."""
     try:
         try:
-            return _extract(extractor, job.fingerprint.renewed(), folder, watch)
+            return _extract(extractor, job.fingerprint.renewed(), job, folder, watch)
         except ChangedError:
             watch.frames = 0
-            return _extract(extractor, job.fingerprint.renewed(), folder, watch)
+            return _extract(extractor, job.fingerprint.renewed(), job, folder, watch)
     except Exception as error:
-        return Outcome.of_error(job.fingerprint.source, error)
+        return [Outcome.of_error(job.fingerprint.source, error)]
 
 
 def _extract(
-    extractor: Extractor, fingerprint: Fingerprint, folder: OutputFolder, watch: Watch
-) -> Outcome:
-    found = locate(folder.path, fingerprint, extractor.options)
-    if found.metadata and found.usable:  # another run has made it meanwhile
-        return Outcome(fingerprint.source, found.path, found.metadata, reused=True)
-    metadata: dict[str, Any] = {}
-    with folder.draft(found.path.relative_to(folder.path).as_posix()) as draft:
+    extractor: Extractor, fingerprint: Fingerprint, job: Job, folder: OutputFolder, watch: Watch
+) -> list[Outcome]:
+    options, outcomes = extractor.options, []
+    for source in job.wanted:
+        first = source.person(1) if source.face == EVERYONE else source
+        found = locate(folder.path, fingerprint.of(first), extractor.options)
+        if found.metadata and found.usable and job.wanted == (first,):  # by another run, meanwhile
+            return [Outcome(source, found.path, found.metadata, reused=True)]
+        options = _losing_nothing(found, options)
+    for choice, blocks in extractor.tracks(fingerprint, job.wanted, options, watch, folder):
+        if choice.error:
+            outcomes.append(Outcome(choice.source, error=choice.error))
+        else:
+            track = _save(fingerprint.of(choice.source), choice.metadata, blocks, folder, options)
+            outcomes.append(Outcome(choice.source, track, choice.metadata))
+    return outcomes
+
+
+def _save(
+    fingerprint: Fingerprint,
+    metadata: dict[str, Any],
+    blocks: Iterator[Track],
+    folder: OutputFolder,
+    options: Extraction,
+) -> Path:
+    with folder.draft(f"{fingerprint.source.name}.parquet") as draft:
         with track_writer(draft, metadata) as writer:
-            options = _losing_nothing(found, extractor.options)
-            for block in extractor.blocks(fingerprint, options, metadata, watch):
+            for block in blocks:
                 writer.append(block)
         with folder.locked():  # another run may have taken the name for another recording
-            track = locate(folder.path, fingerprint, extractor.options).path
+            track = locate(folder.path, fingerprint, options).path
             paths = [track, *(path_of(track, kind) for kind in KINDS)]
             names = [path.relative_to(folder.path).as_posix() for path in paths]
             drafts = [draft, *(path_of(draft, kind) for kind in KINDS)]
             folder.commit(names, drafts, Origin("extract", rows=[fingerprint.sha256]), shelve=True)
-    return Outcome(fingerprint.source, track, metadata)
+    return track
 
 
 def _losing_nothing(old: Located, options: Extraction) -> Extraction:

@@ -1,7 +1,7 @@
 """The tracks that stand in for recordings which are no longer there.
 
 A path is no evidence of whose face a track holds: every study has a `videos/01.mp4`, and a camera's
-card is used again. So the tracks' folder remembers which track each path had, and for which subject.
+card is used again. So the tracks' folder remembers which track each path had, and whose it was.
 """
 
 import json
@@ -135,8 +135,8 @@ class StandIns:
 
     def _unproven(self, source: Source, track: str) -> InputError:
         return InputError(
-            f"{source.path}: no such file, and nothing shows that {self._folder.path / track} is of "
-            "this row's person. If it is, put the track's path in the table."
+            f"{source.path}: no such file, and nothing shows that {self._folder.path / track} is "
+            "of this row's person. If it is, put the track's path in the table."
         )
 
 

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.files.descriptors import has_descriptors
-from padma_gpu.files.misread import is_misread
 from padma_gpu.files.sources import Source, tagged
-from padma_gpu.files.track import measure_names, read_metadata
+from padma_gpu.files.track import read_metadata
 from padma_gpu.options import Extraction
 
 
@@ -67,10 +66,10 @@ def locate(folder: Path, fingerprint: Fingerprint, options: Extraction) -> Locat
 
 
 def _complete(track: Path, metadata: dict[str, Any], source: Source, options: Extraction) -> bool:
-    if source.is_table:  # format 1 dropped the other tool's own measures
-        return metadata["format"] >= 2 and not is_misread(track, metadata)
-    if options.measures and not measure_names(metadata):
+    if "people" not in metadata:  # an earlier release made it by position alone, with no measures
         return False
+    if source.is_table:
+        return True
     if options.sift and metadata.get("cell") != options.cell:
         return False
     return all(has_descriptors(track, kind, metadata) for kind in options.described)

@@ -37,3 +37,9 @@ class Details(NamedTuple):
         """(faces, 2, 5, 2) in the picture's pixels."""
         linear, shift = self.crops[:, None, :, :2], self.crops[:, None, None, :, 2]
         return self.irises @ linear.mT + shift
+
+
+def span_of(field: str) -> slice:
+    """Where a field of `Details` lies in one face's row."""
+    n = Details._fields.index(field)
+    return slice(int(_ENDS[n]) - math.prod(_SHAPES[n]), int(_ENDS[n]))

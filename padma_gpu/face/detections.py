@@ -1,8 +1,10 @@
 """From a detector's maps to the regions where faces may be."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,11 @@ _THRESHOLDS = {"near": 0.5, "far": 0.6}
 _OVERLAP = 0.3
 MAX_FACES = 32
 """Faces past this many in one picture are ignored, the least certain first."""
+
+
+class Detection(NamedTuple):
+    region: Region
+    score: float
 
 
 @cache
@@ -26,7 +33,9 @@ def _anchors(detector: str) -> np.ndarray:
     return grid(48).reshape(24, 2, 24, 2, 2).transpose(0, 2, 1, 3, 4).reshape(-1, 2)
 
 
-def regions(detector: str, maps: Sequence[np.ndarray], window: Region, size: int) -> list[Region]:
+def detections(
+    detector: str, maps: Sequence[np.ndarray], window: Region, size: int
+) -> list[Detection]:
     """Decode one picture's `maps`, each (rows, columns, channels), into crops for the landmarker.
 
     `window` is the part of the picture that the detector saw, at `size` pixels. Boxes that overlap
@@ -44,7 +53,7 @@ def regions(detector: str, maps: Sequence[np.ndarray], window: Region, size: int
         size
     )
     boxes[:, :2] += _anchors(detector)[kept]
-    found: list[Region] = []
+    found: list[Detection] = []
     while len(boxes) and len(found) < MAX_FACES:
         low, high = boxes[:, :2] - boxes[:, 2:4] / 2, boxes[:, :2] + boxes[:, 2:4] / 2
         shared = (np.minimum(high, high[0]) - np.maximum(low, low[0])).clip(0).prod(1)
@@ -53,8 +62,10 @@ def regions(detector: str, maps: Sequence[np.ndarray], window: Region, size: int
         alike[0] = True
         mean = scores[alike] @ boxes[alike] / scores[alike].sum() * window.side
         x, y, width, height, right_x, right_y, left_x, left_y = mean.tolist()
-        x, y = x + window.x - window.side / 2, y + window.y - window.side / 2
-        angle = math.atan2(left_y - right_y, left_x - right_x)
-        found.append(Region(x, y, max(width, height, 1.0) * MARGIN, angle))
+        centre = complex(x - window.side / 2, y - window.side / 2) * cmath.rect(1, window.angle)
+        angle = window.angle + math.atan2(left_y - right_y, left_x - right_x)
+        side = max(width, height, 1.0) * MARGIN
+        region = Region(window.x + centre.real, window.y + centre.imag, side, angle)
+        found.append(Detection(region, float(scores[0])))
         boxes, scores = boxes[~alike], scores[~alike]
     return found

@@ -1,201 +1,185 @@
-"""The rules by which one person is followed through a stretch of frames.
+"""The rules by which faces are followed through a stretch of frames.
 
 Each frame is cropped from the landmarks of the one before. A stretch begins afresh from a
-detection, so its landmarks depend on earlier stretches only through which face is chosen, and
-stretches can be computed side by side.
+detection, so its landmarks depend on earlier stretches only through which faces are followed, and
+stretches can be computed side by side. A face is followed only while it is surely the same one. Who
+it is, is for `people` to say.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
-from padma_gpu.face.regions import Face, Region
-from padma_gpu.face.requests import DETECTORS, Request, Script
+from padma_gpu.face.regions import NEARBY, SAME, Face, Region
+from padma_gpu.face.requests import Script
+from padma_gpu.face.searching import Picture, is_among, look, right_way_up, survey, turned_over
+from padma_gpu.face.signatures import is_cut
 
 STRETCH = 32
 """Frames in a stretch."""
-SAME = 0.5
-"""The distance within which two regions, a moment apart, are one face."""
-_NEARBY = 1.0  # within which a face counts as having returned to its place
-_JUMP = 0.1  # and from which a move between two frames may have been to someone else
-_PRESENT = 0.5  # the confidence from which a crop holds a face
-_CENSUS = 256  # frames between looks for small faces while the person is in view
+_JUMP = 0.1  # the distance within which a detection is the same face, when another is nearby
+_DRAGGED, _RECENT = 0.25, 6  # a move in so many frames may be a passer-by's, taking the crop along
+_CENSUS = 256  # frames between looks for small faces while the subject is in view
 _SEARCH = 16  # and while they are not
-_TILED_FROM = 960  # pixels; in a smaller picture, a face that needs tiles is too small to measure
 
 
 @dataclass(frozen=True)
 class Memory:
-    """What earlier frames showed."""
+    """What the stretch before left."""
 
-    last: Region | None = None
-    """Where the person was last seen."""
-    in_view: bool = False
-    """Whether that was in the frame before."""
-    others: tuple[Region, ...] = ()
-    """Where other people were last seen."""
-    crowd: int = 0
-    """The most other people seen at once."""
+    faces: tuple[Face, ...] = ()
+    """In its last frame: those that are to be followed on."""
+    settled: bool = False
+    """Whether they are the subject alone. Others in view are then only counted."""
 
-    def recognise(self, seen: list[Region], within: float) -> Region | None:
-        """The face at the person's last place, unless it is the one at someone else's."""
-        if self.last is None or not seen:
-            return None
-        nearest = ((other, min(seen, key=other.distance)) for other in self.others)
-        theirs = {region for other, region in nearest if other.distance(region) < SAME}
-        for region in sorted((r for r in seen if r not in theirs), key=self.last.distance):
-            if self.last.distance(region) < min(within, self.strangeness(region)):
-                return region
-        return None
 
-    def strangeness(self, region: Region) -> float:
-        return min(map(region.distance, self.others), default=math.inf)
+@dataclass
+class Piece:
+    """One face through consecutive frames of a stretch."""
 
-    def choose(self, seen: list[Region], rule: str, width: int) -> Region | None:
-        """The face to take up when the person has been lost, or has not yet been seen."""
-        if not seen:
-            return None
-        if self.last is not None:
-            # Away from the person's place, a face is theirs only if nobody else could be it.
-            newcomer = max(seen, key=lambda region: (self.strangeness(region), region.side))
-            return self.recognise(seen, _NEARBY) or (newcomer if len(seen) > self.crowd else None)
-        if rule == "largest":
-            return max(seen, key=lambda region: region.side)
-        sign = 1 if rule == "right" else -1
-        outer = max(seen, key=lambda region: sign * region.x)
-        on_its_side = sign * (outer.x - width / 2) > 0 and self.strangeness(outer) > SAME
-        return outer if len(seen) > 1 or on_its_side else None
+    first: int
+    faces: list[Face]
+    continues: int | None = None
+    """Which of the memory's faces it goes on from."""
+    at_cut: bool = False
+    """Whether it began where the picture was cut."""
+    earlier: bool = False
+    """Whether it was in view, but not followed, at the end of the stretch before."""
 
-    def noting(self, others: list[Region], keep: bool) -> "Memory":
-        """With `others`; with `keep`, also the latest places of people who are out of view."""
-        old = self.others if keep else ()
-        gone = [region for region in old if all(region.distance(o) > _NEARBY for o in others)]
-        crowd = max(self.crowd, len(others))
-        return replace(self, others=(*others, *gone)[:crowd], crowd=crowd)
+    @property
+    def stop(self) -> int:
+        return self.first + len(self.faces)
 
 
 @dataclass
 class Follower:
-    """Follows the person through one stretch. Frame -1 is the last of the stretch before."""
+    """Follows faces through one stretch. Frame -1 is the last of the stretch before."""
 
     start: int
     length: int
-    size: tuple[int, int]
-    rule: str
+    picture: Picture
     memory: Memory
+    everyone: bool = False
+    """Whether every face is wanted, however small."""
     guessing: bool = False
-    """Whether `memory` is some stretches old, so that the person may have moved far since."""
+    """Whether `memory` is some stretches old, so that its faces may have moved far since."""
+    pieces: list[Piece] = field(default_factory=list)
+    crowd: int = 0
+    """The most faces seen at once."""
 
-    def run(self) -> Script[tuple[list[Face | None], Memory]]:
-        faces: list[Face | None] = []
-        for frame in range(self.length):
-            last, face = self.memory.last, None
-            if last and self.memory.in_view:
-                face = yield from self._keep_up(frame, last)
-            elif face := (yield from self._take_up(frame, (yield from self._search(frame)))):
-                yield from self._look_back(faces, face)
-            faces.append(face)
-            others, crowd = self.memory.others, self.memory.crowd
-            self.memory = Memory(face.region if face else last, face is not None, others, crowd)
-        return faces, self.memory
+    def run(self) -> Script["Follower"]:
+        settled = yield from self._begin()
+        missing = len(self._at(0)) < len(self.memory.faces)
+        for frame in range(1, self.length):
+            before, cut = self._at(frame - 1), False
+            for piece in before:
+                if face := (yield from look(frame, piece.faces[-1].region)):
+                    cut |= (ended := self._gave_way(piece, face))
+                    if not (ended or self._taken(frame, face.region)):
+                        piece.faces.append(face)
+            followed = [piece.faces[-1].region for piece in self._at(frame)]
+            lost = len(followed) < len(before)
+            missing |= lost
+            settled &= not lost
+            due = frame == self.length - 1 or (frame % 8 == 7 and (missing or self.everyone))
+            if lost or not followed or (due and not settled):
+                seen = yield from self._search(frame, followed, lost)
+                yield from self._take_up(frame, seen[len(followed) :], cut)
+        return self
 
-    def _keep_up(self, frame: int, last: Region) -> Script[Face | None]:
-        """The face of a person who was at `last` a frame ago."""
-        face, seen = None, None
-        if frame == 0:
-            seen = yield from self._search(frame)
-            if self.guessing and (face := (yield from self._take_up(frame, seen))):
-                return face
-            within = _JUMP if self.memory.strangeness(last) < _NEARBY else SAME
-            if chosen := self.memory.recognise(seen, within):
-                face = yield from self._look(frame, chosen)
-        # The detectors miss poses that the mesh can still follow.
-        face = face or (yield from self._look(frame, last))
-        if face and face.region.distance(last) < _JUMP:
-            if seen is not None:
-                others = [region for region in seen if region.distance(last) > SAME]
-                self.memory = self.memory.noting(others, keep=False)
-            return face
-        # Whoever was beside the person a frame ago is someone else.
-        before: list[Region] = []
-        for detector in DETECTORS:
-            before = yield from self._survey(frame - 1, detector, self._whole(), before)
-        beside = [region for region in before if region.distance(last) > SAME / 2]
-        self.memory = self.memory.noting(beside, keep=True)
-        if face and self.memory.strangeness(face.region) > SAME:
-            return face
-        return (yield from self._take_up(frame, (yield from self._search(frame))))
+    def _begin(self) -> Script[bool]:
+        """Frame 0. Returns whether the subject is still known, and in view."""
+        lasts = [face.region for face in self.memory.faces]
+        seen, cut = (yield from self._search_again(lasts)), False
+        self.crowd = len(seen)
+        for n, before in enumerate(self.memory.faces):
+            region = self._detection_of(before.region, seen)
+            if region and math.cos(region.angle - before.region.angle) < 0:
+                region = yield from turned_over(0, region)
+            face = (yield from look(0, region)) if region else None
+            face = face or (yield from look(0, before.region))  # it can follow what detectors miss
+            if face and not self._taken(0, face.region):
+                if self.guessing or not is_cut(before, face):
+                    self.pieces.append(Piece(0, [face], continues=n))
+                else:
+                    cut = True
+        if self.memory.settled and self.pieces:
+            return True
+        if len(self.pieces) < len(lasts):
+            seen = yield from self._search(0, seen, lost=True)
+        yield from self._take_up(0, seen, cut)
+        return False
 
-    def _take_up(self, frame: int, seen: list[Region]) -> Script[Face | None]:
-        chosen = self.memory.choose(seen, self.rule, self.size[0])
-        face = (yield from self._look(frame, chosen)) if chosen else None
-        self.memory = self.memory.noting([r for r in seen if r != chosen], keep=face is None)
-        return face
+    def _detection_of(self, last: Region, seen: list[Region]) -> Region | None:
+        close = sorted((r for r in seen if last.distance(r) < NEARBY), key=last.distance)
+        within = NEARBY if self.guessing else _JUMP if close[1:] else SAME
+        return close[0] if close and last.distance(close[0]) < within else None
 
-    def _look(self, frame: int, region: Region) -> Script[Face | None]:
-        face: Face = yield Request("mesh", frame, region)
-        return face if face.confidence >= _PRESENT else None
+    def _gave_way(self, piece: Piece, face: Face) -> bool:
+        """Whether `face` may be another than the piece's."""
+        recent = piece.faces[-_RECENT:][0]
+        dragged = face.region.distance(recent.region) > _DRAGGED and is_cut(recent, face)
+        return dragged or is_cut(piece.faces[-1], face)
 
-    def _look_back(self, faces: list[Face | None], found: Face) -> Script[None]:
-        """Follow a face that has just been found back over the frames where it was missed."""
-        face: Face | None = found
-        for frame in reversed(range(len(faces))):
-            if face is None or faces[frame] is not None:
-                return
-            later, face = face.region, (yield from self._look(frame, face.region))
-            if face and self.memory.crowd and face.region.distance(later) > _JUMP:
-                return
-            faces[frame] = face
+    def _at(self, frame: int) -> list[Piece]:
+        return [piece for piece in self.pieces if piece.first <= frame < piece.stop]
 
-    def _search(self, frame: int) -> Script[list[Region]]:
-        """The faces in a frame: near ones always, and small ones when it is worth the cost."""
-        memory, number = self.memory, self.start + frame
-        seen = yield from self._survey(frame, "near", self._whole(), [])
-        if memory.last and memory.in_view:
-            if number % _CENSUS == 0 or not memory.recognise(seen, SAME):
-                seen = yield from self._survey(frame, "far", self._whole(), seen)
-            nearest = sorted(self._tiles(), key=memory.last.distance)[:1]
-            tiles = [] if memory.recognise(seen, SAME) else nearest
+    def _taken(self, frame: int, region: Region) -> bool:
+        """Whether a piece already has the face there."""
+        if frame < 0:
+            return is_among(region, [face.region for face in self.memory.faces])
+        return is_among(region, [p.faces[frame - p.first].region for p in self._at(frame)])
+
+    def _take_up(self, frame: int, regions: list[Region], cut: bool) -> Script[None]:
+        """Begin a piece for each new face, and follow it back over the frames that missed it."""
+        for region in regions:
+            if self._taken(frame, region):
+                continue
+            face = yield from look(frame, (yield from right_way_up(frame, region)))
+            if face is None or self._taken(frame, face.region):
+                continue
+            piece = Piece(frame, [face], at_cut=cut)
+            for back in range(frame - 1, -2 if self.start else -1, -1):
+                face = yield from look(back, piece.faces[0].region)
+                if face is None or self._taken(back, face.region) or is_cut(face, piece.faces[0]):
+                    break
+                if back < 0:
+                    piece.earlier = True
+                else:
+                    piece.first, piece.faces = back, [face, *piece.faces]
+            self.pieces.append(piece)
+        self.crowd = max(self.crowd, len(self._at(frame)))
+
+    def _search_again(self, lasts: list[Region]) -> Script[list[Region]]:
+        """The faces in frame 0, with as few looks as it takes to find those that were followed."""
+        if not lasts or self.everyone:
+            return (yield from self._search(0, [], lost=False))
+        seen = yield from survey(0, "near", self.picture.whole, [])
+        if self.start % _CENSUS == 0 or not all(is_among(last, seen) for last in lasts):
+            seen = yield from survey(0, "far", self.picture.whole, seen)
+        for last in lasts:
+            for tile in sorted(self.picture.tiles(), key=last.distance)[:1]:
+                if not is_among(last, seen):
+                    seen = yield from survey(0, "far", tile, seen)
+        return seen
+
+    def _search(self, frame: int, known: list[Region], lost: bool) -> Script[list[Region]]:
+        """`known`, and the other faces: near ones always, and small ones when worth the cost."""
+        whole, number = self.picture.whole, self.start + frame
+        seen = yield from survey(frame, "near", whole, known)
+        at_an_end = number == 0 or frame == self.length - 1
+        first_sight = bool(seen) and not (self.pieces or self.memory.faces)
+        due = at_an_end or frame % _SEARCH == _SEARCH - 1
+        if lost or first_sight or (due and not known) or (self.everyone and (due or frame == 0)):
+            seen = yield from survey(frame, "far", whole, seen)
+        if at_an_end and not seen:
+            seen = yield from survey(frame, "near", whole._replace(angle=math.pi), seen)
+        earlier = [face.region for face in self.memory.faces]
+        if at_an_end:
+            tiled = not seen
         else:
-            at_an_end = number == 0 or frame == self.length - 1
-            first_sight = bool(seen) and memory.last is None and not memory.crowd and frame > 0
-            if at_an_end or first_sight or frame % _SEARCH == _SEARCH - 1:
-                seen = yield from self._survey(frame, "far", self._whole(), seen)
-            wanting = at_an_end and not memory.choose(seen, self.rule, self.size[0])
-            tiles = self._tiles() if wanting else []
-        for tile in tiles:
-            seen = yield from self._survey(frame, "far", tile, seen)
+            tiled = lost and any(map(self.picture.is_small, earlier))
+        if self.everyone and (at_an_end or lost or frame == 0):
+            tiled |= number % _CENSUS == 0 or any(map(self.picture.is_small, seen + earlier))
+        for tile in self.picture.tiles() if tiled else ():
+            seen = yield from survey(frame, "far", tile, seen)
         return seen
-
-    def _survey(
-        self, frame: int, detector: str, window: Region, known: list[Region]
-    ) -> Script[list[Region]]:
-        """`known`, and the further faces that `detector` proposes and the mesh confirms."""
-        seen = list(known)
-        for region in (yield Request(detector, frame, window)):
-            if any(region.distance(other) <= SAME for other in seen):
-                continue
-            face = yield from self._look(frame, region)
-            if face is None or any(face.region.distance(other) <= SAME for other in seen):
-                continue
-            if detector == "far":  # lettering and patterns can fool both it and the mesh
-                x, y, side, _ = face.region
-                closer = yield Request("near", frame, Region(x, y, 1.5 * side))
-                if all(face.region.distance(other) > SAME for other in closer):
-                    continue
-            seen.append(face.region)
-        return seen
-
-    def _whole(self) -> Region:
-        return Region(self.size[0] / 2, self.size[1] / 2, max(self.size))
-
-    def _tiles(self) -> list[Region]:
-        """Overlapping windows, a third of the picture across, for faces too small to see in it."""
-        if max(self.size) < _TILED_FROM:
-            return []
-        side = max(self.size) / 3
-        counts = [math.ceil((length - side) / (0.8 * side)) + 1 for length in self.size]
-        across, down = (
-            [side / 2 + (length - side) * n / max(1, count - 1) for n in range(max(1, count))]
-            for length, count in zip(self.size, counts, strict=True)
-        )
-        return [Region(x, y, side) for y in down for x in across]

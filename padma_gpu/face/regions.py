@@ -7,6 +7,8 @@ import numpy as np
 
 MARGIN = 1.5
 """A crop's side over the side of the box that it surrounds."""
+SAME, NEARBY = 0.5, 1.0
+"""The distances within which two regions, a moment apart, are one face, and one place."""
 _DETAILS = 7 + 68 * 3  # where they begin in a row
 
 

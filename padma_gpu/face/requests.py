@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from padma_gpu.face.detections import regions
+from padma_gpu.face.detections import Detection, detections
 from padma_gpu.face.regions import Face, Region
 from padma_gpu.features.appearance import Texture
 from padma_gpu.video.frames import Frame
@@ -44,10 +44,10 @@ class Request(NamedTuple):
         exact = self.region.matrix(size)
         return self.region.snapped_matrix(size) if self.network == "fan" else exact, exact
 
-    def answer(self, outputs: Sequence[np.ndarray]) -> Face | list[Region]:
+    def answer(self, outputs: Sequence[np.ndarray]) -> Face | list[Detection]:
         """Read the network's outputs for this request. Maps have their channels last."""
         if self.network in DETECTORS:
-            return regions(self.network, outputs, self.region, INPUTS[self.network].size)
+            return detections(self.network, outputs, self.region, INPUTS[self.network].size)
         return Face.from_row(np.concatenate(outputs, axis=None))
 
 

@@ -16,11 +16,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from padma_gpu.face.following import STRETCH, Follower, Memory
+from padma_gpu.face.following import STRETCH, Follower, Piece
 from padma_gpu.face.measuring import measures_of
 from padma_gpu.face.regions import Face, fan_region
 from padma_gpu.face.requests import Engine, Request, Script
+from padma_gpu.face.searching import Picture
+from padma_gpu.face.sightings import Sighting
+from padma_gpu.face.watching import Watcher
 from padma_gpu.features.appearance import Texture
+from padma_gpu.features.measures import EXPRESSIONS
 from padma_gpu.video.frames import Frame, Recording
 
 
@@ -43,37 +47,42 @@ class _Stretch:
             return stop.value
 
 
-class Tracked(NamedTuple):
-    """One stretch. Measurements are NaN where there is no face."""
+class Measured(NamedTuple):
+    """One face through consecutive frames of a stretch."""
 
-    time: np.ndarray
-    confidence: np.ndarray
-    landmarks: np.ndarray
-    """(frames, 68, 3)."""
-    measures: np.ndarray
-    """(frames, measures) in the order of `MEASURE_NAMES`. They are the mesh's, even with FAN."""
+    sighting: Sighting
+    columns: dict[str, np.ndarray]
+    """`confidence`, `landmarks` (frames, 68, 3), and `measures` in the order of `MEASURE_NAMES`,
+    which are the mesh's even with FAN."""
     described: Future[dict[str, np.ndarray]] | None
     """Its `Texture.measure`, which is worked out while later stretches are tracked."""
+
+
+class Tracked(NamedTuple):
+    """One stretch."""
+
+    time: np.ndarray
+    faces: list[Measured]
 
 
 class Tracker:
     """Yields each stretch as it is settled.
 
-    `share` turns the engine's lookahead, in stretches, into this recording's.
+    With no `rule` for whom to follow, everyone is. `share` turns the engine's lookahead, in stretches,
+    into this recording's.
     """
 
     def __init__(
         self,
         recording: Recording,
         engine: Engine,
-        rule: str = "largest",
+        rule: str | None = "largest",
         landmarker: str = "mesh",
         share: Callable[[int], int] = int,
         texture: Texture | None = None,
     ) -> None:
         self.recording, self.engine, self.share = recording, engine, share
-        self.rule, self.landmarker, self.texture = rule, landmarker, texture
-        self.memory = Memory()
+        self.landmarker, self.texture, self.watcher = landmarker, texture, Watcher(rule)
         self.awaited: int | None = None
         """The number of the frame that the decoder is being waited for, if it is."""
         self._ahead: deque[tuple[_Stretch, Future[Any]]] = deque()
@@ -109,8 +118,9 @@ class Tracker:
         self.awaited = None
 
     def _follow(self, stretch: _Stretch, guessing: bool = False) -> Future[Any]:
-        size = (self.recording.width, self.recording.height)
-        rules = Follower(stretch.start, stretch.length, size, self.rule, self.memory, guessing)
+        picture, watcher = Picture(self.recording.width, self.recording.height), self.watcher
+        everyone = watcher.rule is None
+        rules = Follower(stretch.start, stretch.length, picture, watcher.memory, everyone, guessing)
         script = stretch.unanswered(rules.run())
         try:
             first = next(script)
@@ -123,27 +133,31 @@ class Tracker:
     def _settle(self) -> Tracked:
         stretch, guess = self._ahead.popleft()
         guess.result()
-        faces, self.memory = self._follow(stretch).result()
-        measures = measures_of(faces)
-        if self.landmarker == "fan":
-            faces = self._measure_with_fan(stretch.frames, faces)
-        confidence = np.array([face.confidence if face else np.nan for face in faces], np.float32)
-        nobody = np.full(68 * 3, np.nan, np.float32)
-        landmarks = np.array([face.landmarks if face else nobody for face in faces])
+        followed: Follower = self._follow(stretch).result()
+        measures = [measures_of(piece.faces) for piece in followed.pieces]
+        owners = self.watcher.add(followed, [each[:, : len(EXPRESSIONS)] for each in measures])
+        parts = zip(owners, followed.pieces, measures, strict=True)
         times = np.array([frame.time for frame in stretch.frames[: stretch.length]])
-        landmarks = landmarks.reshape(-1, 68, 3)
-        if self.texture is None:
-            return Tracked(times, confidence, landmarks, measures, None)
-        described = self.engine.describe(stretch.frames, landmarks, self.texture)
-        return Tracked(times, confidence, landmarks, measures, described)
+        return Tracked(times, [self._measure(stretch.frames, *part) for part in parts])
 
-    def _measure_with_fan(self, frames: list[Frame], faces: list[Face | None]) -> list[Face | None]:
+    def _measure(
+        self, frames: list[Frame], sighting: Sighting, piece: Piece, measures: np.ndarray
+    ) -> Measured:
+        frames, faces = frames[piece.first : piece.stop], piece.faces
+        confidence = np.array([face.confidence for face in faces], np.float32)
+        if self.landmarker == "fan":
+            faces = self._ask_fan(frames, faces)
+        landmarks = np.array([face.landmarks for face in faces]).reshape(-1, 68, 3)
+        columns = {"confidence": confidence, "landmarks": landmarks, "measures": measures}
+        described = self.texture and self.engine.describe(frames, landmarks, self.texture)
+        return Measured(sighting, columns, described)
+
+    def _ask_fan(self, frames: list[Frame], faces: list[Face]) -> list[Face]:
         """The mesh has said where the face is, at a thousandth of FAN's cost."""
 
-        def measure(frame: int, face: Face) -> Script[Face]:
-            fan = yield Request("fan", frame, fan_region(*face.box))
-            return face._replace(landmarks=fan.landmarks)
+        def ask(frame: int, face: Face) -> Script[Face]:
+            return (yield Request("fan", frame, fan_region(*face.box)))
 
-        scripts = {frame: measure(frame, face) for frame, face in enumerate(faces) if face}
-        futures = {n: self.engine.submit(frames, each, next(each)) for n, each in scripts.items()}
-        return [futures[n].result() if face else None for n, face in enumerate(faces)]
+        scripts = [ask(frame, face) for frame, face in enumerate(faces)]
+        futures = [self.engine.submit(frames, script, next(script)) for script in scripts]
+        return [future.result() for future in futures]

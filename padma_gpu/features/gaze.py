@@ -50,3 +50,11 @@ def direction(yaw: np.ndarray, pitch: np.ndarray) -> np.ndarray:
     """Unit vectors (frames, 3) of a gaze in degrees: x right, y down, z away from the camera."""
     yaw, pitch = np.radians(yaw), np.radians(pitch)
     return np.stack([-np.sin(yaw), np.sin(pitch) * np.cos(yaw), -np.cos(pitch) * np.cos(yaw)], 1)
+
+
+def turned_gaze(yaw: np.ndarray, pitch: np.ndarray, degrees: float) -> list[np.ndarray]:
+    """Yaw and pitch once the picture has been turned clockwise by so much."""
+    x, y, z = direction(yaw, pitch).T
+    plane = (x + 1j * y) * np.exp(1j * np.radians(degrees))
+    angles = np.arcsin(-plane.real.clip(-1, 1)), np.arctan2(plane.imag, -z)
+    return [np.degrees(angle).astype(np.float32) for angle in angles]

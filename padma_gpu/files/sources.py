@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from padma_gpu.errors import InputError
+from padma_gpu.files.faces import EVERYONE
 
 OVERLAY = ".overlay.mp4"
 """Ends the names of our own videos, which a search for recordings passes over."""
@@ -35,6 +36,12 @@ class Source:
     """The table and row that named it, for messages."""
     fps: float | None = None
     """Its own rate, for a file that has no times."""
+    photograph: Path | None = None
+    """Of the person, if that is how `face` was given."""
+
+    def person(self, number: int) -> "Source":
+        """One of the people of a source that means everyone."""
+        return _with_face_in_name(replace(self, face=str(number)))
 
     @cached_property
     def key(self) -> tuple[str, str]:
@@ -66,21 +73,21 @@ class Source:
         return [self.path]
 
 
-def find_sources(path: Path, face: str, sequences: bool, out: Path) -> list[Source]:
+def find_sources(path: Path, sequences: bool, out: Path) -> list[Source]:
     """A file as a source, or the recordings under a folder (outside `out`), or else its tracks.
 
     With `sequences`, the images of one folder are the frames of one recording.
     """
     if not path.is_dir():
-        return [Source(path, PurePosixPath(path.name), face)]
+        return [Source(path, PurePosixPath(path.name))]
     root = PurePosixPath(path.resolve().name or "frames")
     found = [
-        Source(each, root if each == path else PurePosixPath(*each.relative_to(path).parts), face)
+        Source(each, root if each == path else PurePosixPath(*each.relative_to(path).parts))
         for each in _walk(path, sequences, {out.resolve()} - {path.resolve()})
     ]
     tracks = [] if found else _tracks(path)
-    found += [Source(each, PurePosixPath(*each.relative_to(path).parts), face) for each in tracks]
-    return found or [Source(path, root, face)]
+    found += [Source(each, PurePosixPath(*each.relative_to(path).parts)) for each in tracks]
+    return found or [Source(path, root)]
 
 
 def _tracks(folder: Path) -> list[Path]:
@@ -145,10 +152,14 @@ def distinct(sources: Iterable[Source]) -> list[Source]:
         replace(source, name=tagged(source.name, source.key[0])) if clash else source
         for source, clash in zip(named, _clashes(named), strict=True)
     ]
-    return [
-        s if s.face == "largest" else replace(s, name=s.name.with_name(f"{s.name.name}.{s.face}"))
-        for s in named
-    ]
+    return list(map(_with_face_in_name, named))
+
+
+def _with_face_in_name(source: Source) -> Source:
+    if source.face in ("largest", EVERYONE):
+        return source
+    tag = f"person-{source.face}" if source.face.isdigit() else source.face
+    return replace(source, name=source.name.with_name(f"{source.name.name}.{tag}"))
 
 
 def _clashes(sources: Sequence[Source]) -> list[bool]:

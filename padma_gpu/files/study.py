@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from padma_gpu.errors import InputError
+from padma_gpu.files.faces import EVERYONE, WhoseFace, parse_face
 from padma_gpu.files.sheets import (
     DATAFRAME,
     TableLike,
@@ -24,7 +25,6 @@ from padma_gpu.files.sheets import (
 )
 from padma_gpu.files.sources import Source, digest, distinct
 from padma_gpu.notices import Noted
-from padma_gpu.options import FACES
 
 _STANDARD = ("path", "subject", "affect", "start", "end")
 _CODERS = ("labels", "labels2")
@@ -125,7 +125,7 @@ def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -
         sheet = dataframe_sheet(table, required)
     else:
         sheet = read_sheet(Path(table), required)
-    path = sheet.path
+    path, usual = sheet.path, parse_face(face, Path(face))
     spelling = spellings(
         a for _, cells in sheet.rows for a in split_affects(cells.get("affect", ""))
     )
@@ -148,7 +148,12 @@ def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -
             for name in _STANDARD[:2] if labelled else _STANDARD[:1]:
                 if not cells[name]:
                     raise ValueError(f"{name} is blank")
-            rows.append(_completed(row, cells, path.parent, face))
+            rows.append(_completed(row, cells, path.parent, usual))
+            if labelled and rows[-1].source.face == EVERYONE:
+                del rows[-1]
+                raise ValueError(
+                    "a label is one person's, so face cannot be all; give their number"
+                )
         except ValueError as error:
             problems.append(f"{origin}: {error}")
             invalid[row] = str(error)
@@ -174,12 +179,12 @@ def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -
     return Noted(Study(rows, [path], len(problems), invalid), problems, doubts)
 
 
-def _completed(row: Row, cells: dict[str, str], folder: Path, face: str) -> Row:
+def _completed(row: Row, cells: dict[str, str], folder: Path, usual: WhoseFace) -> Row:
     """The row with its files and times. Raises ValueError with the cause."""
-    whose = cells.get("face", "").lower() or face
-    if whose not in FACES:
-        raise ValueError(f"face must be one of {', '.join(FACES)}, not {cells['face']!r}")
-    source = Source(*_place(folder, cells["path"]), whose, row.source.origin, _rate(cells))
+    text = cells.get("face")
+    face, photograph = parse_face(text, resolve(folder, text)) if text else usual
+    path, name = _place(folder, cells["path"])
+    source = Source(path, name, face, row.source.origin, _rate(cells), photograph)
     start, end = parse_span(cells)
     truth = resolve(folder, cells["truth"]) if cells.get("truth") else None
     labels = tuple(resolve(folder, cells[name]) for name in _CODERS if cells.get(name))

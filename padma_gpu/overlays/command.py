@@ -1,5 +1,6 @@
 """`padma overlay`: videos that show what was tracked, and what a model makes of it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.everyone import with_everyone
 from padma_gpu.extraction.gathering import gather_tracks
 from padma_gpu.extraction.outcome import Outcome
+from padma_gpu.files.faces import EVERYONE
 from padma_gpu.files.sources import OVERLAY, VIDEOS
 from padma_gpu.files.study import Study
 from padma_gpu.notices import Progress, silent
 from padma_gpu.options import check_count
-from padma_gpu.overlays.films import Film, Style, make_films
+from padma_gpu.overlays.films import Face, Film, Style, make_films
 from padma_gpu.report.drawing import UNREAD, Affects, legible
 from padma_gpu.runs.inputs import Inputs, read_inputs
 from padma_gpu.runs.origin import Basis, Origin
@@ -66,15 +69,20 @@ def overlay(
                 f"{out}: this is not an overlay as we wrote it, and may be a recording; choose "
                 "another name, or delete it"
             )
-        found: list[tuple[Outcome, Affects | None]]
+        extraction = run.extraction_with(**(models.extraction if models else {"appearance": False}))
+        study = with_everyone(run, study, extraction)
         if models:
             found = list(_labelled(run, study, models))
         else:
-            outcomes = gather_tracks(run, study, run.extraction_with(appearance=False))
-            found = [(outcome, None) for outcome in outcomes if outcome.track]
+            outcomes = gather_tracks(run, study, extraction)
+            found = [Face(outcome, None) for outcome in outcomes if outcome.track]
+        by_video = defaultdict(list)
+        for face in found:
+            key = face.outcome.source.key
+            by_video[names.get(key) or names[key[0], EVERYONE]].append(face)
         films = [
-            Film(outcome, names[outcome.source.key], _origin(outcome, picture), affects)
-            for outcome, affects in found
+            Film(faces, name, _origin(faces[0].outcome, picture))
+            for name, faces in by_video.items()
         ]
         style = Style(picture, max_size, run.extraction.fps)
         run.written += run.note(make_films(films, style, run.folder, run.machine.cores, progress))
@@ -92,7 +100,7 @@ def _origin(outcome: Outcome, picture: bool) -> Origin:
     return origin
 
 
-def _labelled(run: Run, study: Study, models: "Models") -> Iterator[tuple[Outcome, Affects]]:
+def _labelled(run: Run, study: Study, models: "Models") -> Iterator[Face]:
     """Each recording that a model could be applied to, and what it said."""
     from padma_gpu.labelling.predictions import predict_segments, segments_for
 
@@ -115,4 +123,4 @@ def _labelled(run: Run, study: Study, models: "Models") -> Iterator[tuple[Outcom
                 chances = labels.scores[np.arange(len(shown)), shown]
                 affects.measures[part] = np.column_stack([chances, labels.intensity])
         if predictions:
-            yield segments[0].outcome, affects
+            yield Face(segments[0].outcome, affects)

@@ -20,7 +20,7 @@ from padma_gpu.files.frames import durations
 from padma_gpu.files.track import LANDMARK_NAMES, lack_of_landmarks, measure_names, read_columns
 from padma_gpu.notices import Noted, Progress
 from padma_gpu.options import Extraction
-from padma_gpu.report.drawing import DRAWN_MEASURES, Affects, Painter
+from padma_gpu.report.drawing import DRAWN_MEASURES, Affects, Painter, Tag
 from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.runs.origin import Origin
 from padma_gpu.video.encoding import Look, video_writer
@@ -31,17 +31,25 @@ _THREADS = 8  # the most for one video
 _ROUNDING = 1e-5  # seconds by which two decoders' times may differ
 
 
+class Face(NamedTuple):
+    outcome: Outcome
+    affects: Affects | None
+
+
 @dataclass
 class Film:
-    """One video to be made."""
+    """One video to be made, of one face or of everyone in a recording."""
 
-    outcome: Outcome
+    faces: list[Face]
     name: str
     origin: Origin
-    affects: Affects | None
     done: int = 0
     """Frames so far. Another thread may look at any time."""
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.faces[0].outcome
 
     @property
     def frames(self) -> int:
@@ -104,24 +112,17 @@ def _make(film: Film, folder: OutputFolder, style: Style, threads: int) -> Gener
 
 def _draw(film: Film, target: Path, style: Style, threads: int) -> Generator[None]:
     outcome, source = film.outcome, film.outcome.source
-    assert outcome.track
-    if lack := lack_of_landmarks(outcome.metadata):
-        raise InputError(f"{outcome.file}: {lack}")
-    names = tuple(name for name in measure_names(outcome.metadata) if name in DRAWN_MEASURES)
-    _, times, flat, pose, values = read_columns(
-        outcome.track, outcome.metadata, LANDMARK_NAMES[: 2 * 68], POSE_NAMES, names
-    )
-    measures = dict(zip(names, values.T, strict=True))
-    if not len(times):
-        raise InputError(f"{source.path}: the track has no frames")
-    points, step = flat.reshape(-1, 2, 68).transpose(0, 2, 1), float(durations(times)[-1])
+    tracks = [_read(face.outcome) for face in film.faces]
+    times, points = tracks[0].times, np.stack([track.points for track in tracks])
+    step = float(durations(times)[-1])
     if not (style.picture and outcome.has_pixels):
         look, points = _stage(points, outcome.metadata, style.max_size)
-        painter = Painter(look, points, pose, film.affects, measures)
+        painters = _painters(film, tracks, look, points)
         with video_writer(target, look, step, threads) as video:
             for n, time in enumerate((times - times[0]).tolist()):
-                video.fill(painter.ground)
-                painter.draw(video.planes, n)
+                video.fill(painters[0].ground)
+                for painter in painters:
+                    painter.draw(video.planes, n)
                 video.write(time)
                 yield
         return
@@ -130,19 +131,54 @@ def _draw(film: Film, target: Path, style: Style, threads: int) -> Generator[Non
     with closing(frames):
         first = next(frames)
         look = Look.within(recording.width, recording.height, style.max_size).like(first)
-        painter = Painter(look, _zoomed(points, look), pose, film.affects, measures)
+        painters = _painters(film, tracks, look, _zoomed(points, look))
         with video_writer(target, look, step, threads, recording) as video:
             for frame in itertools.chain([first], frames):
                 # By time, because a damaged file need not give the same frames twice.
                 n = int(times.searchsorted(frame.time + _ROUNDING)) - 1
                 video.show(frame)
-                painter.draw(video.planes, max(n, 0))
+                for painter in painters:
+                    painter.draw(video.planes, max(n, 0))
                 video.write(frame.time)
                 yield
     if not Fingerprint(source).matches(outcome.metadata["source"]):
         raise InputError(f"{source.path}: it changed after it was tracked; run this again")
     if video.sound and video.sound.damage:
         film.warnings.append(f"{source.path}: {video.sound.damage}")
+
+
+class _Drawn(NamedTuple):
+    """What is drawn of one track."""
+
+    times: np.ndarray
+    points: np.ndarray
+    pose: np.ndarray
+    measures: dict[str, np.ndarray]
+
+
+def _read(outcome: Outcome) -> _Drawn:
+    assert outcome.track
+    if lack := lack_of_landmarks(outcome.metadata):
+        raise InputError(f"{outcome.file}: {lack}")
+    names = tuple(name for name in measure_names(outcome.metadata) if name in DRAWN_MEASURES)
+    _, times, flat, pose, values = read_columns(
+        outcome.track, outcome.metadata, LANDMARK_NAMES[: 2 * 68], POSE_NAMES, names
+    )
+    if not len(times):
+        raise InputError(f"{outcome.source.path}: the track has no frames")
+    points = flat.reshape(-1, 2, 68).transpose(0, 2, 1)
+    return _Drawn(times, points, pose, dict(zip(names, values.T, strict=True)))
+
+
+def _painters(film: Film, tracks: list[_Drawn], look: Look, points: np.ndarray) -> list[Painter]:
+    painters = []
+    for (outcome, affects), track, placed in zip(film.faces, tracks, points, strict=True):
+        face = outcome.source.face
+        tag = Tag(
+            face if face.isdigit() else "", len(tracks) > 1, outcome.metadata.get("turned", 0)
+        )
+        painters.append(Painter(look, placed, track.pose, affects, track.measures, tag))
+    return painters
 
 
 def _zoomed(points: np.ndarray, look: Look) -> np.ndarray:
@@ -153,7 +189,7 @@ def _stage(points: np.ndarray, metadata: dict[str, Any], most: int) -> tuple[Loo
     """A plain video's look and points: as in the picture if its size is known, and else centred."""
     width, height = (metadata.get(side) or 0 for side in ("width", "height"))
     if not MIN_SIDE <= min(width, height) <= max(width, height) <= MAX_SIDE:
-        (width, height), faces = _CANVAS, points[np.isfinite(points).all((1, 2))]
+        (width, height), faces = _CANVAS, points[np.isfinite(points).all((-2, -1))]
         if len(faces):  # a few failed fits should not shrink all the rest
             low, high = np.quantile(faces.min(1), 0.01, 0), np.quantile(faces.max(1), 0.99, 0)
             scale = _FILLED * (np.array(_CANVAS) / np.maximum(high - low, 1e-6)).min()

@@ -46,6 +46,17 @@ class Affects(NamedTuple):
     """(frames, 2) probability and intensity; NaN where the method has none."""
 
 
+class Tag(NamedTuple):
+    """What sets one track apart in its video."""
+
+    number: str = ""
+    """The person's, which is written above their face."""
+    in_company: bool = False
+    """Whether others are drawn too, which leaves no room for panels."""
+    turned: int = 0
+    """Degrees by which the picture lies turned from the one that pose and gaze refer to."""
+
+
 @inner
 def _stroke(
     plane: np.ndarray, scale: float, ends: np.ndarray, radius: float, value: float, opacity: float
@@ -141,13 +152,18 @@ def head_axes(pose: np.ndarray) -> np.ndarray:
     return np.array([across, up, (-sy, sp * cy)]).transpose(2, 0, 1)
 
 
+def _turned(directions: np.ndarray, degrees: int) -> np.ndarray:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return directions @ np.array([[cos, sin], [-sin, cos]], np.float32) if degrees else directions
+
+
 def gaze_lines(
-    points: np.ndarray, measures: Mapping[str, np.ndarray], lengths: np.ndarray
+    points: np.ndarray, measures: Mapping[str, np.ndarray], lengths: np.ndarray, turned: int = 0
 ) -> np.ndarray:
     """(frames, 4, 2): the middle of each eye, then the far end of its line. NaN with no gaze."""
     unknown = np.full(len(points), np.nan, np.float32)
     yaw, pitch = (measures.get(name, unknown) for name in GAZE_NAMES)
-    ahead = head_axes(np.column_stack([pitch, yaw, np.zeros_like(yaw)]))[:, 2]
+    ahead = _turned(head_axes(np.column_stack([pitch, yaw, np.zeros_like(yaw)]))[:, 2], turned)
     eyes = points[:, _EYES].reshape(-1, 2, 6, 2).mean(2)
     return np.concatenate([eyes, eyes + (ahead * lengths[:, None])[:, None]], 1)
 
@@ -162,15 +178,17 @@ class Painter:
         pose: np.ndarray,
         affects: Affects | None,
         measures: Mapping[str, np.ndarray] | None = None,
+        tag: Tag | None = None,
     ) -> None:
+        self._tag = tag = tag or Tag()
         self._points, self._pose, self._affects = points, pose, affects
         self._found = np.isfinite(points).all((1, 2))
         sizes = np.hypot(*np.ptp(points, axis=1).T) / math.sqrt(2)
         lengths = sizes[:, None, None] * np.array([[0.3], [0.3], [0.7]], np.float32)
-        self._tips = points[:, _NOSE, None] + head_axes(pose) * lengths
+        self._tips = points[:, _NOSE, None] + _turned(head_axes(pose), tag.turned) * lengths
         measures = measures or {}
         self._strengths = {name: measures[name] for name in _STRENGTHS if name in measures}
-        self._gaze = gaze_lines(points, measures, 0.7 * sizes)
+        self._gaze = gaze_lines(points, measures, 0.7 * sizes, tag.turned)
         unmix = np.linalg.inv(look.colour[:, :3])
         self._inks = {
             name: (unmix @ (np.divide(ImageColor.getrgb(name), 255) - look.colour[:, 3])).round()
@@ -206,10 +224,15 @@ class Painter:
     def draw(self, planes: Planes, n: int) -> None:
         """Draw the track's row `n`."""
         if not self._found[n]:
-            self._heading(planes, "no face", _GREY, [])
+            if not self._tag.in_company:
+                self._heading(planes, "no face", _GREY, [])
             return
         points = np.concatenate([self._points[n], self._tips[n], self._gaze[n]], dtype=float)
         _strokes(planes, points[self._pairs].reshape(-1, 4), self._pens)
+        if self._tag.number:
+            self._caption(planes, n)
+        if self._tag.in_company:
+            return
         if np.isfinite(self._pose[n]).all():
             self._angles(planes, self._pose[n].tolist())
         self._expressions(planes, n)
@@ -221,6 +244,18 @@ class Painter:
         values = zip(("probability", "intensity"), self._affects.measures[n].tolist(), strict=True)
         bars = [(name, value) for name, value in values if math.isfinite(value)]
         self._heading(planes, self._affects.names[shown], _AFFECTS[shown % len(_AFFECTS)], bars)
+
+    def _caption(self, planes: Planes, n: int) -> None:
+        """The person's number above their face, and in company their affect after it."""
+        text, shown = self._tag.number, int(self._affects.shown[n]) if self._affects else UNREAD
+        if self._tag.in_company and self._affects and shown != UNREAD:
+            text += " at rest" if shown == AT_REST else f" {self._affects.names[shown]}"
+        label, (low, high) = _lettering(text, self._large), np.sort(self._points[n], 0)[[0, -1]]
+        height, width = ((side + self._pad) & ~1 for side in label.shape)
+        left = int(np.clip((low[0] + high[0] - width) / 2, 0, _FAR)) & ~1
+        top = int(np.clip(low[1] - 1.5 * height, 0, _FAR)) & ~1
+        _stamp(planes, _shade(width, height), left, top, self._inks[_BLACK])
+        _stamp(planes, label, left + self._pad // 2, top + self._pad // 2, self._inks[_WHITE])
 
     def _panel(self, planes: Planes, top: int, width: int, height: int) -> int:
         """Shade a box around contents of this size, and return their left edge."""

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from padma_gpu.errors import InputError
+from padma_gpu.files.faces import parse_face
 from padma_gpu.files.sheets import TableLike, is_dataframe
 from padma_gpu.files.sources import TABLES, find_sources, is_landmark_table
 from padma_gpu.files.study import Row, Study, read_study
@@ -22,6 +24,7 @@ def read_inputs(inputs: Inputs, options: Extraction, out: Path) -> Noted[Study]:
     tables: list[Path] = []
     errors: list[str] = []
     warnings: list[str] = []
+    whose = parse_face(options.face, Path(options.face))._asdict()
     alone = isinstance(inputs, str | os.PathLike) or is_dataframe(inputs)
     several: Any = [inputs] if alone else inputs
     for given in several:
@@ -33,8 +36,8 @@ def read_inputs(inputs: Inputs, options: Extraction, out: Path) -> Noted[Study]:
                 errors += study.errors
                 warnings += study.warnings
             else:
-                sources = find_sources(Path(given), options.face, options.fps is not None, out)
-                rows += [Row(str(source.path), source) for source in sources]
+                sources = find_sources(Path(given), options.fps is not None, out)
+                rows += [Row(str(each.path), replace(each, **whose)) for each in sources]
         except InputError as error:
             errors.append(str(error))
     if not rows:

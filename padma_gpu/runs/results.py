@@ -35,3 +35,4 @@ class Result:
     metrics: dict[str, Any] = field(default_factory=dict, repr=False)
     """What the command's JSON file holds, if it has one."""
     inputs = AsDataFrame()
+    people = AsDataFrame()

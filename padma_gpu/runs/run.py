@@ -49,6 +49,8 @@ class Run:
         self.tables: dict[str, Table] = {}
         self.folder = OutputFolder(Path(out), self.tell_kept)
         self.tracks = OutputFolder(Path(tracks or Path(out, "tracks")), self.tell_kept)
+        self.found: dict[Any, Any] = {}
+        """By `Source.key`, the outcomes of people who were tracked in order to be counted."""
         self._kept: list[str] = []
         self._command, self._tables = command, list[str]()
         self._bases: dict[Row, Basis] = {}

@@ -24,6 +24,7 @@ from padma_gpu.files.track import (
 from padma_gpu.notices import Noted
 from padma_gpu.options import WHOLE, Extraction, Shard
 from padma_gpu.runs.run import Run
+from padma_gpu.study.likeness import strangers_among
 from padma_gpu.study.people import without_shared_faces
 
 _OVERRUN = 1.0  # seconds by which an end may have been rounded up past the recording's
@@ -77,6 +78,7 @@ def load_segments(
     outcomes, rows = gather_tracks(run, study, options, shard), defaultdict(list)
     for row in run.note(without_shared_faces(study, outcomes)):
         rows[row.source.key].append(row)
+    run.warnings += strangers_among(study.rows, outcomes)
     for n, outcome in enumerate(outcomes, 1):
         wanted = rows[outcome.source.key]
         if with_whole:

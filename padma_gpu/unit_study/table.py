@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from padma_gpu.errors import InputError
 from padma_gpu.files.codes import RowCodes
+from padma_gpu.files.faces import EVERYONE
 from padma_gpu.files.sheets import TableLike
 from padma_gpu.files.study import Row, Study, read_study
 from padma_gpu.notices import Noted, listed
@@ -28,7 +29,9 @@ def read_coded_table(table: TableLike, face: str) -> Noted[CodedTable]:
     for row in study.rows:
         try:
             coders = Coders(*(RowCodes(row, study.name.parent, suffix) for suffix in ("", "2")))
-            if coders.first and not row.subject:
+            if coders.first and row.source.face == EVERYONE:
+                errors.append(f"{row.source.origin}: codes are one person's, so face cannot be all")
+            elif coders.first and not row.subject:
                 errors.append(f"{row.source.origin}: subject is blank or missing")
             elif coders.first:
                 codes[row] = coders

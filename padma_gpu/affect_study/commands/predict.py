@@ -8,6 +8,7 @@ import numpy as np
 
 from padma_gpu.affect.model import joined
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.everyone import with_everyone
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.elan import elan_bytes
 from padma_gpu.files.frames import durations, frames_csv
@@ -52,6 +53,7 @@ def predict(
     with Run(out, progress, f"predict {table_places([Path(model)], Path(out))}", **options) as run:
         study = run.note(read_inputs(inputs, run.extraction, Path(out)))
         models = run.note(match_models(Path(model), study))
+        study = with_everyone(run, study, run.extraction_with(**models.extraction))
         names = [f"{source.name}{end}" for source in study.sources for end in (_FRAMES, _ELAN)]
         run.folder.prepare(["segments.csv", "episodes.csv", "moments.csv", *names], study.files)
         by_file = {models.names[subject]: fitted for subject, fitted in models.of.items()}

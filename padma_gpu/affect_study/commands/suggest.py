@@ -12,6 +12,7 @@ import numpy as np
 from padma_gpu.affect.doubt import doubt, in_turn
 from padma_gpu.affect.model import Model
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.everyone import with_everyone
 from padma_gpu.files.study import Row
 from padma_gpu.files.tables import Table
 from padma_gpu.files.track import span
@@ -53,6 +54,7 @@ def suggest(
     with Run(out, progress, "suggest", **options) as run:
         study = run.note(read_inputs(inputs, run.extraction, Path(out)))
         models = run.note(match_models(Path(model), study))
+        study = with_everyone(run, study, run.extraction_with(**models.extraction))
         run.folder.prepare([_OUTPUT], study.files)
         labelled, found = defaultdict(list), defaultdict(list)
         for row in study.rows:
@@ -87,7 +89,7 @@ def _line(prediction: Prediction, model: Model) -> dict[str, Any]:
         "affect": None,
         "start": edges[0],
         "end": edges[-1],
-        "face": row.source.face,
+        "face": str(row.source.photograph or row.source.face),
         "rank": None,
         "doubt": round(value * float(prediction.segment.found.mean()), 4),
         "guess": model.affects[pair[0]] if pair else None,

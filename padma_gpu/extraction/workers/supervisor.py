@@ -29,7 +29,7 @@ class JobQueue:
 
     waiting: deque[Job] = field(default_factory=deque)
     progress: dict[int, JobState] = field(default_factory=dict)
-    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    outcomes: dict[int, list[Outcome]] = field(default_factory=dict)
     kept: deque[str] = field(default_factory=deque)
     """Messages about tracks that had to be moved aside."""
     stopped: bool = False
@@ -39,10 +39,10 @@ class JobQueue:
             return self.waiting.popleft()
         return None
 
-    def finish(self, job: Job, outcome: Outcome) -> None:
-        self.outcomes[job.number] = outcome
+    def finish(self, job: Job, outcomes: list[Outcome]) -> None:
+        self.outcomes[job.number] = outcomes
         self.progress.pop(job.number, None)
-        self.stopped |= outcome.fatal is not None
+        self.stopped |= outcomes[0].fatal is not None
 
 
 class _Worker:
@@ -146,5 +146,5 @@ def _run_worker(
     for number in () if queue.stopped else hung or (list(active) if alone else ()):
         source = active[number].fingerprint.source
         cause = "its decoder hung" if hung or silence else f"its worker crashed ({ending})"
-        queue.finish(active.pop(number), Outcome(source, error=f"{source.path}: {cause}"))
+        queue.finish(active.pop(number), [Outcome(source, error=f"{source.path}: {cause}")])
     return list(active.values())

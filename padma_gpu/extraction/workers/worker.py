@@ -43,9 +43,9 @@ def main() -> None:
         return OutputFolder(path, lambda message: send("kept", message))
 
     def work(job: Job, folder: OutputFolder) -> None:
-        outcome = extract_job(extractor, job, folder, watches[job.number])
+        outcomes = extract_job(extractor, job, folder, watches[job.number])
         del watches[job.number]
-        send("done", job.number, outcome)
+        send("done", job.number, outcomes)
 
     def beat() -> None:
         while True:

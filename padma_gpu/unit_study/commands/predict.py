@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from padma_gpu.errors import InputError
+from padma_gpu.extraction.everyone import with_everyone
 from padma_gpu.files.detectors import Detectors
 from padma_gpu.files.frames import frames_csv, units_table
 from padma_gpu.files.names import UNITS, check_model_first
@@ -39,6 +40,7 @@ def predict(
     command = f"au predict {table_places([Path(model)], Path(out))}"
     with Run(out, progress, command, **extraction_for(detectors.features, options)) as run:
         study, rows = run.note(read_inputs(inputs, run.extraction, Path(out))), []
+        study = with_everyone(run, study, run.extraction)
         names = [f"{source.name}.units.csv" for source in study.sources]
         run.folder.prepare(["presence.csv", *names], study.files)
         for segments in load_segments(run, study, run.extraction, "Detecting"):
@@ -66,6 +68,7 @@ def _detect(run: Run, detectors: Detectors, segments: list[Segment]) -> list[dic
         parts.append(units_table(detectors.units, segment.frames, segment.times, scores))
         shares = scoring.mean((scores[:, found] > 0).T).tolist()
         row = {key: getattr(segment.row, key) for key in ("path", "subject", "start", "end")}
+        row |= {"person": int(face)} if (face := outcome.source.face).isdigit() else {}
         row |= {"frames": len(found), "face_share": float(found.mean())}
         rows.append(row | dict(zip(detectors.units, shares, strict=True)))
     origin = run.origin(segment.row for segment in segments)

@@ -1,0 +1,81 @@
+"""From a recording's tracked stretches to one person's track."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from padma_gpu.compute.arrays import to_numpy
+from padma_gpu.extraction.choices import Seen
+from padma_gpu.extraction.spool import Columns, Spool
+from padma_gpu.face.following import STRETCH
+from padma_gpu.face.people import Person
+from padma_gpu.face.tracking import Measured, Tracker
+from padma_gpu.features.appearance import WIDTHS
+from padma_gpu.features.gaze import turned_gaze
+from padma_gpu.features.geometry import measure
+from padma_gpu.features.measures import GAZE_NAMES, MEASURE_NAMES
+from padma_gpu.files.track import Track
+
+_ROW_GROUP = 128  # stretches
+_WAITING = 64  # pieces whose descriptors may be under way
+_TURNED = math.radians(60)  # a mean roll past this is the camera's, and not the head's
+
+
+class VideoReading:
+    def __init__(self, tracker: Tracker, spool: Spool, device: str) -> None:
+        self._tracker, self._spool, self._device = tracker, spool, device
+        self._kinds = tracker.texture.kinds if tracker.texture else ()
+        self.seen: Seen
+
+    def read(self) -> Iterator[int]:
+        """Track the recording, and yield the number of frames in each stretch."""
+        times, waiting = [np.zeros(0)], deque[Measured]()
+        for stretch in self._tracker:
+            times.append(stretch.time)
+            waiting += stretch.faces
+            while len(waiting) > _WAITING:
+                self._store(waiting.popleft())
+            yield len(stretch.time)
+        for measured in waiting:
+            self._store(measured)
+        watcher, width = self._tracker.watcher, self._tracker.recording.width
+        seen = watcher.sightings, np.concatenate(times), width, watcher.crowd, watcher.subject
+        self.seen = Seen(*seen)
+
+    def blocks(self, person: Person | None, metadata: dict[str, Any]) -> Iterator[Track]:
+        """The person's track in parts. It adds to `metadata`."""
+        tracker, times, size = self._tracker, self.seen.times, _ROW_GROUP * STRETCH
+        angle, recording = person.region.angle if person else 0, tracker.recording
+        quarters = round(angle / (math.pi / 2)) % 4 if abs(angle) > _TURNED else 0
+        metadata.update(landmarker=tracker.landmarker, device=self._device.partition(":")[0])
+        metadata.update(width=recording.width, height=recording.height, turned=90 * quarters)
+        metadata.update(partial=recording.damage)
+        if tracker.texture and "sift" in self._kinds:
+            metadata["cell"] = tracker.texture.cell
+        shapes = {"confidence": (), "landmarks": (68, 3), "measures": (len(MEASURE_NAMES),)}
+        blank = {name: np.full(shape, np.nan, np.float32) for name, shape in shapes.items()}
+        blank |= {kind: np.zeros(WIDTHS[kind], np.uint8) for kind in self._kinds}
+        for n, block in enumerate(self._spool.blocks(person, blank, len(times), size)):
+            frames = n * size + np.arange(len(block["confidence"]))
+            yield self._track(frames, block, quarters)
+
+    def _store(self, measured: Measured) -> None:
+        described = measured.described.result() if measured.described else {}
+        self._spool.add(measured.sighting, measured.columns | described)
+
+    def _track(self, frames: np.ndarray, block: Columns, quarters: int) -> Track:
+        """Pose and gaze are those of the picture set upright. The landmarks stay where they are."""
+        landmarks = upright = block["landmarks"]
+        measures = dict(zip(MEASURE_NAMES, block["measures"].T.copy(), strict=True))
+        if quarters:
+            plane = (landmarks[..., 0] + 1j * landmarks[..., 1]) * (-1j) ** quarters
+            upright = np.stack([plane.real, plane.imag, landmarks[..., 2]], 2, dtype=np.float32)
+            gaze = turned_gaze(*(measures[name] for name in GAZE_NAMES), -90 * quarters)
+            measures.update(zip(GAZE_NAMES, gaze, strict=True))
+        features, pose = map(to_numpy, measure(self._tracker.engine.to_device(upright)))
+        described: Any = {kind: block[kind] for kind in self._kinds}
+        first = frames, self.seen.times[frames], block["confidence"], landmarks, pose, features
+        return Track(*first, {}, **described, measures=measures)

@@ -1,0 +1,90 @@
+"""Finding the faces in one frame, the right way up."""
+
+import math
+from dataclasses import dataclass
+
+from padma_gpu.face.detections import Detection
+from padma_gpu.face.regions import SAME, Face, Region
+from padma_gpu.face.requests import Request, Script
+
+_PRESENT = 0.5  # the confidence from which a crop holds a face
+_TILED_FROM = 960  # pixels; in a smaller picture, a face that needs tiles is too small to measure
+_SMALL = 0.1  # of the picture's width: regions below it are easily missed without tiles
+_SURE = 0.9  # the detector's score above which a face is not tried upside down
+
+
+def look(frame: int, region: Region) -> Script[Face | None]:
+    face: Face = yield Request("mesh", frame, region)
+    return face if face.confidence >= _PRESENT else None
+
+
+def is_among(region: Region, others: list[Region]) -> bool:
+    return any(region.distance(other) <= SAME for other in others)
+
+
+def survey(frame: int, detector: str, window: Region, known: list[Region]) -> Script[list[Region]]:
+    """`known`, and the further faces that `detector` proposes and the mesh confirms."""
+    seen = list(known)
+    for proposal in (yield Request(detector, frame, window)):
+        if is_among(proposal.region, seen):
+            continue
+        face = yield from look(frame, proposal.region)
+        if face is None or is_among(face.region, seen):
+            continue
+        if detector == "far":  # lettering and patterns can fool both it and the mesh
+            x, y, side, _ = face.region
+            closer = yield Request("near", frame, Region(x, y, 1.5 * side))
+            if not is_among(face.region, [each.region for each in closer]):
+                continue
+        seen.append(face.region)
+    return seen
+
+
+def turned_over(frame: int, region: Region) -> Script[Region]:
+    """The region of a face that the mesh has fitted upside down, the other way round."""
+    region = region._replace(angle=math.remainder(region.angle + math.pi, math.tau))
+    for _ in range(2):
+        region = (yield Request("mesh", frame, region)).region
+    return region
+
+
+def right_way_up(frame: int, region: Region) -> Script[Region]:
+    """The mesh fits an upright face to an inverted one, and is sure of it. The detector is not."""
+
+    def score(candidate: Region) -> Script[float]:
+        window = candidate._replace(side=1.5 * candidate.side)
+        found: list[Detection] = yield Request("near", frame, window)
+        return max((d.score for d in found if is_among(d.region, [candidate])), default=0)
+
+    if (upright := (yield from score(region))) > _SURE:
+        return region
+    other = yield from turned_over(frame, region)
+    inverted = math.cos(other.angle - region.angle) < 0
+    return other if inverted and (yield from score(other)) > upright + 0.05 else region
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The windows in which the detectors look."""
+
+    width: int
+    height: int
+
+    @property
+    def whole(self) -> Region:
+        return Region(self.width / 2, self.height / 2, max(self.width, self.height))
+
+    def is_small(self, region: Region) -> bool:
+        return region.side < _SMALL * self.whole.side
+
+    def tiles(self) -> list[Region]:
+        """Overlapping windows, a third of the picture across, for faces too small to see in it."""
+        if self.whole.side < _TILED_FROM:
+            return []
+        side = self.whole.side / 3
+
+        def centres(length: int) -> list[float]:
+            count = max(1, math.ceil((length - side) / (0.8 * side)) + 1)
+            return [side / 2 + (length - side) * n / max(1, count - 1) for n in range(count)]
+
+        return [Region(x, y, side) for y in centres(self.height) for x in centres(self.width)]

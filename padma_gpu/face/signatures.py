@@ -1,0 +1,84 @@
+"""Signatures: a few numbers that tell the people of one recording apart.
+
+A signature is a linear read-out of two early maps of the mesh, scaled by how much one person's
+varies. It sees hair, clothes and background as well as the face, so it does not recognise anyone
+on another day. `bench/signatures.py` makes its weights, and docs/people.md is its model card.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from padma_gpu.face.details import span_of
+from padma_gpu.face.regions import MARGIN, Face
+
+WEIGHTS = Path(__file__).with_name("signature.npz")
+_GRIDS = slice(span_of("fine_grid").start, span_of("coarse_grid").stop)
+_THUMBNAIL = span_of("thumbnail")
+
+# The distance within which two sets of signatures are one person, by the face's width in pixels.
+# Small faces show less, and all lie closer together.
+_WIDTHS, _LIMITS = (50, 100), (1.15, 1.6)
+# From one frame to the next at a cut: the least change in both halves of the picture, in the
+# signature as a share of its limit, and in the landmarks as a share of the face's width.
+_CUT_PIXELS, _CUT_SIGNATURE, _CUT_LANDMARKS = 0.02, 0.7, 0.015
+
+
+class Projection(NamedTuple):
+    centre: np.ndarray
+    matrix: np.ndarray
+
+    def __call__(self, grids: np.ndarray) -> np.ndarray:
+        return np.einsum("...i,ji->...j", grids - self.centre, self.matrix)  # BLAS has threads
+
+
+@cache
+def load_projection() -> Projection:
+    with np.load(WEIGHTS) as stored:
+        return Projection(stored["centre"], stored["matrix"].astype(np.float32))
+
+
+def grids_of(face: Face) -> np.ndarray:
+    assert face.details is not None
+    return face.details[_GRIDS]
+
+
+def signature(faces: Sequence[Face]) -> np.ndarray:
+    """Of one person in a few frames."""
+    return load_projection()(np.mean([grids_of(face) for face in faces], 0))
+
+
+def limit_for(side: float) -> float:
+    """For faces whose regions have this side."""
+    return float(np.interp(side / MARGIN, _WIDTHS, _LIMITS))
+
+
+def distance(first: np.ndarray, second: np.ndarray) -> float:
+    """Between two sets of signatures, at the moments when they are most alike.
+
+    A turned head or a grimace moves a signature as far as another person would. So each of the
+    smaller set is paired with its nearest in the other, and the lower quartile is taken.
+    """
+    gaps = np.linalg.norm(first[:, None] - second, axis=2)
+    nearest = np.sort(gaps.min(1 if len(first) <= len(second) else 0))
+    return float(nearest[len(nearest) // 4])
+
+
+def is_cut(before: Face, after: Face) -> bool:
+    """Whether the face may have given way to another between two frames.
+
+    A mask or a hand leaves half of the picture as it was, and a lamp leaves the landmarks.
+    """
+    if before.details is None or after.details is None:
+        return False
+    change = np.abs(after.details[_THUMBNAIL] - before.details[_THUMBNAIL])
+    if change.reshape(2, -1).sum(1).min() < _CUT_PIXELS * len(change) / 2:
+        return False
+    side, moved = after.region.side, (after.landmarks - before.landmarks).reshape(68, 3)[:, :2]
+    if np.linalg.norm(moved, axis=1).mean() < _CUT_LANDMARKS * side / MARGIN:
+        return False
+    step = load_projection().matrix @ (grids_of(after) - grids_of(before))
+    return bool(np.linalg.norm(step) > _CUT_SIGNATURE * limit_for(side))
