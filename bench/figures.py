@@ -330,6 +330,61 @@ def units(r):
     return table(["Job", "padma", "Peer", "Quality"], rows)
 
 
+def expressions(r):
+    header = ["Column", "r", "Mean error", "Teacher's sd", "r of left − right", "r, worsened"]
+    keys = ["r", "error", "sd", "sides", "worsened", "teacher_with_itself"]
+    rows = [
+        [f"`{name}`", *(f"{scored[key]:.2f}" if key in scored else "" for key in keys)]
+        for name, scored in r["expressions"]["measures"].items()
+    ]
+    return table([*header, "Teacher with itself"], rows)
+
+
+def readout_validation(r):
+    folds = r["readout_validation"]
+    rows = [
+        [f"`{name}`", *(f"{fold[name]:.2f}" for fold in folds.values())] for name in r["typical"]
+    ]
+    header = ["Column", "All the actors", "The portraits", "The gesture clips", "Two actors"]
+    return table(header, rows)
+
+
+def typical(r):
+    header = ["Column", "Neutral portraits: median, 95%", "Smiling portraits: median, 95%"]
+    rows = [
+        [f"`{name}`", *("{:.2f}, {:.2f}".format(*pair) for pair in levels.values())]
+        for name, levels in r["typical"].items()
+    ]
+    return table([*header, "Acted clips: median, 99%"], rows)
+
+
+def gaze(r):
+    found, names = r["gaze"], ("gaze_yaw", "gaze_pitch")
+
+    def row(title, form, key):
+        return [title, *(form.format(found[name][key]) for name in names)]
+
+    def with_teacher(title, key):
+        return [title, *(f"{found[key][name]:.2f}" for name in names)]
+
+    degrees = "{0[0]:.1f}°, {0[1]:.1f}°"
+    rows = [
+        row("160 portraits that look into the camera: mean, sd", degrees, "portraits"),
+        with_teacher(
+            "r of the eyes' turn in the head with the teacher's: the four clips", "unseen"
+        ),
+        with_teacher("The same, on a fifth of the acted clips", "acted"),
+        row(f"r with OpenFace, on {found['frames']} frames of one person", "{:.2f}", "r"),
+        row("Mean there: ours, OpenFace's", degrees, "mean"),
+        row("Sd there: ours, OpenFace's", degrees, "sd"),
+    ]
+    return (
+        f"{table(['', 'Sideways', 'Up and down'], rows)}\n\nIn that clip, OpenFace's own two eyes "
+        f"agree sideways at r = {found['their_two_eyes']:.2f}. The clip has one blink, and "
+        f"`eye_closure` agrees with OpenFace's `AU45_r` at r = {found['blink']:.2f}."
+    )
+
+
 def _sweep(cases):
     def cell(run):
         over = run["seconds"] / run["floor_seconds"]
