@@ -371,7 +371,7 @@ def gaze(r):
     rows = [
         row("160 portraits that look into the camera: mean, sd", degrees, "portraits"),
         with_teacher(
-            "r of the eyes' turn in the head with the teacher's: the four clips", "unseen"
+            "r of the eyes' turn in the head with the teacher's: the three clips", "unseen"
         ),
         with_teacher("The same, on a fifth of the acted clips", "acted"),
         row(f"r with OpenFace, on {found['frames']} frames of one person", "{:.2f}", "r"),

@@ -11,10 +11,8 @@ from padma_gpu.features.measures import EXPRESSIONS, GAZE_NAMES
 from tests.support.videos import encode, pictures_of, resized
 
 OPENFACE = DATA / "peer-outputs/openface-714.mp4"
-UNSEEN = [
-    *(DATA / "clips" / name for name in ("expressive.mp4", "single_face.mp4", "face_noface.mov")),
-    OPENFACE,
-]
+UNSEEN = [DATA / "clips/expressive.mp4", DATA / "clips/single_face.mp4", OPENFACE]
+"""One clip of each person. `face_noface.mov` shows the same take as `single_face.mp4`."""
 ACTED = sorted(DATA.glob("acted-emotions/videos/*"))
 
 

@@ -193,7 +193,7 @@ def test_irises_are_mediapipes(blinking, tmp_path):
 def test_strengths_and_gaze_are_the_teachers_on_people_never_trained_on(data, tmp_path):
     """Nobody here opens the jaw or puckers far, so those two are checked by their error alone."""
     videos = [data / "clips/expressive.mp4", data / "clips/single_face.mp4"]
-    videos += [data / "clips/face_noface.mov", data / "peer-outputs/openface-714.mp4"]
+    videos += [data / "peer-outputs/openface-714.mp4"]
     scores = peer(tmp_path, data / "landmarker/face_landmarker.task", *videos)
     ours = pg.Track.join([pg.extract(video, appearance=False) for video in videos], {})
     figures = TARGETS["agreement"](ours.measures, TARGETS["strengths"](scores))
