@@ -110,8 +110,7 @@ def fit(examples, teacher, synthetic, seed=0):
     correction = _correction(inputs, rows, found.reshape(len(rows), -1))
     estimates = (rows @ correction.matrix + correction.bias).reshape(found.shape)
 
-    depth = np.pad(inputs.depth, ((0, 0), (0, 10)))
-    depth[:, -10:] = _iris_depth(inputs)
+    depth = np.concatenate([inputs.depth, _iris_depth(inputs)], axis=1)
     more_estimates, more_found = _synthetic(estimates, found - estimates, depth, synthetic, random)
     shapes = np.concatenate([estimates, more_estimates])
     scores = teacher.blendshapes(np.concatenate([found, more_found]))
