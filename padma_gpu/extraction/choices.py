@@ -60,7 +60,8 @@ def choose(
             elif people or source.face != "1":
                 error = f"there is no person {source.face}; it shows {len(people)}"
             others = max(len(people), seen.crowd - pictures) - (person in people)
-            metadata = {"people": len(people), "others": others, "pictures": pictures}
+            metadata: dict[str, Any] = {"people": len(people), "others": others}
+            metadata["pictures"] = pictures
             metadata |= _about(person, seen) if person else {}
             numbers = people if source.face.isdigit() else []
             metadata["doubt"] = _doubt(person, [*people, *cast.unsure], numbers) if person else ""
@@ -69,9 +70,9 @@ def choose(
 
 def _about(person: Person, seen: Seen) -> dict[str, Any]:
     first, last = person.sightings[0].first, person.sightings[-1].stop - 1
-    x, y, side, _ = person.region
+    x, y, _, _ = person.sightings[0].first_region
     where = {"first": seen.times[first], "last": seen.times[last], "x": x, "y": y}
-    where["size"] = side / MARGIN
+    where["size"] = person.region.side / MARGIN
     looks = person.looks[:: -(-len(person.looks) // _LOOKS) or 1]
     return {
         "person": {name: round(float(value), 3) for name, value in where.items()},

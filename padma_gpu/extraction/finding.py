@@ -50,7 +50,7 @@ class Finder:
         readings = defaultdict(list)
         for source in sources:
             readings[source.key[0], source.fps, source.face in RULES and source.face].append(source)
-        jobs, run, found = [], self._run, {}
+        run, jobs, found = self._run, list[Job](), dict[Source, list[Outcome]]()
         for wanted in readings.values():
             try:
                 jobs.append(Job(len(jobs), Fingerprint(wanted[0]), run.tracks.path, tuple(wanted)))

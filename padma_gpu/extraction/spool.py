@@ -23,7 +23,7 @@ class Spool:
     def __init__(self, folder: OutputFolder | None) -> None:
         self._path = folder.path if folder else Path()
         with naming_failures(self._path):
-            most, room = (_IN_MEMORY, folder.scratch()) if folder else (0, None)
+            most, room = (_IN_MEMORY, str(folder.scratch())) if folder else (0, None)
         self._file = SpooledTemporaryFile(most, dir=room)  # noqa: SIM115
         self._places: dict[Sighting, list[int]] = defaultdict(list)
 

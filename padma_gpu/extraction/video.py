@@ -73,7 +73,8 @@ class VideoReading:
         if quarters:
             plane = (landmarks[..., 0] + 1j * landmarks[..., 1]) * (-1j) ** quarters
             upright = np.stack([plane.real, plane.imag, landmarks[..., 2]], 2, dtype=np.float32)
-            gaze = turned_gaze(*(measures[name] for name in GAZE_NAMES), -90 * quarters)
+            yaw, pitch = (measures[name] for name in GAZE_NAMES)
+            gaze = turned_gaze(yaw, pitch, -90 * quarters)
             measures.update(zip(GAZE_NAMES, gaze, strict=True))
         features, pose = map(to_numpy, measure(self._tracker.engine.to_device(upright)))
         described: Any = {kind: block[kind] for kind in self._kinds}

@@ -92,16 +92,13 @@ class Follower:
         seen, cut = (yield from self._search_again(lasts)), False
         self.crowd = len(seen)
         for n, before in enumerate(self.memory.faces):
-            region = self._detection_of(before.region, seen)
-            if region and math.cos(region.angle - before.region.angle) < 0:
-                region = yield from turned_over(0, region)
-            face = (yield from look(0, region)) if region else None
-            face = face or (yield from look(0, before.region))  # it can follow what detectors miss
-            if face and not self._taken(0, face.region):
-                if self.guessing or not is_cut(before, face):
-                    self.pieces.append(Piece(0, [face], continues=n))
-                else:
-                    cut = True
+            face = yield from self._afresh(before.region, seen)
+            if face is None or self._differs(before, face):
+                face = yield from look(0, before.region)  # it can follow what detectors miss
+            if face and self._differs(before, face):
+                cut = True
+            elif face and not self._taken(0, face.region):
+                self.pieces.append(Piece(0, [face], continues=n))
         if self.memory.settled and self.pieces:
             return True
         if len(self.pieces) < len(lasts):
@@ -109,10 +106,18 @@ class Follower:
         yield from self._take_up(0, seen, cut)
         return False
 
-    def _detection_of(self, last: Region, seen: list[Region]) -> Region | None:
+    def _afresh(self, last: Region, seen: list[Region]) -> Script[Face | None]:
+        """The face in frame 0 that was detected where one last was."""
         close = sorted((r for r in seen if last.distance(r) < NEARBY), key=last.distance)
         within = NEARBY if self.guessing else _JUMP if close[1:] else SAME
-        return close[0] if close and last.distance(close[0]) < within else None
+        if not close or last.distance(region := close[0]) >= within:
+            return None
+        if math.cos(region.angle - last.angle) < 0:
+            region = yield from turned_over(0, region)
+        return (yield from look(0, region))
+
+    def _differs(self, before: Face, face: Face) -> bool:
+        return not self.guessing and is_cut(before, face)
 
     def _gave_way(self, piece: Piece, face: Face) -> bool:
         """Whether `face` may be another than the piece's."""
@@ -174,10 +179,7 @@ class Follower:
         if at_an_end and not seen:
             seen = yield from survey(frame, "near", whole._replace(angle=math.pi), seen)
         earlier = [face.region for face in self.memory.faces]
-        if at_an_end:
-            tiled = not seen
-        else:
-            tiled = lost and any(map(self.picture.is_small, earlier))
+        tiled = not seen if at_an_end else lost and any(map(self.picture.is_small, earlier))
         if self.everyone and (at_an_end or lost or frame == 0):
             tiled |= number % _CENSUS == 0 or any(map(self.picture.is_small, seen + earlier))
         for tile in self.picture.tiles() if tiled else ():

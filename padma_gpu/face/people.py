@@ -44,7 +44,7 @@ class Person:
     @cached_property
     def region(self) -> Region:
         """Where they were on average."""
-        x, y, side = (sum(sighting.sums for sighting in self.sightings) / self.frames).tolist()
+        x, y, side = np.sum([each.sums for each in self.sightings], 0) / self.frames
         return Region(x, y, side, cmath.phase(sum(sighting.upward for sighting in self.sightings)))
 
     def add(self, sightings: Sequence[Sighting]) -> None:
@@ -133,8 +133,8 @@ def _matches(newcomers: list[Person], people: list[Person]) -> Iterator[_Match]:
         if person.beside(sighting) or (unlikeness := person.unlikeness(newcomer)) > PERHAPS:
             continue
         before, after = person.neighbours(sighting)
-        pairs = [pair for pair in ((before, sighting), (sighting, after)) if all(pair)]
-        moves = [_Move.between(*pair) for pair in pairs]  # type: ignore[arg-type]
+        pairs = (before, sighting), (sighting, after)
+        moves = [_Move.between(first, second) for first, second in pairs if first and second]
         in_place = any(move.distance < NEARBY for move in moves)
         stayed = any(move.distance < SAME and move.frames <= _MOMENT for move in moves)
         sure = unlikeness <= 1 or stayed or (changed_places and person in left)

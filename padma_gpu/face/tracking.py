@@ -68,8 +68,8 @@ class Tracked(NamedTuple):
 class Tracker:
     """Yields each stretch as it is settled.
 
-    With no `rule` for whom to follow, everyone is. `share` turns the engine's lookahead, in stretches,
-    into this recording's.
+    With no `rule` for whom to follow, everyone is. `share` turns the engine's lookahead, in
+    stretches, into this recording's.
     """
 
     def __init__(
@@ -149,7 +149,7 @@ class Tracker:
             faces = self._ask_fan(frames, faces)
         landmarks = np.array([face.landmarks for face in faces]).reshape(-1, 68, 3)
         columns = {"confidence": confidence, "landmarks": landmarks, "measures": measures}
-        described = self.texture and self.engine.describe(frames, landmarks, self.texture)
+        described = self.engine.describe(frames, landmarks, self.texture) if self.texture else None
         return Measured(sighting, columns, described)
 
     def _ask_fan(self, frames: list[Frame], faces: list[Face]) -> list[Face]:
