@@ -93,7 +93,7 @@ def examples():
 
     for person, path, picture in _pictures():
         whole = Region(picture.width / 2, picture.height / 2, max(picture.size))
-        for region in ask("near", picture, whole)[:1]:
+        for region, _ in ask("near", picture, whole)[:1]:
             face = ask("mesh", picture, ask("mesh", picture, region).region)
             copies = range(_COPIES if "portrait" in person else 1)
             faces = [face, *(ask("mesh", *_varied(picture, face.region, random)) for _ in copies)]
@@ -110,6 +110,7 @@ def examples():
 
 def fit(grids, people):
     """A person's signatures then vary by about 1 from their mean."""
+    grids = signatures.levelled(grids)
     spread = grids.std(0) + 0.1 * grids.std(0).mean()
     scaled, (names, owners) = grids / spread, np.unique(people, return_inverse=True)
     means = np.stack([scaled[owners == n].mean(0) for n in range(len(names))])

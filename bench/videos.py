@@ -35,7 +35,7 @@ def _encode(path, pictures, size, fps):
         out.mux(stream.encode())
 
 
-def _repeat(source, target, times):
+def repeat(source, target, times):
     """Play `source` over and over, without encoding it again."""
     with av.open(target, "w") as out:
         stream = None
@@ -65,7 +65,7 @@ def make(name, files, frames, size, faces=True, unique=4000, fps=30):
             shutil.copy(paths[n % -(-unique // frames)], path)
         else:
             _encode(folder / "part.mp4", itertools.islice(pictures, frames // times), size, fps)
-            _repeat(folder / "part.mp4", path, times)
+            repeat(folder / "part.mp4", path, times)
     (folder / "part.mp4").unlink()
     (folder / ".done").touch()
     return paths

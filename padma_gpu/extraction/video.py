@@ -21,7 +21,7 @@ from padma_gpu.files.track import Track
 
 _ROW_GROUP = 128  # stretches
 _WAITING = 64  # pieces whose descriptors may be under way
-_TURNED = math.radians(60)  # a mean roll past this is the camera's, and not the head's
+_TURNED = math.radians(70)  # a mean roll past this is the camera's, and not the head's
 
 
 class VideoReading:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from padma_gpu.face.people import PERHAPS, TOGETHER, Person
+from padma_gpu.face.people import LIKELY, TOGETHER, Person
 from padma_gpu.face.regions import Region
 from padma_gpu.face.sightings import is_alive
 
@@ -50,7 +50,7 @@ def by_photograph(people: list[Person], photograph: Person) -> Person | None:
     ranked = sorted(people, key=photograph.unlikeness)
     costs = [photograph.unlikeness(person) for person in ranked[:2]]
     if len(costs) == 1:
-        return ranked[0] if costs[0] <= PERHAPS else None
+        return ranked[0] if costs[0] <= LIKELY else None
     clear = costs and costs[0] <= _PHOTOGRAPH and costs[1] > _CLEARLY * costs[0]
     return ranked[0] if clear else None
 

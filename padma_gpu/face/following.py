@@ -11,7 +11,15 @@ from dataclasses import dataclass, field
 
 from padma_gpu.face.regions import NEARBY, SAME, Face, Region
 from padma_gpu.face.requests import Script
-from padma_gpu.face.searching import Picture, is_among, look, right_way_up, survey, turned_over
+from padma_gpu.face.searching import (
+    Picture,
+    is_among,
+    look,
+    right_way_up,
+    survey,
+    turned_over,
+    was_cut,
+)
 from padma_gpu.face.signatures import is_cut
 
 STRETCH = 32
@@ -70,10 +78,10 @@ class Follower:
         settled = yield from self._begin()
         missing = len(self._at(0)) < len(self.memory.faces)
         for frame in range(1, self.length):
-            before, cut = self._at(frame - 1), False
+            before = self._at(frame - 1)
             for piece in before:
                 if face := (yield from look(frame, piece.faces[-1].region)):
-                    cut |= (ended := self._gave_way(piece, face))
+                    ended = yield from self._gave_way(piece, face)
                     if not (ended or self._taken(frame, face.region)):
                         piece.faces.append(face)
             followed = [piece.faces[-1].region for piece in self._at(frame)]
@@ -83,27 +91,27 @@ class Follower:
             due = frame == self.length - 1 or (frame % 8 == 7 and (missing or self.everyone))
             if lost or not followed or (due and not settled):
                 seen = yield from self._search(frame, followed, lost)
-                yield from self._take_up(frame, seen[len(followed) :], cut)
+                yield from self._take_up(frame, seen[len(followed) :])
         return self
 
     def _begin(self) -> Script[bool]:
         """Frame 0. Returns whether the subject is still known, and in view."""
         lasts = [face.region for face in self.memory.faces]
-        seen, cut = (yield from self._search_again(lasts)), False
+        seen = yield from self._search_again(lasts)
         self.crowd = len(seen)
         for n, before in enumerate(self.memory.faces):
             face = yield from self._afresh(before.region, seen)
-            if face is None or self._differs(before, face):
+            if face is None or (yield from self._differs(before, face)):
                 face = yield from look(0, before.region)  # it can follow what detectors miss
-            if face and self._differs(before, face):
-                cut = True
-            elif face and not self._taken(0, face.region):
+                if face and (yield from self._differs(before, face)):
+                    continue
+            if face and not self._taken(0, face.region):
                 self.pieces.append(Piece(0, [face], continues=n))
         if self.memory.settled and self.pieces:
             return True
         if len(self.pieces) < len(lasts):
             seen = yield from self._search(0, seen, lost=True)
-        yield from self._take_up(0, seen, cut)
+        yield from self._take_up(0, seen)
         return False
 
     def _afresh(self, last: Region, seen: list[Region]) -> Script[Face | None]:
@@ -113,20 +121,29 @@ class Follower:
         if not close or last.distance(region := close[0]) >= within:
             return None
         if math.cos(region.angle - last.angle) < 0:
-            region = yield from turned_over(0, region)
+            region, _ = yield from turned_over(0, region)
         return (yield from look(0, region))
 
-    def _differs(self, before: Face, face: Face) -> bool:
-        return not self.guessing and is_cut(before, face)
+    def _differs(self, before: Face, face: Face) -> Script[bool]:
+        return not self.guessing and (yield from was_cut((-1, 0), before, face))
 
-    def _gave_way(self, piece: Piece, face: Face) -> bool:
-        """Whether `face` may be another than the piece's."""
-        recent = piece.faces[-_RECENT:][0]
-        dragged = face.region.distance(recent.region) > _DRAGGED and is_cut(recent, face)
-        return dragged or is_cut(piece.faces[-1], face)
+    def _gave_way(self, piece: Piece, face: Face) -> Script[bool]:
+        """Whether `face`, in the piece's next frame, may be another than the piece's."""
+        now, back = piece.stop, min(_RECENT, len(piece.faces))
+        if (yield from was_cut((now - 1, now), piece.faces[-1], face)):
+            return True
+        dragged = face.region.distance(piece.faces[-back].region) > _DRAGGED
+        return dragged and (yield from was_cut((now - back, now), piece.faces[-back], face))
 
     def _at(self, frame: int) -> list[Piece]:
         return [piece for piece in self.pieces if piece.first <= frame < piece.stop]
+
+    def _left(self, frame: int) -> list[Face]:
+        """The last of each face that was followed up to this frame, and no further."""
+        if frame:
+            return [piece.faces[-1] for piece in self.pieces if piece.stop == frame]
+        kept = {piece.continues for piece in self.pieces}
+        return [face for n, face in enumerate(self.memory.faces) if n not in kept]
 
     def _taken(self, frame: int, region: Region) -> bool:
         """Whether a piece already has the face there."""
@@ -134,7 +151,7 @@ class Follower:
             return is_among(region, [face.region for face in self.memory.faces])
         return is_among(region, [p.faces[frame - p.first].region for p in self._at(frame)])
 
-    def _take_up(self, frame: int, regions: list[Region], cut: bool) -> Script[None]:
+    def _take_up(self, frame: int, regions: list[Region]) -> Script[None]:
         """Begin a piece for each new face, and follow it back over the frames that missed it."""
         for region in regions:
             if self._taken(frame, region):
@@ -142,15 +159,18 @@ class Follower:
             face = yield from look(frame, (yield from right_way_up(frame, region)))
             if face is None or self._taken(frame, face.region):
                 continue
-            piece = Piece(frame, [face], at_cut=cut)
+            piece = Piece(frame, [face])
             for back in range(frame - 1, -2 if self.start else -1, -1):
                 face = yield from look(back, piece.faces[0].region)
-                if face is None or self._taken(back, face.region) or is_cut(face, piece.faces[0]):
+                if face is None or self._taken(back, face.region):
+                    break
+                if (yield from was_cut((back, back + 1), face, piece.faces[0])):
                     break
                 if back < 0:
                     piece.earlier = True
                 else:
                     piece.first, piece.faces = back, [face, *piece.faces]
+            piece.at_cut = any(is_cut(last, piece.faces[0]) for last in self._left(piece.first))
             self.pieces.append(piece)
         self.crowd = max(self.crowd, len(self._at(frame)))
 

@@ -13,12 +13,13 @@ import numpy as np
 
 from padma_gpu.face.regions import NEARBY, SAME, Region
 from padma_gpu.face.sightings import Sighting
-from padma_gpu.face.signatures import distance, limit_for
+from padma_gpu.face.signatures import LIMIT, distance
 
 TOGETHER = 8
 """Frames within which faces count as having come, or gone, at once."""
-PERHAPS = 1.35
-"""Unlikeness is in units of the signatures' limit. Up to this, a face may be the person's."""
+LIKELY, PERHAPS = 1.3, 1.6
+"""Unlikeness is in units of the signatures' limit. Up to the first, a face is the person's if its
+place says so too. Up to the second, the user is told that it may be."""
 _LONG, _BRIEF, _MOMENT = 16, 4, 60  # frames: enough to know a face by, to be one, and to be away
 _IN_PLACE = 0.7  # what unlikeness counts for in someone who is where they were
 _CLEARLY = 1.2  # how much less alike the runner-up must be
@@ -68,8 +69,7 @@ class Person:
         """Below 1 they look the same. With no signatures, everyone does."""
         if not (len(self.looks) and len(other.looks)):
             return 0.5
-        side = max(self.region.side, other.region.side)
-        return distance(self.looks, other.looks) / limit_for(side)
+        return distance(self.looks, other.looks) / LIMIT
 
 
 class Cast(NamedTuple):
@@ -137,7 +137,8 @@ def _matches(newcomers: list[Person], people: list[Person]) -> Iterator[_Match]:
         moves = [_Move.between(first, second) for first, second in pairs if first and second]
         in_place = any(move.distance < NEARBY for move in moves)
         stayed = any(move.distance < SAME and move.frames <= _MOMENT for move in moves)
-        sure = unlikeness <= 1 or stayed or (changed_places and person in left)
+        expected = stayed or (changed_places and person in left)
+        sure = unlikeness <= (LIKELY if expected else 1)
         yield _Match(unlikeness * (_IN_PLACE if in_place else 1) + 0.05, sure, newcomer, person)
 
 
@@ -171,7 +172,7 @@ def _merge(people: list[Person]) -> None:
     """Join those who turn out to look the same, now that more has been seen of each."""
     for later in reversed(people[1:]):
         apart = [p for p in people if p is not later and not any(map(p.beside, later.sightings))]
-        alike = [person for person in apart if person.unlikeness(later) <= PERHAPS]
+        alike = [person for person in apart if person.unlikeness(later) <= LIKELY]
         if len(alike) == 1 and len(later.looks) and alike[0].unlikeness(later) <= 1:
             alike[0].add(later.sightings)
             people.remove(later)

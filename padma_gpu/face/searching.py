@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from padma_gpu.face.detections import Detection
 from padma_gpu.face.regions import SAME, Face, Region
 from padma_gpu.face.requests import Request, Script
+from padma_gpu.face.signatures import is_cut
 
 _PRESENT = 0.5  # the confidence from which a crop holds a face
 _TILED_FROM = 960  # pixels; in a smaller picture, a face that needs tiles is too small to measure
 _SMALL = 0.1  # of the picture's width: regions below it are easily missed without tiles
-_SURE = 0.9  # the detector's score above which a face is not tried upside down
+_SURE = 0.85  # the detector's score above which a face is not tried upside down
 
 
 def look(frame: int, region: Region) -> Script[Face | None]:
@@ -40,27 +41,43 @@ def survey(frame: int, detector: str, window: Region, known: list[Region]) -> Sc
     return seen
 
 
-def turned_over(frame: int, region: Region) -> Script[Region]:
-    """The region of a face that the mesh has fitted upside down, the other way round."""
+def _detected_at(frame: int, region: Region) -> Script[Detection]:
+    """What the near detector makes of a face there, from close by and at the region's angle."""
+    found: list[Detection] = yield Request("near", frame, region._replace(side=1.5 * region.side))
+    there = (each for each in found if is_among(each.region, [region]))
+    return next(there, Detection(region, 0))
+
+
+def turned_over(frame: int, region: Region) -> Script[Detection]:
+    """A face that the mesh has fitted upside down, the other way round."""
     region = region._replace(angle=math.remainder(region.angle + math.pi, math.tau))
     for _ in range(2):
         region = (yield Request("mesh", frame, region)).region
-    return region
+    detected, score = yield from _detected_at(frame, region)
+    return Detection((yield Request("mesh", frame, detected)).region, score)
 
 
 def right_way_up(frame: int, region: Region) -> Script[Region]:
     """The mesh fits an upright face to an inverted one, and is sure of it. The detector is not."""
-
-    def score(candidate: Region) -> Script[float]:
-        window = candidate._replace(side=1.5 * candidate.side)
-        found: list[Detection] = yield Request("near", frame, window)
-        return max((d.score for d in found if is_among(d.region, [candidate])), default=0)
-
-    if (upright := (yield from score(region))) > _SURE:
+    upright = yield from _detected_at(frame, region)
+    if upright.score > _SURE:
         return region
-    other = yield from turned_over(frame, region)
+    other, score = yield from turned_over(frame, region)
     inverted = math.cos(other.angle - region.angle) < 0
-    return other if inverted and (yield from score(other)) > upright + 0.05 else region
+    return other if inverted and score > upright.score + 0.05 else region
+
+
+def was_cut(frames: tuple[int, int], before: Face, after: Face) -> Script[bool]:
+    """Whether a face may have given way to another between two frames.
+
+    A quick movement leaves the crop behind, which looks like a cut. So where one is suspected, both
+    frames are cropped again from their own landmarks.
+    """
+    if not is_cut(before, after):
+        return False
+    before = yield Request("mesh", frames[0], before.region)
+    after = yield Request("mesh", frames[1], after.region)
+    return is_cut(before, after)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from padma_gpu.face.regions import Face, Region
+from padma_gpu.face.regions import MARGIN, Face, Region
 from padma_gpu.face.signatures import signature
 
 _LOOK, _MOST_LOOKS = 8, 32  # frames in one signature, and the signatures that are kept
 _SMOOTHED = 4  # frames that are averaged before their movement is measured
-_ALIVE = 0.02  # the deviation of a strength within a stretch, above what noise gives a photograph
-_LIVELY_SHARE = 0.15  # of its frames, in which a living face moves that much
+# What noise does not give a photograph within a stretch: a deviation of any strength, and of the
+# face's shape as a share of its width.
+_STRENGTH, _SHAPE = 0.1, 0.0025
+_LIVELY_SHARE = 0.08  # of its frames, in which a living face moves that much; blinks are enough
 
 
 @dataclass(eq=False)
@@ -56,14 +58,25 @@ class Sighting:
             self._seen += 1
             if len(self.looks) > _MOST_LOOKS:
                 self.looks, self._stride = self.looks[::2], 2 * self._stride
-        if (count := len(faces) // _SMOOTHED) >= 3:
+        if len(faces) >= 3 * _SMOOTHED:
             self.watched += len(faces)
-            self.lively += len(faces) if movement(strengths, count) > _ALIVE else 0
+            self.lively += len(faces) if _moves(faces, strengths) else 0
 
 
-def movement(strengths: np.ndarray, count: int) -> float:
-    means = strengths[: count * _SMOOTHED].reshape(count, _SMOOTHED, -1).mean(1)
-    return float(means.std(0).max())
+def _smoothed(values: np.ndarray) -> np.ndarray:
+    whole = len(values) // _SMOOTHED * _SMOOTHED
+    return values[:whole].reshape(-1, _SMOOTHED, *values.shape[1:]).mean(1)
+
+
+def _moves(faces: Sequence[Face], strengths: np.ndarray) -> bool:
+    """Whether the face changes in a way that moving a photograph, or the camera, would not."""
+    evened = np.arcsin(np.sqrt(strengths.clip(0, 1)))  # strengths are noisiest around a half
+    if _smoothed(evened).std(0).max() > _STRENGTH:
+        return True
+    points = _smoothed(np.array([face.landmarks for face in faces]).reshape(-1, 68, 3)[:, 17:, :2])
+    flat = np.column_stack([points.mean(0), np.ones(points.shape[1])])
+    bent = points - flat @ np.linalg.pinv(flat) @ points  # what no affine map of the mean explains
+    return bool(bent.std() > _SHAPE * faces[0].region.side / MARGIN)
 
 
 def is_alive(sightings: Sequence[Sighting]) -> bool | None:

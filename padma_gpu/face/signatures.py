@@ -17,14 +17,16 @@ from padma_gpu.face.regions import MARGIN, Face
 
 WEIGHTS = Path(__file__).with_name("signature.npz")
 _GRIDS = slice(span_of("fine_grid").start, span_of("coarse_grid").stop)
+_FINE = span_of("fine_grid").stop - _GRIDS.start
 _THUMBNAIL = span_of("thumbnail")
 
-# The distance within which two sets of signatures are one person, by the face's width in pixels.
-# Small faces show less, and all lie closer together.
-_WIDTHS, _LIMITS = (50, 100), (1.15, 1.6)
-# From one frame to the next at a cut: the least change in both halves of the picture, in the
-# signature as a share of its limit, and in the landmarks as a share of the face's width.
-_CUT_PIXELS, _CUT_SIGNATURE, _CUT_LANDMARKS = 0.02, 0.7, 0.015
+LIMIT = 1.5
+"""The distance within which two sets of signatures are one person."""
+# From one frame to the next at a cut: the least change in both halves of the crop, and in the
+# landmarks as a share of the face's width.
+_CUT_PIXELS, _CUT_LANDMARKS = 0.02, 0.012
+# And in the signature, as a share of its limit, by how well the two crops correlate.
+_CORRELATIONS, _CUT_SIGNATURES = (0.85, 0.92, 0.98), (0.85, 1.25, 2.0)
 
 
 class Projection(NamedTuple):
@@ -32,7 +34,19 @@ class Projection(NamedTuple):
     matrix: np.ndarray
 
     def __call__(self, grids: np.ndarray) -> np.ndarray:
-        return np.einsum("...i,ji->...j", grids - self.centre, self.matrix)  # BLAS has threads
+        centred = levelled(grids) - self.centre
+        return np.einsum("...i,ji->...j", centred, self.matrix)  # and not BLAS, which has threads
+
+
+def levelled(grids: np.ndarray) -> np.ndarray:
+    """At one contrast. Without this, the faces in a dim or hazy picture all look alike."""
+    rows = grids.shape[:-1]
+    fine, coarse = (
+        grids[..., :_FINE].reshape(*rows, 36, -1),
+        grids[..., _FINE:].reshape(*rows, 9, -1),
+    )
+    parts = [(part - part.mean(-2, keepdims=True)).reshape(*rows, -1) for part in (fine, coarse)]
+    return np.concatenate(parts, -1) / (parts[0].std(-1, keepdims=True) + 1e-6)
 
 
 @cache
@@ -49,11 +63,6 @@ def grids_of(face: Face) -> np.ndarray:
 def signature(faces: Sequence[Face]) -> np.ndarray:
     """Of one person in a few frames."""
     return load_projection()(np.mean([grids_of(face) for face in faces], 0))
-
-
-def limit_for(side: float) -> float:
-    """For faces whose regions have this side."""
-    return float(np.interp(side / MARGIN, _WIDTHS, _LIMITS))
 
 
 def distance(first: np.ndarray, second: np.ndarray) -> float:
@@ -74,11 +83,14 @@ def is_cut(before: Face, after: Face) -> bool:
     """
     if before.details is None or after.details is None:
         return False
-    change = np.abs(after.details[_THUMBNAIL] - before.details[_THUMBNAIL])
+    crops = before.details[_THUMBNAIL], after.details[_THUMBNAIL]
+    change = np.abs(crops[1] - crops[0])
     if change.reshape(2, -1).sum(1).min() < _CUT_PIXELS * len(change) / 2:
         return False
     side, moved = after.region.side, (after.landmarks - before.landmarks).reshape(68, 3)[:, :2]
     if np.linalg.norm(moved, axis=1).mean() < _CUT_LANDMARKS * side / MARGIN:
         return False
-    step = load_projection().matrix @ (grids_of(after) - grids_of(before))
-    return bool(np.linalg.norm(step) > _CUT_SIGNATURE * limit_for(side))
+    with np.errstate(invalid="ignore"):  # a blank crop correlates with nothing
+        needed = np.interp(np.nan_to_num(np.corrcoef(crops)[0, 1]), _CORRELATIONS, _CUT_SIGNATURES)
+    step = np.linalg.norm(signature([after]) - signature([before]))
+    return bool(step > needed * LIMIT)

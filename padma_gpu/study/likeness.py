@@ -5,9 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from padma_gpu.extraction.outcome import Outcome
-from padma_gpu.face.people import PERHAPS
-from padma_gpu.face.regions import MARGIN
-from padma_gpu.face.signatures import limit_for
+from padma_gpu.face.people import LIKELY
+from padma_gpu.face.signatures import LIMIT
 from padma_gpu.files.study import Row
 from padma_gpu.notices import listed
 
@@ -41,7 +40,6 @@ def _sets(tracks: list[dict]) -> list[list[int]]:
     """The tracks, joined wherever any two of their signatures may be one person's."""
     looks = np.concatenate([track["signatures"] for track in tracks], dtype=np.float32)
     owners = np.repeat(np.arange(len(tracks)), [len(track["signatures"]) for track in tracks])
-    reach = PERHAPS * limit_for(MARGIN * max(track["person"]["size"] for track in tracks))
     left, sets = np.ones(len(tracks), bool), []
     while left.any():
         members = [int(left.argmax())]
@@ -51,7 +49,7 @@ def _sets(tracks: list[dict]) -> list[list[int]]:
                 break
             open_ = left[owners]
             gaps = np.linalg.norm(looks[open_, None] - looks[owners == member], axis=2).min(1)
-            joined = np.unique(owners[open_][gaps <= reach])
+            joined = np.unique(owners[open_][gaps <= LIKELY * LIMIT])
             left[joined] = False
             members += joined.tolist()
         sets.append(members)
