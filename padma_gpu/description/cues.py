@@ -40,6 +40,7 @@ _OTHER_TOOLS = {
         Cue(("gaze_0_y", "gaze_1_y"), _RADIANS),
         Cue(("pyfeat_gaze_pitch",), _RADIANS),
     ],
+    "outer_brow_raise": [],
     "pitch": [],
     "yaw": [],
 }

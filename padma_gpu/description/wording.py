@@ -11,7 +11,8 @@ _SENTENCES = {
     f"within about {LONGEST_BLINK:g} s.",
     "smile": f"The smile {_HELD}",
     "brow_raise": f"The brows' raising {_HELD}",
-    "frown": f"The brows' lowering {_HELD}",
+    "frown": f"The brows' lowering {_HELD} Brows that rest high count as lowered "
+    "when they lose their outer raise.",
     "nod": "The head goes quickly down and up by at least {high:g}°. Nods in a row count once.",
     "head_shake": "The head turns quickly from side to side, three times or more, by at least "
     "{high:g}°.",

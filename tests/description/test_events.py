@@ -80,6 +80,31 @@ def test_a_smile_that_never_ends_is_not_taken_for_rest():
     assert np.column_stack(events_in(signals)["smile"]).tolist() == [[0, pytest.approx(20)]]
 
 
+def test_wide_vowels_in_quick_speech_are_no_smile():
+    signals = perform([Act("vowel", 2, 0.3, 1.6), Act("vowel", 2.6, 0.3, 1.6)], TIMES)
+    assert counts(events_in(signals)) == {}
+
+
+def test_eyes_must_be_seen_to_close_and_to_open():
+    signals = perform([Act("blink", -2, 2.3), Act("blink", 10, 0.4), Act("blink", 19.7, 2)], TIMES)
+    blinks = events_in(signals, usable=abs(TIMES - 10.2) > 0.04)["blink"]
+    np.testing.assert_allclose(blinks, [[10], [10.4]], atol=0.06)
+
+
+def test_brows_that_rest_high_frown_by_coming_down_but_not_in_a_smile():
+    signals = perform([Act("smile", 10, 2)], TIMES, resting() | {"outer_brow_raise": 0.6})
+    signals["outer_brow_raise"][(abs(TIMES - 4) < 1) | (abs(TIMES - 11) < 0.9)] = 0.05
+    np.testing.assert_allclose(events_in(signals)["frown"], [[3], [5]], atol=0.1)
+
+
+def test_a_tipped_head_is_no_frown_and_no_brow_raise():
+    signals = perform([], TIMES)
+    for middle, name, degrees in ((4, "brow_lower", 20), (12, "brow_raise", -20)):
+        signals["pitch"] += degrees * (abs(TIMES - middle) < 2)
+        signals[name] += 0.45 * (abs(TIMES - middle) < 2)
+    assert counts(events_in(signals)) == {}
+
+
 def test_nods_in_a_row_are_one_and_a_circling_head_neither_nods_nor_shakes():
     signals = perform([Act("nod", 2 + 0.5 * n, 0.5) for n in range(4)], TIMES)
     assert counts(events_in(signals)) == {"nod": 1}

@@ -6,8 +6,40 @@ import pytest
 
 import padma_gpu as pg
 from tests.conftest import ROOT
+from tests.support.videos import at_rate, encode, pictures_of
 
 RELEASED = ROOT / "tests/files/released/0.2.0"
+
+
+def test_our_blink_is_openfaces(data, tmp_path):
+    theirs = pd.read_csv(data / "peer-outputs/openface-714.csv", skipinitialspace=True)
+    shut = theirs.timestamp[theirs.AU45_c == 1]
+    (blink,) = pg.describe(data / "peer-outputs/openface-714.mp4", tmp_path).events.itertuples()
+    assert blink.event == "blink"
+    np.testing.assert_allclose([blink.start, blink.end], [shut.min(), shut.max()], atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("clip", "events"),
+    [  # model-labelled, from their frames
+        ("acted-emotions/videos/05-01-01_01.mp4", ["blink"] * 5),
+        ("acted-emotions/videos/02-01-03_01.mp4", ["smile"]),
+        ("gestures/no.mkv", ["head_shake"]),
+    ],
+)
+def test_real_events_are_the_same_at_any_frame_rate(data, tmp_path, clip, events):
+    paths = [at_rate(data / clip, tmp_path / f"{rate}.mp4", rate) for rate in (15, 30, 60)]
+    found = pg.describe(paths, tmp_path / "out").events.query("event in @events")
+    assert list(found.event) == 3 * events
+    assert np.ptp(found.start.to_numpy().reshape(3, -1), axis=0).max() < 0.2
+
+
+def test_acted_happiness_smiles_and_surprise_raises_the_brows(data, acted_tracks, tmp_path):
+    result = pg.describe(data / "acted-emotions/study.csv", tmp_path, tracks=acted_tracks)
+    shown = (result.summary.filter(like="_count") > 0).groupby(result.summary.affect).mean()
+    assert shown.smile_count["happiness"] >= 0.75 and shown.smile_count["neutral"] == 0
+    assert shown.brow_raise_count["surprise"] > 0.5 and shown.brow_raise_count["neutral"] < 0.2
+    assert shown.frown_count["neutral"] == shown.look_away_count["neutral"] == 0
 
 
 def test_openfaces_measures_are_summarised_and_give_its_events(data, tmp_path):
@@ -51,3 +83,24 @@ def test_a_format_1_track_alone_gives_the_pose_and_says_what_is_missing(tmp_path
     assert np.isfinite([line.pitch_mean, line.nod_count]).all()
     assert np.isnan([line.smile_mean, line.blink_count]).all()
     assert "need its video" in line.cause and "need its video" in result.warnings[0]
+
+
+def test_a_format_1_track_is_made_again_from_its_video(tmp_path):
+    name = "videos/synthetic-01-01.mp4"
+    shutil.copytree(RELEASED / "out/tracks", tmp_path / "out/tracks")
+    shutil.copytree(RELEASED / "videos", tmp_path / "videos")
+    (tmp_path / "study.csv").write_text(f"path\n{name}\n")
+    (line,) = pg.describe(tmp_path / "study.csv", tmp_path / "out").summary.itertuples()
+    assert np.isfinite([line.smile_mean, line.blink_count]).all() and not line.cause
+    assert "smile" in pg.Track.load(tmp_path / f"out/tracks/{name}.parquet").measures
+
+
+def test_damaged_videos_have_their_causes(clip, tmp_path):
+    whole = encode(tmp_path / "whole.mkv", pictures_of(clip)).read_bytes()
+    (tmp_path / "cut.mkv").write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "junk.mp4").write_bytes(b"junk" * 999)
+    result = pg.describe(tmp_path, tmp_path / "out")
+    cut, junk, whole = result.summary.itertuples()
+    assert (cut.status, junk.status, whole.status) == ("partial", "failed", "ok")
+    assert cut.cause and 0 < cut.usable_seconds < whole.usable_seconds and cut.smile_mean > 0
+    assert junk.cause and np.isnan([junk.usable_share, junk.smile_mean, junk.nod_count]).all()

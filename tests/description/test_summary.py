@@ -153,8 +153,8 @@ def two_people(**more):
 def test_a_persons_rest_comes_from_all_their_clips(baseline, more):
     summary = pg.describe(two_people(**more), "out", baseline=baseline).summary
     assert list(summary.frown_count) == [0, 0, 1, 1]
-    np.testing.assert_allclose(summary.brow_lower_mean, [0, 0.4, 0.45, 0.85], atol=1e-5)
-    np.testing.assert_allclose(summary.brow_lower_relative, [0, 0, 0.45, 0.45], atol=1e-5)
+    np.testing.assert_allclose(summary.brow_lower_mean, [0, 0.4, 0.5, 0.9], atol=1e-5)
+    np.testing.assert_allclose(summary.brow_lower_relative, [0, 0, 0.5, 0.5], atol=1e-5)
     if baseline != "rest":
         assert list(summary.frown_per_minute_relative) == [0, 0, 12, 12]
 

@@ -61,8 +61,8 @@ def perform(acts, times, rest=None):
         changes = {
             "blink": {"eye_closure": level * (0.8 - rest["eye_closure"])},
             "smile": {"smile": 0.7 * level, "eye_closure": 0.25 * level},
-            "brow_raise": {"brow_raise": 0.45 * level},
-            "frown": {"brow_lower": 0.45 * level},
+            "brow_raise": {"brow_raise": 0.5 * level},
+            "frown": {"brow_lower": 0.5 * level},
             "nod": {"pitch": 5 * size * (1 - np.cos(phase))},
             "head_shake": {"yaw": 10 * size * np.sin(2 * phase)},
             "look_away": {"gaze_yaw": 28 * level},

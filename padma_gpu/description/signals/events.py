@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from padma_gpu.description.signals import head
+from padma_gpu.description.signals import brows, head
 from padma_gpu.description.signals.clock import SLOWEST_FRAME, Clock, noise
 from padma_gpu.description.signals.spans import NO_SPANS, Spans, above, highest, lowest
 
@@ -24,6 +24,7 @@ class Rule(NamedTuple):
     low: float = 0.0
     """The event lasts for as long as the signal stays beyond this."""
     shortest: float = 0.0
+    """The least seconds, breaks aside."""
     pause: float = 0.0
     """A shorter break does not end the event."""
     unseen: float = 0.0
@@ -33,10 +34,10 @@ class Rule(NamedTuple):
 
 
 RULES = {
-    "blink": Rule(("eye_closure",), 0.2, 0.1, shortest=0.05, least_rate=11.5),
+    "blink": Rule(("eye_closure",), 0.15, 0.08, shortest=0.07, unseen=0.15, least_rate=11.5),
     "smile": Rule(("smile",), 0.4, 0.25, shortest=0.5, pause=0.5, unseen=1),
-    "brow_raise": Rule(("brow_raise",), 0.25, 0.15, shortest=0.2, pause=0.2, unseen=1),
-    "frown": Rule(("brow_lower",), 0.25, 0.15, shortest=0.5, pause=0.3, unseen=1),
+    "brow_raise": Rule(("brow_raise",), 0.3, 0.2, shortest=0.2, pause=0.2, unseen=1),
+    "frown": Rule(("brow_lower",), 0.3, 0.2, shortest=0.5, pause=0.3, unseen=1),
     "nod": Rule(("pitch", "yaw"), 4, least_rate=9.5),
     "head_shake": Rule(("yaw", "pitch"), 3.5, least_rate=9.5),
     "look_away": Rule(("gaze_yaw", "gaze_pitch"), 15, 10, shortest=0.5, pause=0.2, unseen=5),
@@ -46,7 +47,16 @@ EVENTS = tuple(RULES)
 _SMOOTHING = 0.2  # seconds, for expressions and gaze
 LONGEST_BLINK = 0.6
 _ABOVE_NOISE = 5.5  # standard deviations
+_INSTANT = 1e-4  # seconds
 _LOWERED = 0.55  # eye closure, above which the lids are too low for a blink to be told
+
+
+def _smiling(signals: Signals, rest: Mapping[str, float]) -> np.ndarray:
+    return signals["smile"] - rest["smile"]
+
+
+_HELD = {"smile": _smiling, "brow_raise": brows.raised, "frown": brows.lowered}
+"""For each expression, how far every frame is from rest."""
 
 
 class Found(NamedTuple):
@@ -78,8 +88,7 @@ def find_events(
         elif event == "look_away":
             spans = _held(watched, _gaze_distance(watched, signals, rest, rule), rule)
         else:
-            above_rest = watched.smoothed(values[0], _SMOOTHING) - rest[rule.signals[0]]
-            spans = _held(watched, above_rest, rule)
+            spans = _held(watched, watched.smoothed(_HELD[event](signals, rest), _SMOOTHING), rule)
         found[event] = Found(spans, watched)
     return found
 
@@ -107,8 +116,9 @@ def _held(clock: Clock, distance: np.ndarray, rule: Rule) -> Spans:
     seen = clock.weights * np.isfinite(distance)
     starts, ends = clock.accumulated(seen, np.array(spans))
     never_seen_to_stop = starts[1:] - ends[:-1] < rule.pause
-    spans = spans.joined(np.where(never_seen_to_stop, max(rule.pause, rule.unseen), 0))
-    return spans.only(spans.lengths >= rule.shortest)
+    joined = spans.joined(np.where(never_seen_to_stop, max(rule.pause, rule.unseen), 0))
+    held = np.add.reduceat(spans.lengths, spans.starts.searchsorted(joined.starts))
+    return joined.only(held >= rule.shortest)
 
 
 def _blinks(clock: Clock, closure: np.ndarray, rule: Rule) -> Spans:
@@ -128,4 +138,11 @@ def _blinks(clock: Clock, closure: np.ndarray, rule: Rule) -> Spans:
     rise -= np.nanquantile(rise, 0.4)
     least = max(rule.high, _ABOVE_NOISE * noise(closure))
     spans = above(clock, rise, rule.low, least)
-    return spans.only(spans.lengths >= rule.shortest)
+    # Eyes that are shut as the face comes into view, or leaves it, may have been shut for long.
+    seen = clock.weights * np.isfinite(rise)
+    moments = np.array([spans.starts - _INSTANT, *spans, spans.ends + _INSTANT])
+    before, starts, ends, after = clock.accumulated(seen, moments)
+    blinks = spans.joined(np.where(starts[1:] - ends[:-1] < _INSTANT, rule.unseen, 0))
+    closing = np.isin(blinks.starts, spans.starts[starts - before > _INSTANT / 2])
+    opening = np.isin(blinks.ends, spans.ends[after - ends > _INSTANT / 2])
+    return blinks.only(closing & opening & (blinks.lengths >= rule.shortest))

@@ -7,7 +7,7 @@ import numpy as np
 
 from padma_gpu.features.measures import EXPRESSIONS
 
-_HIGHEST_REST = {"smile": 0.2, "brow_raise": 0.7, "brow_lower": 0.7}
+_HIGHEST_REST = {"smile": 0.2, "brow_raise": 0.8, "brow_lower": 0.7}
 """Above these a face is not at rest, even if it is seen in no other state."""
 _CELL, _NEAR = 3.0, 10.0  # degrees
 
@@ -27,7 +27,7 @@ def _resting_level(name: str, samples: np.ndarray) -> float:
     The brows' also fall below their rest, and an angle goes both ways: theirs lie near the middle.
     """
     name = name.removesuffix("_left").removesuffix("_right")
-    if name.startswith("brow_"):
+    if "brow_" in name:
         share = 0.4
     elif name in EXPRESSIONS or re.match(r"AU\d\d", name):
         share = 0.2
