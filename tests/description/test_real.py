@@ -1,5 +1,7 @@
 """`describe` on real faces, on other tools' files, and on tracks of earlier releases."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest

@@ -38,8 +38,10 @@ def _bouts(
     known = np.isfinite(angle)
     if known.sum() < 3 or np.ptp(angle[known]) < least:
         return NO_SPANS
-    least = max(least, _ABOVE_NOISE * noise(angle))
-    (starts, ends), turns = _strokes(clock, angle, clock.smoothed(across, SLOWEST_FRAME), least)
+    across = clock.smoothed(across, SLOWEST_FRAME)
+    # Jitter shows in both angles, whereas a brief clip can be all movement in one.
+    least = max(least, _ABOVE_NOISE * min(noise(angle), noise(across)))
+    (starts, ends), turns = _strokes(clock, angle, across, least)
     if len(turns) < 2:
         return NO_SPANS
     undone = -turns[1:] / turns[:-1]
