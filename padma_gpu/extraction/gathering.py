@@ -11,7 +11,7 @@ from padma_gpu.extraction.jobs import Job
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.extraction.stand_ins import StandIns
 from padma_gpu.extraction.store import locate
-from padma_gpu.files.misread import is_misread
+from padma_gpu.files.misread import refuse_misread
 from padma_gpu.files.sources import Source
 from padma_gpu.files.study import Study
 from padma_gpu.files.tables import Table
@@ -42,7 +42,7 @@ def gather_tracks(
     outcomes = [known[n] for n in range(len(found))]
     finder.stand_ins.remember(outcomes, finder.subjects)
     run.base_on(study, {o.source.key: Basis.of(o.track, o.content) for o in outcomes if o.track})
-    _write_status(run, Table([outcome.row() for outcome in outcomes]), shard)
+    _write_status(run, Table([outcome.row() for outcome in outcomes]), shard, study)
     if outcomes and all(outcome.error for outcome in outcomes):
         absent = study.tables and not any(source.path.exists() for source in study.sources)
         hint = "If the recordings were deleted, name their tracks' folder with --tracks"
@@ -62,11 +62,8 @@ class _Finder:
     def find(self, number: int, source: Source) -> Outcome | Job:
         try:
             if outcome := self._without_recording(source):
-                if outcome.track and is_misread(outcome.track, outcome.metadata):
-                    raise InputError(
-                        f"{outcome.track}: its points were misread from py-feat's 478; give the "
-                        "CSV file that it was made from"
-                    )
+                if outcome.track:
+                    refuse_misread(outcome.track, outcome.metadata)
                 return outcome
             fingerprint = Fingerprint(source)
             track, metadata, usable = locate(self._folder, fingerprint, self._options)
@@ -89,13 +86,14 @@ class _Finder:
         return self.stand_ins.find(source, self.subjects[source.key], self._options)
 
 
-def _write_status(run: Run, table: Table, shard: Shard) -> None:
+def _write_status(run: Run, table: Table, shard: Shard, study: Study) -> None:
     """A shard keeps its own rows, and joins them with those of the shards that have finished."""
     run.tables["inputs"] = table
     if shard.count > 1:
         rows = json.dumps(table.rows).encode()
-        run.folder.save_cache(f".shards/{shard.index}-of-{shard.count}", rows)
-        parts = sorted(run.folder.path.glob(f".shards/*-of-{shard.count}"))
-        table = Table([row for part in parts for row in json.loads(part.read_bytes())])
+        run.folder.save_cache(f".shards/{study.digest}-{shard.index}-of-{shard.count}", rows)
+        parts = sorted(run.folder.path.glob(f".shards/{study.digest}-*-of-{shard.count}"))
+        joined = (row for part in parts for row in json.loads(part.read_bytes()))
+        table = Table(list({(row["path"], row["face"]): row for row in joined}.values()))
     if run.lists_inputs:
         run.folder.write("inputs.csv", table.to_csv(), Origin())

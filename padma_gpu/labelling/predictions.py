@@ -1,18 +1,26 @@
 """Applying a model to a study's segments."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
+from padma_gpu.affect.measures import without_gaps
 from padma_gpu.affect.segments import Extra, Segments, best, frame_rate
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import Machine
 from padma_gpu.files.frames import FrameLabels
+from padma_gpu.files.sources import SUPERSEDED
+from padma_gpu.files.study import Study
+from padma_gpu.files.track import Track, foreign_measures
 from padma_gpu.labelling.episodes import Timeline
 from padma_gpu.labelling.models import Models
+from padma_gpu.labelling.namesakes import others_recordings
 from padma_gpu.notices import Noted
-from padma_gpu.study.segments import Segment
+from padma_gpu.runs.folder import OutputFolder
+from padma_gpu.runs.run import Run
+from padma_gpu.study.segments import Segment, load_segments, with_landmarks
 
 
 class Prediction(NamedTuple):
@@ -25,20 +33,54 @@ class Prediction(NamedTuple):
     timeline: Timeline
 
 
+def extra_of(frames: Segment | Track, metadata: dict[str, Any], appearance: Any) -> Extra:
+    """What a model may see besides the features. Our own expression strengths are not part."""
+    names = foreign_measures(metadata | {"measures": list(frames.measures)})
+    measures = without_gaps({name: frames.measures[name] for name in names}, frames.found)
+    return Extra(frames.pose, appearance, measures)
+
+
 def as_batch(segments: list[Segment], device: str) -> Segments:
     features = torch.from_numpy(np.concatenate([each.features for each in segments])).to(device)
     offsets = np.cumsum([0, *(len(each.times) for each in segments)])
     rates = np.array([frame_rate(each.times) for each in segments])
-    extras = tuple(Extra(each.pose, each.descriptors) for each in segments)
+    extras = tuple(extra_of(each, each.outcome.metadata, each.descriptors) for each in segments)
     return Segments(features, offsets, rates, extras)
+
+
+def segments_for(run: Run, study: Study, models: Models, stage: str) -> Iterator[list[Segment]]:
+    """`load_segments`, for the subjects who have a model that is their own."""
+    study, refused = models.covered(study), None
+    for segments in load_segments(run, study, run.extraction_with(**models.extraction), stage):
+        if refused is None:  # the recordings' digests are known once they all have tracks
+            refused = run.note(_with_namesakes_models(run, study, models))
+        if segments := [each for each in segments if each.row.subject not in refused]:
+            yield segments
+
+
+def _with_namesakes_models(run: Run, study: Study, models: Models) -> Noted[set[str]]:
+    refused, errors = set(), []
+    for subject, name in models.names.items():
+        others = (
+            others_recordings(OutputFolder(models.folder, print), name) if models.folder else ()
+        )
+        rows = (row for row in study.rows if row.subject == subject)
+        if models.folder and others and not set(others).isdisjoint(run.origin(rows).bases):
+            refused.add(subject)
+            errors.append(
+                f"{models.folder / name} is of another study's subject {subject}. Fit this study "
+                f"again, or name its own model, which was moved to {models.folder / SUPERSEDED}."
+            )
+    return Noted(refused, errors)
 
 
 def predict_segments(
     models: Models, segments: list[Segment], machine: Machine, several: bool = False
 ) -> Noted[list[Prediction]]:
     """For each segment that its subject's model can be applied to."""
-    predictions, errors = [], []
-    for segment in segments:
+    usable = with_landmarks(segments)
+    predictions, errors = [], list(usable.errors)
+    for segment in usable.value:
         model, batch = models.of[segment.row.subject], as_batch([segment], machine.device)
         if refusal := model.refusal(batch, segment.outcome.landmarker):
             errors.append(f"{segment.outcome.source.path}: {refusal}")
