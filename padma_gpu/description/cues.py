@@ -57,9 +57,11 @@ def choose_cues(measures: Mapping[str, np.ndarray]) -> dict[str, Cue]:
     return chosen
 
 
-def possible_events(cues: Mapping[str, Cue], landmarker: str | None) -> list[str]:
-    events = [event for event, rule in RULES.items() if set(rule.signals) <= set(cues)]
-    if (landmarker or "").startswith("py-feat"):
+def possible_events(signals: Mapping[str, np.ndarray], landmarker: str | None) -> list[str]:
+    """Those whose signals have any value."""
+    known = {name for name, values in signals.items() if np.isfinite(values).any()}
+    events = [event for event, rule in RULES.items() if known.issuperset(rule.signals)]
+    if (landmarker or "").startswith("py-feat") and "nod" in events:
         # Its pitch is inferred from flat points, and jumps as the eyes and mouth move.
         events.remove("nod")
     return events

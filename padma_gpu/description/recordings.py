@@ -48,7 +48,7 @@ class Recording:
     @cached_property
     def events(self) -> list[str]:
         """Those that its measures allow."""
-        return possible_events(self.cues, self.whole.outcome.landmarker)
+        return possible_events(self.signals, self.whole.outcome.landmarker)
 
     @cached_property
     def signals(self) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.description.comparing import Trace, compare, course
+from padma_gpu.description.cues import Cue
 from padma_gpu.description.design import Design
 from padma_gpu.description.doubts import find_doubts, row_name
 from padma_gpu.description.people import Appearance
@@ -18,6 +19,7 @@ from padma_gpu.description.signals.summaries import moments, usable_seconds
 from padma_gpu.description.summary import Summary, measures_in
 from padma_gpu.description.wording import rule_in_words
 from padma_gpu.features.alignment import POSE_NAMES
+from padma_gpu.features.measures import MEASURE_NAMES
 from padma_gpu.files.study import Row, Study
 from padma_gpu.report import style
 from padma_gpu.report.charts import in_turns
@@ -55,9 +57,10 @@ class Gathered:
         means = moments(clock, values, edges).mean.astype(np.float32)
         trace = self._traces[row] = Trace(list(recording.measures), end - start, means)
         for event in appearance.events:
-            for signal in RULES[event].signals:
+            showing = _showing(event, recording.cues)
+            for signal in (*RULES[event].signals, *showing):
                 self._found_in[event] |= dict.fromkeys(recording.cues[signal].columns)
-            for signal in _showing(event):
+            for signal in showing:
                 self._drawn_on[event] |= dict.fromkeys(recording.cues[signal].columns)
         if row in self._shown and np.isfinite(means).any():
             levels = [cells.get(row, "") for cells in self._design.conditions.values()]
@@ -68,7 +71,7 @@ class Gathered:
     def events(self) -> dict[str, dict[str, Any]]:
         """Each event's figures over all rows, or None where it was never measured, and its rule."""
         events = {}
-        for event, rule in RULES.items():
+        for event in RULES:
             tallies = [each.tallies[event] for each in self.covered if event in each.tallies]
             figures: dict[str, Any] = dict.fromkeys(("count", "per_minute", "share"))
             if watched := sum(float(each.watched.sum()) for each in tallies):
@@ -76,7 +79,7 @@ class Gathered:
                 during = sum(float(each.during.sum()) for each in tallies)
                 figures.update(count=count, per_minute=60 * count / watched, share=during / watched)
             words, measures = rule_in_words(event), list(self._found_in[event])
-            if set(measures) - set(rule.signals):
+            if set(measures) - {*MEASURE_NAMES, *POSE_NAMES}:
                 words += " Another tool's measures are first brought to our scale."
             events[event] = figures | {"measures": measures, "rule": words}
         return events
@@ -154,8 +157,10 @@ class Gathered:
         return [folder / "file" for folder in deepest[:50]]
 
 
-def _showing(event: str) -> tuple[str, ...]:
+def _showing(event: str, cues: Mapping[str, Cue]) -> tuple[str, ...]:
     """The signals in which an event can be seen. A nod's second one only rules others out."""
+    if event == "frown" and "outer_brow_raise" in cues:
+        return "brow_lower", "outer_brow_raise"
     return RULES[event].signals if event == "look_away" else RULES[event].signals[:1]
 
 
@@ -168,7 +173,7 @@ def _lanes(appearance: Appearance, trace: Trace, start: float) -> list[Lane]:
             count = int(np.diff(found.spans.starts.searchsorted([start, end]))[0])
             spans = found.spans.only((found.spans.ends > start) & (found.spans.starts < end))
             shares = ((np.column_stack(spans) - start) / trace.seconds).clip(0, 1)
-        for n, signal in enumerate(_showing(event)):
+        for n, signal in enumerate(_showing(event, cues)):
             name = cues[signal].columns[0]
             values = trace.values[:, trace.names.index(name)]
             lanes.append(Lane(name, values, event, None if n else count, shares))

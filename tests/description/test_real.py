@@ -70,6 +70,14 @@ def test_an_openface_file_gives_each_kind_of_event(data, tmp_path):
     np.testing.assert_allclose(events.start, range(5), atol=0.1)
 
 
+def test_openfaces_action_units_alone_give_no_nods_and_say_so(data, tmp_path):
+    table = pd.read_csv(data / "peer-outputs/openface-714.csv", skipinitialspace=True)
+    table.filter(regex="^(frame|timestamp|confidence|success|AU)").to_csv(tmp_path / "a.csv")
+    (line,) = pg.describe(tmp_path / "a.csv", tmp_path / "out").summary.itertuples()
+    assert line.blink_count == 1 and np.isnan([line.nod_count, line.pitch_mean]).all()
+    assert line.cause.startswith("nod, head_shake, look_away not measured")
+
+
 def test_both_of_pyfeats_layouts_give_the_blink_in_their_video(data, tmp_path):
     paths = [data / f"peer-outputs/pyfeat-{name}.csv" for name in ("old", "v2")]
     result = pg.describe(paths, tmp_path, fps=24)
