@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 
 from padma_gpu.description.people import Appearance
 from padma_gpu.description.recordings import Recording
 from padma_gpu.files.elan import elan_bytes
-from padma_gpu.files.frames import frames_csv
 from padma_gpu.runs.run import Run
 
 EVENT_COLUMNS = ("path", "event", "start", "end", "duration", "subject", "face", "row")
@@ -55,7 +55,8 @@ def _write_recording(run: Run, recording: Recording, events: list[dict[str, Any]
     """Its measures, and an ELAN file with a tier for each kind of event."""
     source = recording.whole.outcome.source
     origin = run.origin(row for rows in recording.rows.values() for row in rows)
-    run.folder.write(f"{source.name}{MEASURES}", frames_csv([_frames(recording)]), origin)
+    with run.folder.staged(f"{source.name}{MEASURES}", origin) as draft, draft.open("wb") as file:
+        pyarrow.csv.write_csv(_frames(recording), file)
     annotations = [(line["start"], line["end"], line["event"], line["event"]) for line in events]
     name = f"{source.name}{ELAN}"
     run.folder.write(name, elan_bytes(annotations, source.path, run.folder.path / name), origin)

@@ -45,7 +45,7 @@ def at_rate(source, path, rate):
     times = np.array([time for time, _ in frames]) - frames[0][0]
     ticks = np.arange(int(times[-1] * rate + 0.5) + 1) / rate
     shown = times.searchsorted(ticks + 0.005) - 1
-    options = {"crf": "20", "preset": "veryfast", "threads": "1"}
+    options = {"crf": "20", "preset": "ultrafast", "threads": "1"}
     return encode(path, [frames[n][1] for n in shown], times=ticks, options=options)
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from padma_gpu.description.signals.clock import Clock, sums_at_edges
 from padma_gpu.description.signals.events import Found
 
+_BLOCK = 1 << 20  # values that are worked on at once
+
 
 class Moments(NamedTuple):
     """(windows, measures) each; NaN where a window has no value."""
@@ -52,7 +54,18 @@ def moments(clock: Clock, values: np.ndarray, edges: np.ndarray) -> Moments:
     pieces, firsts = np.diff(firsts), firsts[:-1]
     seconds = np.diff(clock.usable_until(cuts)) * (usable_seconds(clock, edges) > 0).repeat(pieces)
 
-    values = values[frames]
+    at_once = max(1, _BLOCK // len(frames))
+    parts = [
+        _weighted(values[frames, n : n + at_once], seconds, firsts, pieces)
+        for n in range(0, values.shape[1], at_once)
+    ]
+    return Moments(*map(np.hstack, zip(*parts, strict=True)))
+
+
+def _weighted(
+    values: np.ndarray, seconds: np.ndarray, firsts: np.ndarray, pieces: np.ndarray
+) -> Moments:
+    """Each window has a number of `pieces` among the rows of `values`, from its one of `firsts`."""
     known = np.isfinite(values)
     values, weights = np.where(known, values, 0), known * seconds[:, None]
     total = np.add.reduceat(weights, firsts)
