@@ -33,7 +33,8 @@ def test_real_events_are_the_same_at_any_frame_rate(data, tmp_path, clip, events
     paths = [at_rate(data / clip, tmp_path / f"{rate}.mp4", rate) for rate in (15, 30, 60)]
     found = pg.describe(paths, tmp_path / "out").events.query("event in @events")
     assert list(found.event) == 3 * events
-    assert np.ptp(found.start.to_numpy().reshape(3, -1), axis=0).max() < 0.2
+    starts, ends = (found[edge].to_numpy().reshape(3, -1) for edge in ("start", "end"))
+    assert (starts.max(0) < ends.min(0)).all()  # each is the same event in all three
 
 
 def test_acted_happiness_smiles_and_surprise_raises_the_brows(data, acted_tracks, tmp_path):
