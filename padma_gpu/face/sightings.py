@@ -13,7 +13,7 @@ _LOOK, _MOST_LOOKS = 8, 32  # frames in one signature, and the signatures that a
 _SMOOTHED = 4  # frames that are averaged before their movement is measured
 # What noise does not give a photograph within a stretch: a deviation of any strength, and of the
 # face's shape as a share of its width.
-_STRENGTH, _SHAPE = 0.1, 0.0025
+_STRENGTH, _SHAPE = 0.1, 0.003
 _LIVELY_SHARE = 0.08  # of its frames, in which a living face moves that much; blinks are enough
 
 
