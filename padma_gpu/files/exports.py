@@ -27,9 +27,8 @@ def export(track: Path, target: Path, format: str) -> None:
             if not out.tell():
                 out.write((",".join(columns) + "\n").encode())
             arrays = [pa.array(values, from_pandas=True) for values in columns.values()]
-            pyarrow.csv.write_csv(
-                pa.table(arrays, list(columns)), out, pyarrow.csv.WriteOptions(include_header=False)
-            )
+            options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+            pyarrow.csv.write_csv(pa.table(arrays, list(columns)), out, options)
 
 
 def _openface(track: Track) -> dict[str, np.ndarray]:

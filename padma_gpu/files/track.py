@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ import pyarrow.parquet as pq
 
 from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import POSE_NAMES
+from padma_gpu.features.flaws import FLAW_TEXT, count_flaws
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.features.measures import MEASURE_NAMES
 from padma_gpu.files.atomic import atomic
@@ -38,6 +40,7 @@ _SCHEMA = pa.schema(
         (name, pa.float32())
         for name in ("confidence", *LANDMARK_NAMES, *POSE_NAMES, *FEATURE_NAMES)
     ]
+    + [("flaw", pa.string())]
 )
 """The columns that every track has. Its measures follow them."""
 
@@ -46,7 +49,8 @@ def _schema(measures: Iterable[str]) -> pa.Schema:
     return pa.schema([*_SCHEMA, *(pa.field(name, pa.float32()) for name in measures)])
 
 
-BYTES_PER_FRAME = sum(column.type.bit_width for column in _schema(MEASURE_NAMES)) // 8
+BYTES_PER_FRAME = sum(c.type.bit_width for c in _schema(MEASURE_NAMES) if c.name != "flaw") // 8
+"""The flaws are stored as runs, which take next to nothing."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,8 +79,12 @@ class Track:
     """(frames, 8192) bytes: 512 times the SIFT descriptors of 64 points, if kept."""
     measures: dict[str, np.ndarray] = field(default_factory=dict)
     """(frames,) for each name: expression strengths and gaze, or another tool's own measures."""
+    flaw: np.ndarray = field(default_factory=lambda: np.empty(0, FLAW_TEXT))
+    """(frames,) text: empty, or why the frame should not be trusted. By default, all are empty."""
 
     def __post_init__(self) -> None:
+        if not len(self.flaw):
+            object.__setattr__(self, "flaw", np.zeros(len(self), FLAW_TEXT))
         if taken := set(self.measures).intersection(_SCHEMA.names):
             raise ValueError(f"a measure cannot be named {min(taken)}: every track has that column")
 
@@ -112,6 +120,7 @@ class Track:
             points[..., start : start + 256] = self.landmarks[start : start + 256].T
         values = [self.frame.copy(), self.time.copy(), self.found, self.confidence.copy()]
         values += [*points.reshape(204, len(self)), *self.pose.T.copy(), *self.features.T.copy()]
+        values.append(self.flaw.copy())
         measures = {name: np.array(each, np.float32) for name, each in self.measures.items()}
         return dict(zip(_SCHEMA.names, values, strict=True)) | measures
 
@@ -151,7 +160,7 @@ class Track:
         measurements = landmarks, _matrix(columns, POSE_NAMES), _matrix(columns, FEATURE_NAMES)
         first = columns["frame"], columns["time"], columns["confidence"]
         measures = {name: columns[name] for name in measure_names(metadata)}
-        return cls(*first, *measurements, metadata, measures=measures)
+        return cls(*first, *measurements, metadata, measures=measures, flaw=_flaw(columns))
 
     @classmethod
     def join(cls, parts: list["Track"], metadata: dict[str, Any]) -> "Track":
@@ -176,8 +185,21 @@ def foreign_measures(metadata: dict[str, Any]) -> list[str]:
     return [] if metadata.get("landmarker") in ("mesh", "fan") else measure_names(metadata)
 
 
+def flaw_counts(metadata: dict[str, Any]) -> dict[str, int]:
+    """How many frames of the track that has this metadata have each flaw."""
+    return metadata.get("flaws", {})
+
+
 def _column_names(metadata: dict[str, Any]) -> list[str]:
-    return [*_SCHEMA.names, *measure_names(metadata)]
+    fixed = [name for name in _SCHEMA.names if name != "flaw" or "flaws" in metadata]
+    return [*fixed, *measure_names(metadata)]
+
+
+def _flaw(columns: dict[str, np.ndarray]) -> np.ndarray:
+    """A track from before there were flaws has none."""
+    if "flaw" in columns:
+        return columns["flaw"].astype(FLAW_TEXT)
+    return np.zeros(len(columns["frame"]), FLAW_TEXT)
 
 
 def span(time: np.ndarray, start: float | None, end: float | None) -> slice:
@@ -203,6 +225,13 @@ def read_columns(
 def read_landmarks(path: Path, expected: dict[str, Any]) -> np.ndarray:
     """(frames, 68, 3); see `read_columns`."""
     return read_columns(path, expected, LANDMARK_NAMES)[2].reshape(-1, 3, 68).transpose(0, 2, 1)
+
+
+def read_flaws(path: Path, expected: dict[str, Any]) -> np.ndarray:
+    """(frames,) text. The file is opened only if the `expected` metadata count some flaws."""
+    if not flaw_counts(expected):
+        return np.zeros(expected["frames"], FLAW_TEXT)
+    return read_columns(path, expected, ("flaw",))[2][:, 0].astype(FLAW_TEXT)
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
@@ -247,6 +276,18 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
         raise InputError(f"{path}: damaged, or not a track file") from error
 
 
+def _arrow(values: np.ndarray, kind: pa.DataType) -> pa.Array:
+    """From buffers, because `pa.array` imports pandas, which takes longer than a clip does."""
+    if kind == pa.string():
+        texts = [text.encode() for text in values.tolist()]
+        buffers = [np.cumsum([0, *map(len, texts)], dtype=np.int32), b"".join(texts)]
+    elif values.dtype == bool:
+        buffers = [np.packbits(values, bitorder="little")]
+    else:
+        buffers = [np.ascontiguousarray(values, f"{values.dtype.kind}{kind.byte_width}")]
+    return pa.Array.from_buffers(kind, len(values), [None, *map(pa.py_buffer, buffers)])
+
+
 class TrackWriter:
     """Writes row groups to an open file. The first part decides which measures the file has."""
 
@@ -256,6 +297,7 @@ class TrackWriter:
         self._raw, self._beside = raw, beside
         self._parquet: pq.ParquetWriter | None = None
         self._measures: list[str] = []
+        self._flaws: Counter[str] = Counter()
 
     def _started(self, measures: Iterable[str]) -> pq.ParquetWriter:
         if self._parquet is None:
@@ -264,7 +306,7 @@ class TrackWriter:
                 self._raw,
                 _schema(self._measures),
                 compression=None,
-                use_dictionary=False,
+                use_dictionary=["flaw"],
                 write_statistics=False,
                 store_schema=False,
                 write_page_checksum=True,
@@ -281,23 +323,17 @@ class TrackWriter:
             values = columns[column.name]
             if len(values) != len(track):
                 raise ValueError(f"{column.name} has {len(values)} values for {len(track)} frames")
-            # From buffers, because `pa.array` imports pandas, which takes longer than a clip does.
-            if values.dtype == bool:
-                data = np.packbits(values, bitorder="little")
-            else:
-                data = np.ascontiguousarray(values, f"{values.dtype.kind}{column.type.byte_width}")
-            arrays.append(
-                pa.Array.from_buffers(column.type, len(track), [None, pa.py_buffer(data)])
-            )
+            arrays.append(_arrow(values, column.type))
+        self._flaws.update(count_flaws(track.flaw))
         parquet.write_batch(pa.RecordBatch.from_arrays(arrays, schema=parquet.schema))
         for kind in KINDS:
             if (rows := getattr(track, kind)) is not None:
                 self._beside(kind)(rows)
 
     def finish(self, metadata: dict[str, Any]) -> None:
-        """Add the measures' names to `metadata`, and store it."""
+        """Add the measures' names and the counts of flaws to `metadata`, and store it."""
         parquet = self._started(())
-        metadata["measures"] = self._measures
+        metadata.update(measures=self._measures, flaws=dict(self._flaws.most_common()))
         parquet.add_key_value_metadata({_KEY: json.dumps({**metadata, "format": FORMAT})})
 
     def close(self) -> None:
