@@ -135,6 +135,33 @@ def back_ends(r):
     return table(["Job", "Time"], rows)
 
 
+def describe(r):
+    rows = [
+        [
+            *(name, seconds(run), run["peak_mb"], f"{run['report_mb']} MB"),
+            f"{run['found']:,} / {run['planted']:,}",
+        ]
+        for name, run in r["describe"].items()
+    ]
+    return table(
+        ["800,000 synthetic frames", "Time", "MB", "Report", "Events found / planted"], rows
+    )
+
+
+def frame_rates(r):
+    rows = [
+        [
+            *(f"`{event}`", runs["original"]["count"]),
+            *("{count} ({clips_alike})".format(**runs[rate]) for rate in ("15", "30", "60")),
+        ]
+        for event, runs in r["frame_rates"].items()
+    ]
+    return table(["Event", "The original clips", "At 15", "At 30", "At 60"], rows) + (
+        "\n\nIn brackets is the number of clips whose count is that of the original. The originals "
+        "have about 30 frames a second, so at 60 each frame is shown twice."
+    )
+
+
 def kmeans(r):
     peers = ("faiss", "scikit-learn")
     rows = [

@@ -11,10 +11,12 @@ for forced in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # the peers get their 
     os.environ.pop(forced, None)
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
+import describing  # noqa: E402
 import extraction  # noqa: E402
 import figures  # noqa: E402
 import fusion  # noqa: E402
 import learning  # noqa: E402
+import measures  # noqa: E402
 import sweep  # noqa: E402
 import units  # noqa: E402
 from harness import ROOT, WORK, machine, record  # noqa: E402
@@ -29,6 +31,11 @@ BENCHMARKS = [
     extraction.fan,
     extraction.bulk,
     extraction.other_tools,
+    measures.expressions,
+    measures.gaze,
+    measures.typical,
+    describing.describe,
+    describing.frame_rates,
     learning.kmeans,
     learning.accuracy,
     learning.scaling,

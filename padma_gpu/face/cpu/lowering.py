@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from padma_gpu.face.cpu import instructions as ins
 from padma_gpu.face.layers import Conv, Separable, UpsampleAdd
-from padma_gpu.face.mesh import Frame, Place, Refine, Sample
+from padma_gpu.face.mesh import Average, Frame, Locate, Place, Refine, Sample
 
 _KINDS = {
     Conv: ins.CONV,
@@ -24,7 +24,9 @@ _KINDS = {
     Frame: ins.FRAME,
     Sample: ins.SAMPLE,
     Refine: ins.REFINE,
+    Locate: ins.LOCATE,
     Place: ins.PLACE,
+    Average: ins.AVERAGE,
 }
 _DUMP = 2048  # floats at the arena's start, where the spare rows of a tile are written
 
@@ -98,6 +100,8 @@ def lower(network: nn.Module, *examples: Tensor) -> tuple[dict[str, np.ndarray],
             step[field] = operand.describe()
         if isinstance(layer, Conv | Separable):
             _convolution(step, layer, maps[result], operands, weights, tables)
+        elif isinstance(layer, Average):
+            step["count"] = layer.cells
         elif isinstance(layer, Frame | Refine | Place):
             step["subset"], step["count"] = tables.add(layer.subset.numpy()), len(layer.subset)
             step["ends"] = getattr(layer, "ends", (0, 0))

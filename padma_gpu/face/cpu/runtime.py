@@ -16,6 +16,8 @@ from padma_gpu.face.cpu.instructions import LANES, ORIGIN, PITCH, ROW, SIZE
 from padma_gpu.face.regions import MARGIN
 from padma_gpu.face.vertices import PATCH, STRIDE
 
+_MEANS = 2048  # where in the scratch array a band's means begin, past the longest row of a map
+
 
 @inner
 def _blend(source: np.ndarray, x: float, y: float, channel: int, arena: np.ndarray) -> Any:
@@ -102,6 +104,14 @@ def _refine(step: np.void, arena: np.ndarray, tables: np.ndarray) -> None:
 
 
 @inner
+def _locate(step: np.void, arena: np.ndarray) -> None:
+    estimate, out = step["a"][ORIGIN], step["out"][ORIGIN]
+    for n in range(0, step["a"][ins.CHANNELS], 2):
+        x, y = float(arena[estimate + n]), float(arena[estimate + n + 1])
+        arena[out + n], arena[out + n + 1] = _apply(arena, step["b"][ORIGIN], x, y, float(STRIDE))
+
+
+@inner
 def _place(step: np.void, arena: np.ndarray, tables: np.ndarray) -> None:
     mesh, crop, out = step["a"][ORIGIN], step["c"][ORIGIN], step["out"][ORIGIN]
     left, top, right, bottom = math.inf, math.inf, -math.inf, -math.inf
@@ -118,6 +128,29 @@ def _place(step: np.void, arena: np.ndarray, tables: np.ndarray) -> None:
         at, to = mesh + 3 * tables[step["subset"] + n], out + 7 + 3 * n
         arena[to], arena[to + 1] = _apply(arena, crop, float(arena[at]), float(arena[at + 1]), 1.0)
         arena[to + 2] = arena[at + 2] * scale
+
+
+@inner
+def _average(step: np.void, arena: np.ndarray, sums: np.ndarray) -> None:
+    source, cells, out = step["a"], step["count"], step["out"][ORIGIN]
+    side, pitch, channels = source[SIZE] // cells, source[PITCH], source[ins.CHANNELS]
+    share = full(1 / side**2, 1, 1)
+    for band in range(cells):
+        top = source[ORIGIN] + band * side * source[ROW]
+        for at in range(0, source[SIZE] * pitch, LANES):  # down the band
+            total = full(0, 1, LANES)
+            for y in range(side):
+                total = total + load(arena, top + y * source[ROW] + at, 0, 1, LANES)
+            store(sums, at, 0, total * share)
+        # Across each cell. What a vector holds past the channels, the next cell overwrites.
+        for cell in range(cells):
+            for channel in range(0, channels, LANES):
+                total = full(0, 1, LANES)
+                for x in range(cell * side, (cell + 1) * side):
+                    total = total + load(sums, x * pitch + channel, 0, 1, LANES)
+                store(sums, _MEANS + cell * channels + channel, 0, total)
+        for n in range(cells * channels):
+            arena[out + band * cells * channels + n] = sums[_MEANS + n]
 
 
 @inner
@@ -151,8 +184,12 @@ def execute(
             _sample(step, arena)
         elif step["kind"] == ins.REFINE:
             _refine(step, arena, tables)
+        elif step["kind"] == ins.LOCATE:
+            _locate(step, arena)
         elif step["kind"] == ins.PLACE:
             _place(step, arena, tables)
+        elif step["kind"] == ins.AVERAGE:
+            _average(step, arena, scratch)
         else:
             convolve(step, arena, scratch, weights, tables)
         if step["out"][SIZE] > 1:
