@@ -7,7 +7,8 @@ import numpy as np
 
 from padma_gpu.face.vertices import IRIS_POINTS
 
-_SHAPES = ((2, 3), (468, 3), (2, IRIS_POINTS, 2), (6 * 128,), (24, 24, 3), (6, 6, 32), (3, 3, 64))
+_SHAPES = ((2, 3), (468, 3), (2, IRIS_POINTS, 2), (6 * 128,), (24, 24, 3), (6, 6, 32), (3, 3, 64),
+(4, 4, 128))
 _ENDS = np.cumsum([math.prod(shape) for shape in _SHAPES])
 
 
@@ -27,6 +28,8 @@ class Details(NamedTuple):
     fine_grid: np.ndarray
     coarse_grid: np.ndarray
     """(faces, 6, 6, 32) and (faces, 3, 3, 64): two early maps of the trunk, averaged likewise."""
+    lip_grid: np.ndarray
+    """(faces, 4, 4, 128): a map from the middle of the head that looks at the lips."""
 
     @classmethod
     def from_rows(cls, rows: np.ndarray) -> "Details":

@@ -134,6 +134,8 @@ class Look(NamedTuple):
     mesh: Tensor
     activations: list[Tensor]
     """(batch, 128) from each of its branches."""
+    coarse: Tensor
+    """(batch, 128, 4, 4): the map that its branches start from."""
     iris: Tensor | None = None
     """(batch, 5, 2) in crop pixels: the centre, and four points on the rim."""
 
@@ -157,9 +159,9 @@ class Head(nn.Module):
         outline, activations = self.outline(coarse)
         mesh = self.refine(mesh, outline, matrices)
         if self.iris is None:
-            return Look(mesh, [activations])
+            return Look(mesh, [activations], coarse)
         iris, iris_activations = self.iris(coarse)
-        return Look(mesh, [activations, iris_activations], self.locate(iris, matrices))
+        return Look(mesh, [activations, iris_activations], coarse, self.locate(iris, matrices))
 
 
 class FaceMesh(nn.Module):
@@ -185,6 +187,7 @@ class FaceMesh(nn.Module):
         self.place = Place()
         self.average = Average()
         self.thumbnail, self.fine_grid, self.coarse_grid = Average(24), Average(6), Average(3)
+        self.lip_grid = Average(4)
 
     def halve(self) -> torch.dtype:
         """Put the trunk in half precision, which moves landmarks by about 0.01% of the distance
@@ -207,4 +210,5 @@ class FaceMesh(nn.Module):
         activations = [*lips.activations, *right.activations, *left.activations]
         activations.append(self.average(trunk))
         grids = self.thumbnail(pixels), self.fine_grid(maps[1]), self.coarse_grid(maps[4])
-        return row, crops, left.mesh, right.iris, left.iris, *activations, *grids
+        lip_grid = self.lip_grid(lips.coarse)
+        return row, crops, left.mesh, right.iris, left.iris, *activations, *grids, lip_grid
