@@ -10,14 +10,15 @@ import torch
 from torch import Tensor
 
 from padma_gpu.affect.kmeans.solver import MAX_FEATURES
-from padma_gpu.affect.segments import Extra, Segments, frame_rate
+from padma_gpu.affect.segments import Segments, frame_rate
 from padma_gpu.compute.devices import device_for
 from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.commands import extract
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.study import spellings, split_affects
-from padma_gpu.files.track import Track
+from padma_gpu.files.track import Track, lack_of_landmarks
+from padma_gpu.labelling.predictions import extra_of
 
 
 def as_list(segments: Any, appearance: bool) -> list[Any]:
@@ -41,7 +42,10 @@ def as_batch(items: list[Any], device: str, fps: float) -> Segments:
     for n, item in enumerate(items):
         rate = fps
         if isinstance(item, Track):
-            extras.append(Extra(item.pose, item.appearance))
+            if lack := lack_of_landmarks(item.metadata):
+                name = item.metadata.get("source", {}).get("name", f"segment {n}")
+                raise InputError(f"{name}: {lack}")
+            extras.append(extra_of(item, item.metadata, item.appearance))
             rate, item = frame_rate(item.time), item.features
         elif set(FEATURE_NAMES) <= set(getattr(item, "columns", ())):
             rate = frame_rate(item["time"].to_numpy()) if "time" in item else rate

@@ -190,6 +190,13 @@ def flaw_counts(metadata: dict[str, Any]) -> dict[str, int]:
     return metadata.get("flaws", {})
 
 
+def lack_of_landmarks(metadata: dict[str, Any]) -> str:
+    """What to tell someone who needs this track's landmarks or features, if it has none."""
+    if metadata.get("landmarks", True):
+        return ""
+    return "it has no landmarks, which this needs; OpenFace writes them with -2Dfp -3Dfp"
+
+
 def _column_names(metadata: dict[str, Any]) -> list[str]:
     fixed = [name for name in _SCHEMA.names if name != "flaw" or "flaws" in metadata]
     return [*fixed, *measure_names(metadata)]
