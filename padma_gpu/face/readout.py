@@ -53,7 +53,7 @@ class Inputs(NamedTuple):
 
 
 @compiled
-def _affine(rows: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
+def affine(rows: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """`rows @ matrix + bias`. BLAS would start threads, and choose its sums' order by the batch."""
     out = np.empty((len(rows), len(bias)), np.float32)
     for n in range(len(rows)):
@@ -89,11 +89,11 @@ class Readout(NamedTuple):
     def __call__(self, inputs: Inputs) -> dict[str, np.ndarray]:
         """Each output (faces,), and under an expression's plain name the mean of its sides."""
         first, *hidden, last = self.layers
-        values = _affine(inputs.rows() - self.centre, *first)
+        values = affine(inputs.rows() - self.centre, *first)
         for layer in hidden:
-            values = _affine(values, *layer)
+            values = affine(values, *layer)
             values *= _sigmoid(values)
-        strengths = dict(zip(self.names, _sigmoid(_affine(values, *last)).T, strict=True))
+        strengths = dict(zip(self.names, _sigmoid(affine(values, *last)).T, strict=True))
         for name in self.names:
             if (plain := name.removesuffix("_left")) != name:
                 strengths[plain] = (strengths[name] + strengths[f"{plain}_right"]) / 2
