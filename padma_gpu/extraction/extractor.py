@@ -15,6 +15,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.jobs import Allotment, JobState
 from padma_gpu.extraction.store import settings_of
+from padma_gpu.face.flaws.verdicts import flaws_of
 from padma_gpu.face.following import STRETCH
 from padma_gpu.face.requests import Engine
 from padma_gpu.face.tracking import Tracker
@@ -137,7 +138,7 @@ class Extractor:
             if not parts:
                 break
             *columns, futures = zip(*parts, strict=True)
-            time, confidence, landmarks, measured = map(np.concatenate, columns)
+            time, confidence, landmarks, measured, evidence = map(np.concatenate, columns)
             features, pose = map(to_numpy, measure(engine.to_device(landmarks)))
             described: Any = {
                 k: np.concatenate([each.result()[k] for each in futures]) for k in kinds
@@ -154,6 +155,7 @@ class Extractor:
                 {},
                 **described,
                 measures=measures,
+                flaw=flaws_of(evidence, time),
             )
         metadata.update({"cell": cell} if options.sift else {})
         metadata.update(

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.errors import InputError
+from padma_gpu.face.flaws.evidence import evidence_of_landmarks
+from padma_gpu.face.flaws.verdicts import flaws_of
 from padma_gpu.face.following import SAME, Follower, Memory
 from padma_gpu.face.regions import MARGIN, Face, Region
 from padma_gpu.face.requests import Request
@@ -85,14 +87,20 @@ def _track(table: LandmarkTable, rows: np.ndarray, frames: np.ndarray, time: np.
         shapes = (68, 3), (len(FEATURE_NAMES),), (3,)
         landmarks, features, pose = (np.full((len(faces), *shape), np.nan) for shape in shapes)
     measures = {_measure_name(name): values[faces] for name, values in table.measures.items()}
+    landmarks, pose = (
+        by_frame(landmarks),
+        by_frame(pose if table.pose is None else table.pose[faces]),
+    )
+    in_pixels = landmarks if table.pixels is not None else np.full_like(landmarks, np.nan)
     return Track(
         frame=frames,
         time=time,
         confidence=by_frame(table.confidence[faces]),
-        landmarks=by_frame(landmarks),
-        pose=by_frame(pose if table.pose is None else table.pose[faces]),
+        landmarks=landmarks,
+        pose=pose,
         features=by_frame(features),
         measures={name: by_frame(values) for name, values in measures.items()},
+        flaw=flaws_of(evidence_of_landmarks(in_pixels, pose, table.size), time),
     )
 
 

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from padma_gpu.face.flaws.evidence import evidence_of
 from padma_gpu.face.following import STRETCH, Follower, Memory
 from padma_gpu.face.measuring import measures_of
 from padma_gpu.face.regions import Face, fan_region
@@ -52,6 +53,8 @@ class Tracked(NamedTuple):
     """(frames, 68, 3)."""
     measures: np.ndarray
     """(frames, measures) in the order of `MEASURE_NAMES`. They are the mesh's, even with FAN."""
+    evidence: np.ndarray
+    """(frames, columns) that flaws are judged by."""
     described: Future[dict[str, np.ndarray]] | None
     """Its `Texture.measure`, which is worked out while later stretches are tracked."""
 
@@ -76,6 +79,7 @@ class Tracker:
         self.memory = Memory()
         self.awaited: int | None = None
         """The number of the frame that the decoder is being waited for, if it is."""
+        self._last_face: Face | None = None
         self._ahead: deque[tuple[_Stretch, Future[Any]]] = deque()
 
     def __iter__(self) -> Iterator[Tracked]:
@@ -125,6 +129,8 @@ class Tracker:
         guess.result()
         faces, self.memory = self._follow(stretch).result()
         measures = measures_of(faces)
+        size = self.recording.width, self.recording.height
+        evidence, self._last_face = evidence_of(faces, self._last_face, size), faces[-1]
         if self.landmarker == "fan":
             faces = self._measure_with_fan(stretch.frames, faces)
         confidence = np.array([face.confidence if face else np.nan for face in faces], np.float32)
@@ -133,9 +139,9 @@ class Tracker:
         times = np.array([frame.time for frame in stretch.frames[: stretch.length]])
         landmarks = landmarks.reshape(-1, 68, 3)
         if self.texture is None:
-            return Tracked(times, confidence, landmarks, measures, None)
+            return Tracked(times, confidence, landmarks, measures, evidence, None)
         described = self.engine.describe(stretch.frames, landmarks, self.texture)
-        return Tracked(times, confidence, landmarks, measures, described)
+        return Tracked(times, confidence, landmarks, measures, evidence, described)
 
     def _measure_with_fan(self, frames: list[Frame], faces: list[Face | None]) -> list[Face | None]:
         """The mesh has said where the face is, at a thousandth of FAN's cost."""
