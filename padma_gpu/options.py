@@ -70,6 +70,8 @@ class Extraction:
     """Whether the SIFT that action-unit detectors need is kept too."""
     cell: float = 9.0
     """The side of SIFT's cells, in pixels of the registered face."""
+    keep_flawed: bool = False
+    """Whether frames that have a flaw are used like any other. It does not change a track."""
 
     @property
     def described(self) -> tuple[str, ...]:

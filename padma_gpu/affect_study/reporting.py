@@ -9,6 +9,7 @@ import numpy as np
 from padma_gpu.affect_study.corpus import Corpus
 from padma_gpu.affect_study.held_out import HeldOut
 from padma_gpu.affect_study.truth import FrameTruth
+from padma_gpu.features.flaws import count_flaws
 from padma_gpu.files.tables import Table
 from padma_gpu.report import style, timelines
 from padma_gpu.report.contents import NO_FACE, NOTHING, Contents, Segment, Strip
@@ -28,6 +29,7 @@ def report_contents(
     local = partial(style.local, table=corpus.study.name)
     recordings = [
         {key: row[key] for key in ("status", "frames", "face_share", "other_faces")}
+        | {key: row[key] for key in ("flawed_share", "flaws")}
         | {"name": local(row["path"])}
         | {"cause": local(row["cause"].removeprefix(f"{row['path']}: "))}
         for row in inputs.rows
@@ -35,12 +37,14 @@ def report_contents(
     # Doubts about the result come before the many that single recordings may raise.
     notes = sorted(map(local, notes), key=lambda note: note.split()[0] not in metrics["methods"])
     people: dict[str, Counter[str]] = defaultdict(Counter)
+    flaws: dict[str, Counter[str]] = defaultdict(Counter)
     for segment in corpus.segments:
-        found, turned = segment.found, (abs(segment.pose[:, :2]) > _TURNED).any(1)
-        people[segment.row.subject].update(
-            frames=len(found), faces=int(found.sum()), turned=int((found & turned).sum())
-        )
-    tracking = {subject: dict(counts) for subject, counts in people.items()}
+        turned = (abs(segment.pose[:, :2]) > _TURNED).any(1)
+        counts = people[segment.row.subject]
+        counts.update(frames=len(turned), faces=int(segment.has_face.sum()))
+        counts.update(turned=int((turned | (segment.flaw == "turned")).sum()))
+        flaws[segment.row.subject].update(count_flaws(segment.flaw))
+    tracking = {name: {**counts, "flaws": dict(flaws[name])} for name, counts in people.items()}
     lines = _timelines(corpus, predictions, truth)
     return Contents(corpus.study.title, metrics, notes, recordings, tracking, lines, strips)
 

@@ -22,6 +22,7 @@ def segments_table(corpus: Corpus, by_method: dict[str, list[HeldOut]]) -> Table
         line["fold"] = each.fold
         for affect in corpus.data.affects if METHODS[method].probabilities else ():
             line[f"probability_{affect}"] = each.scores.get(affect)
+        line |= corpus.segments[each.place].shares()
     blank = dict.fromkeys(line)
     return Table([row.beside(cells.get(row, blank)) for row in corpus.study.rows])
 

@@ -104,7 +104,7 @@ def fit(
 
 
 @app.command()
-@o.also(o.EXTRACTION)
+@o.also(o.READING)
 def predict(
     model: o.Model,
     inputs: o.Inputs,
@@ -142,7 +142,7 @@ def evaluate(
 
 
 @app.command()
-@o.also(o.EXTRACTION)
+@o.also(o.READING)
 def suggest(
     model: o.Model,
     inputs: o.Inputs,

@@ -10,7 +10,7 @@ from padma_gpu.cli import summaries
 from padma_gpu.cli.terminal import perform
 
 
-@o.also(o.EXTRACTION)
+@o.also(o.READING)
 def describe(
     inputs: o.Inputs,
     out: o.Out,

@@ -96,6 +96,14 @@ Cell = Annotated[
     float,
     Option(help="The side of SIFT's cells, in pixels of a 128×128 face.", rich_help_panel=_VIDEO),
 ]
+KeepFlawed = Annotated[
+    bool,
+    Option(
+        "--keep-flawed",
+        help="Use frames that are covered, frozen, turned or otherwise flawed.",
+        rich_help_panel=_VIDEO,
+    ),
+]
 
 EXTRACTION = {
     "landmarker": (Landmarker, None),
@@ -107,7 +115,9 @@ EXTRACTION = {
     "batch_size": (BatchSize, None),
     "scheduler": (Scheduler, None),
 }
-LEARNING = {"seed": (Seed, 0), "tracks": (Tracks, None), **EXTRACTION, "kmeans": (Kmeans, "auto")}
+READING = {**EXTRACTION, "keep_flawed": (KeepFlawed, False)}
+"""For the commands that go on to use the frames."""
+LEARNING = {"seed": (Seed, 0), "tracks": (Tracks, None), **READING, "kmeans": (Kmeans, "auto")}
 
 
 def numbers(help: str) -> Any:

@@ -11,7 +11,7 @@ from padma_gpu.cli import summaries
 from padma_gpu.cli.terminal import perform
 
 
-@o.also(o.EXTRACTION)
+@o.also(o.READING)
 def overlay(
     inputs: o.Inputs,
     out: Annotated[

@@ -23,10 +23,12 @@ def inputs(result: Any) -> str:
     kinds = Counter(row["status"] for row in rows if row["status"] != "ok")
     kinds["reused"] = sum(row["reused"] for row in rows)
     notes = ", ".join(f"{count} {kind}" for kind, count in kinds.items() if count)
-    return (
+    line = (
         f"{_count(len(rows), 'recording')}{f' ({notes})' if notes else ''}: "
         f"{_count(frames, 'frame')}, {frames - faces:,} with no face"
     )
+    flawed = sum(row["flawed"] or 0 for row in rows)
+    return f"{line}, {flawed:,} flawed" if flawed else line
 
 
 def files(result: Any) -> str:

@@ -18,7 +18,7 @@ Table = Annotated[
 Features = Annotated[str, typer.Option(metavar="sift|shape", help="What the detectors see.")]
 Frames = Annotated[int, typer.Option(help="The most training frames of each person.")]
 Folds = Annotated[int, typer.Option(help="Sets of people.")]
-_APPLYING = {"tracks": (o.Tracks, None), **o.EXTRACTION}
+_APPLYING = {"tracks": (o.Tracks, None), **o.READING}
 _TRAINING = {"seed": (o.Seed, 0), "cell": (o.Cell, 9.0), **_APPLYING}
 
 

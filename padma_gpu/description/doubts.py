@@ -6,12 +6,13 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from padma_gpu.description.rows import Fault
-from padma_gpu.description.summary import Summary, pooled
+from padma_gpu.description.summary import Summary, flawed_seconds, pooled
+from padma_gpu.features.flaws import in_words
 from padma_gpu.files.study import Row
 from padma_gpu.report.measures.contents import Doubt
 from padma_gpu.report.style import counted
 
-_USABLE = 0.8
+_USABLE, _FLAWED = 0.8, 0.05  # of the time
 _TURNED = 30  # degrees
 _BLINKS = (2, 60)  # a minute, outside which the eyes may not have been seen well
 _BLINKS_JUDGED_AFTER = 120  # usable seconds
@@ -53,12 +54,15 @@ def _causes(
     summaries: list[Summary], usable: float, share: float, metadata: dict[str, Any]
 ) -> list[str]:
     causes = [summaries[0].fault.cause] if summaries[0].fault.cause else []
-    if not usable:
+    flaws, seconds = flawed_seconds(summaries), sum(each.seconds for each in summaries)
+    if not usable and not any(flaws.values()):
         causes.append("no face")
     elif share < _USABLE:
         causes.append("much of it has no usable face")
     elif empty := sum(not each.usable.any() for each in summaries):
         causes.append(f"no usable face in {empty} of its {len(summaries)} rows")
+    if any(flaws.values()) and (causes or sum(flaws.values()) > _FLAWED * seconds):
+        causes.append(f"flawed: {in_words(flaws, seconds)}")
     if metadata.get("doubt"):
         causes.append(metadata["doubt"])
     if metadata["others"]:

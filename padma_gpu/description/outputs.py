@@ -12,7 +12,7 @@ import pyarrow as pa
 from padma_gpu.description.people import Appearance
 from padma_gpu.description.recordings import Recording
 from padma_gpu.files.elan import elan_bytes
-from padma_gpu.files.frames import frames_csv
+from padma_gpu.files.frames import flaw_column, frames_csv
 from padma_gpu.runs.run import Run
 
 EVENT_COLUMNS = ("path", "event", "start", "end", "duration", "subject", "face", "row")
@@ -68,4 +68,4 @@ def _frames(recording: Recording) -> pa.Table:
     columns["usable"] = recording.clock.usable.astype(np.int8)
     for name, values in recording.measures.items():
         columns[name] = pa.array(values.round(4), mask=np.isnan(values))
-    return pa.table(columns)
+    return pa.table(columns | {"flaw": flaw_column(whole.flaw)})

@@ -12,14 +12,10 @@ from padma_gpu.description.design import Design, Person
 from padma_gpu.description.signals.clock import Clock
 from padma_gpu.description.signals.spans import Spans
 from padma_gpu.features.alignment import POSE_NAMES
+from padma_gpu.features.flaws import count_flaws
 from padma_gpu.files.study import Row, Study
 from padma_gpu.runs.run import Run
 from padma_gpu.study.segments import Segment, load_segments
-
-
-def usable_frames(segment: Segment) -> np.ndarray:
-    """(frames,) which count. Every summary, event and share follows from this."""
-    return segment.found
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +28,13 @@ class Recording:
 
     @cached_property
     def clock(self) -> Clock:
-        return Clock(self.whole.times, usable_frames(self.whole))
+        return Clock(self.whole.times, self.whole.found)
+
+    @cached_property
+    def flaws(self) -> dict[str, Clock]:
+        """For each flaw that occurs, a clock that counts its frames alone."""
+        times, flaw = self.whole.times, self.whole.flaw
+        return {name: Clock(times, flaw == name) for name in count_flaws(flaw)}
 
     @cached_property
     def measures(self) -> dict[str, np.ndarray]:

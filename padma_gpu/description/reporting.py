@@ -15,9 +15,10 @@ from padma_gpu.description.people import Appearance
 from padma_gpu.description.rows import Fault
 from padma_gpu.description.signals.events import RULES
 from padma_gpu.description.signals.summaries import moments, usable_seconds
-from padma_gpu.description.summary import Summary, measures_in
+from padma_gpu.description.summary import Summary, flawed_seconds, measures_in
 from padma_gpu.description.wording import rule_in_words
 from padma_gpu.features.alignment import POSE_NAMES
+from padma_gpu.features.flaws import in_words
 from padma_gpu.files.study import Row, Study
 from padma_gpu.report import style
 from padma_gpu.report.charts import in_turns
@@ -97,13 +98,15 @@ class Gathered:
         # A warning about one recording is among the doubts.
         paths = {str(source.path) for source in study.sources}
         general = [text for text in run.warnings if text.partition(": ")[0] not in paths]
+        seconds = sum(each.seconds for each in self.covered)
         return Description(
             study=self._title(),
             recordings=len(study.sources),
             people=len({person.name for person in design.people.values()} - {""}),
             rows=len(summaries),
-            seconds=sum(each.seconds for each in self.covered),
+            seconds=seconds,
             usable_seconds=sum(float(each.usable.sum()) for each in self.covered),
+            flaws=in_words(flawed_seconds(self.covered), seconds),
             events=metrics["events"],
             plotted=self._plotted(summaries),
             timelines=[self._timelines[row] for row in self._shown if row in self._timelines],

@@ -14,6 +14,7 @@ from padma_gpu.description.rows import Fault
 from padma_gpu.description.signals.events import EVENTS
 from padma_gpu.description.signals.summaries import Moments, Tally, moments, tally, usable_seconds
 from padma_gpu.features.alignment import POSE_NAMES
+from padma_gpu.features.flaws import flaw_cells
 from padma_gpu.features.measures import MEASURE_NAMES
 from padma_gpu.files.study import Row
 from padma_gpu.files.tables import Table
@@ -29,6 +30,8 @@ class Summary:
     edges: np.ndarray
     usable: np.ndarray
     """(windows,) seconds."""
+    flaws: dict[str, np.ndarray]
+    """(windows,) seconds for each flaw of its recording."""
     names: list[str]
     moments: Moments
     tallies: dict[str, Tally]
@@ -65,7 +68,8 @@ def summarise(
             seconds[found.watched] = usable_seconds(found.watched, edges)
         tallies[event] = tally(found, edges, seconds[found.watched])
     names, figures = list(appearance.recording.measures), moments(clock, values, edges)
-    return Summary(edges, seconds[clock], names, figures, tallies, appearance.rest, fault)
+    flaws = {name: usable_seconds(each, edges) for name, each in appearance.recording.flaws.items()}
+    return Summary(edges, seconds[clock], flaws, names, figures, tallies, appearance.rest, fault)
 
 
 def pooled(summaries: Iterable[Summary]) -> dict[str, float]:
@@ -77,6 +81,15 @@ def pooled(summaries: Iterable[Summary]) -> dict[str, float]:
             amounts[name] += amount
             seconds[name] += time
     return {name: amounts[name] / time for name, time in seconds.items() if time}
+
+
+def flawed_seconds(summaries: Iterable[Summary]) -> dict[str, float]:
+    """Of each flaw, in several rows together."""
+    seconds: dict[str, float] = defaultdict(float)
+    for summary in summaries:
+        for name, windows in summary.flaws.items():
+            seconds[name] += float(windows.sum())
+    return dict(seconds)
 
 
 def measures_in(summaries: Iterable[Summary]) -> list[str]:
@@ -121,7 +134,7 @@ def summary_table(
     """A line for each window of each row. `levels` are those of `baselines`."""
     measures = measures_in(each for each in described.values() if isinstance(each, Summary))
     columns, relative = ["bin"] if binned else [], {}
-    columns += ["status", "cause", *_TIME]
+    columns += ["status", "cause", *_TIME, "flawed_share", "flaws"]
     for event in EVENTS:
         columns += [f"{event}_count", f"{event}_per_minute", f"{event}_share"]
         if design.baseline_rows:
@@ -173,7 +186,11 @@ def _figures(summary: Summary) -> dict[str, np.ndarray]:
     return figures
 
 
-def _state(summary: Summary, window: int) -> dict[str, str]:
+def _state(summary: Summary, window: int) -> dict[str, Any]:
+    flaws = {name: float(seconds[window]) for name, seconds in summary.flaws.items()}
+    cells = flaw_cells(flaws, float(summary.edges[window + 1] - summary.edges[window]))
     if summary.usable[window] or summary.fault.status == "partial":
-        return summary.fault._asdict()
-    return Fault("no face", "no frame has a usable face")._asdict()
+        return summary.fault._asdict() | cells
+    if cells["flaws"]:
+        return Fault("flawed", "every frame that has a face is flawed")._asdict() | cells
+    return Fault("no face", "no frame has a usable face")._asdict() | cells

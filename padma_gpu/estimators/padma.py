@@ -37,7 +37,8 @@ class Padma(ClassifierMixin, BaseEstimator):
     A segment is a `Track`, a path to extract, a table with the features' columns, or an array
     (frames, 20) shot at `fps` whose rows are NaN where there is no face. A model may instead be
     fitted on one matrix, whose rows are stills, and then takes such matrices. An affect of None or
-    "" is left out of training, and "a+b" is both.
+    "" is left out of training, and "a+b" is both. The frames of a track or table that have a
+    `flaw` count as having no face, unless `keep_flawed`.
 
     The default method, "fused", uses the pose and appearance of tracks, the measures that came
     with an OpenFace or py-feat file, and the geometry alone of tables and arrays. `n_clusters` to
@@ -65,6 +66,7 @@ class Padma(ClassifierMixin, BaseEstimator):
         max_gesture: int | None = None,
         min_support: int | None = None,
         fps: float = 30.0,
+        keep_flawed: bool = False,
         kmeans: str = "auto",
         random_state: Any = 0,
         device: str = "auto",
@@ -74,7 +76,7 @@ class Padma(ClassifierMixin, BaseEstimator):
         self.merge, self.xi, self.jitter_frames = merge, xi, jitter_frames
         self.max_gesture, self.min_support, self.fps = max_gesture, min_support, fps
         self.kmeans, self.random_state = kmeans, random_state
-        self.device, self.workers = device, workers
+        self.device, self.workers, self.keep_flawed = device, workers, keep_flawed
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -91,7 +93,7 @@ class Padma(ClassifierMixin, BaseEstimator):
             X, y = validate_data(self, to_numpy(X) if isinstance(X, Tensor) else X, y, **_STILLS)
             check_classification_targets(y)
         items = as_list(X[:, None] if stills else X, options.offers.texture)
-        batch, labels = as_batch(items, self.device, self.fps), as_labels(y)
+        batch, labels = as_batch(items, self.device, self.fps, self.keep_flawed), as_labels(y)
         if len(labels) != len(batch):
             raise InputError(f"there are {len(batch)} segments but {len(labels)} affects")
         data = Labelled.of(batch, labels, groups)
@@ -198,7 +200,7 @@ class Padma(ClassifierMixin, BaseEstimator):
             X = to_numpy(X) if isinstance(X, Tensor) else X
             X = validate_data(self, X, reset=False, **_STILLS)[:, None]
         items = as_list(X, self.model_.textured)
-        batch = as_batch(items, self.device, self.fps)
+        batch = as_batch(items, self.device, self.fps, self.keep_flawed)
         if problem := self.model_.refusal(batch, landmarker_of(items)):
             raise InputError(problem)
         return batch, self.model_.score(batch, self._cores())

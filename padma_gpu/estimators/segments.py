@@ -19,6 +19,7 @@ from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.study import spellings, split_affects
 from padma_gpu.files.track import Track, lack_of_landmarks
 from padma_gpu.labelling.predictions import extra_of
+from padma_gpu.study.segments import without_flawed
 
 
 def as_list(segments: Any, appearance: bool) -> list[Any]:
@@ -37,7 +38,7 @@ def landmarker_of(items: list[Any]) -> str | None:
 
 
 @serial_torch()
-def as_batch(items: list[Any], device: str, fps: float) -> Segments:
+def as_batch(items: list[Any], device: str, fps: float, keep_flawed: bool) -> Segments:
     device, parts, rates, extras = device_for(device, items[0]), [], [], []
     for n, item in enumerate(items):
         rate = fps
@@ -46,10 +47,13 @@ def as_batch(items: list[Any], device: str, fps: float) -> Segments:
                 name = item.metadata.get("source", {}).get("name", f"segment {n}")
                 raise InputError(f"{name}: {lack}")
             extras.append(extra_of(item, item.metadata, item.appearance))
-            rate, item = frame_rate(item.time), item.features
+            rate = frame_rate(item.time)
+            item = without_flawed(item.features, item.flaw, keep_flawed)
         elif set(FEATURE_NAMES) <= set(getattr(item, "columns", ())):
             rate = frame_rate(item["time"].to_numpy()) if "time" in item else rate
-            item = item[list(FEATURE_NAMES)]
+            # pandas reads the empty text of a CSV file as NaN.
+            flaw = item["flaw"].fillna("").to_numpy() if "flaw" in item else np.full(len(item), "")
+            item = without_flawed(item[list(FEATURE_NAMES)].to_numpy(), flaw, keep_flawed)
         if not isinstance(item, Tensor):
             item = torch.from_numpy(np.require(item, np.float32, ["C", "W"]))
         parts.append(item.detach().to(device, torch.float32))

@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from padma_gpu.errors import InputError, OutputError, PadmaError
+from padma_gpu.features.flaws import flaw_cells, in_words
 from padma_gpu.files.sources import Source
+from padma_gpu.files.track import flaw_counts
 from padma_gpu.notices import Noted
 
 _OF_ONE_FILE = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EINVAL)
+_MUCH_FLAWED = 0.2  # of the frames that have a face
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,11 @@ class Outcome:
         return self.metadata.get("landmarker")
 
     @property
+    def flawed(self) -> int:
+        """How many of its frames have a flaw."""
+        return sum(flaw_counts(self.metadata).values())
+
+    @property
     def has_pixels(self) -> bool:
         return not (self.gone or self.source.is_track or self.source.is_table)
 
@@ -76,6 +84,8 @@ class Outcome:
             "track": str(self.track or ""),
             "cause": self.error or self.metadata["partial"],
             "faces": self.metadata.get("faces"),
+            "flawed": self.flawed if frames else None,
+            **flaw_cells(flaw_counts(self.metadata), frames or 0),
         }
 
     def noted(self) -> Noted["Outcome"]:
@@ -91,6 +101,12 @@ class Outcome:
             warnings.append(f"no face was found{side} in its {frames} frames")
         elif faces < 0.8 * frames:
             warnings.append(f"no face in {frames - faces} of {frames} frames")
+        if self.flawed > _MUCH_FLAWED * faces:
+            warnings.append(
+                f"{self.flawed} of {frames} frames are flawed "
+                f"({in_words(flaw_counts(known), frames)}); "
+                "results leave such frames out, unless --keep-flawed is given"
+            )
         if known.get("doubt"):
             warnings.append(known["doubt"])
         if known["others"] and source.face == "largest":

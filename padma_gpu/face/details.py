@@ -7,8 +7,16 @@ import numpy as np
 
 from padma_gpu.face.vertices import IRIS_POINTS
 
-_SHAPES = ((2, 3), (468, 3), (2, IRIS_POINTS, 2), (6 * 128,), (24, 24, 3), (6, 6, 32), (3, 3, 64),
-(4, 4, 128))
+_SHAPES = (
+    (2, 3),
+    (468, 3),
+    (2, IRIS_POINTS, 2),
+    (6 * 128,),
+    (24, 24, 3),
+    (6, 6, 32),
+    (3, 3, 64),
+    (4, 4, 128),
+)
 _ENDS = np.cumsum([math.prod(shape) for shape in _SHAPES])
 
 

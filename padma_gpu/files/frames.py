@@ -16,6 +16,11 @@ def durations(times: np.ndarray) -> np.ndarray:
     return np.append(steps, steps[-1] if len(steps) else 1.0)
 
 
+def flaw_column(flaw: np.ndarray) -> pa.Array:
+    """Blank where a frame has none."""
+    return pa.array(flaw, pa.string(), mask=flaw == "")
+
+
 class FrameLabels(NamedTuple):
     affects: list[Any]
     frames: np.ndarray
@@ -26,7 +31,7 @@ class FrameLabels(NamedTuple):
     scores: np.ndarray
     intensity: np.ndarray | None = None
 
-    def table(self) -> pa.Table:
+    def table(self, flaw: np.ndarray) -> pa.Table:
         names = pa.array([as_text(str(affect)) for affect in self.affects])
         columns = {
             "frame": self.frames,
@@ -38,18 +43,18 @@ class FrameLabels(NamedTuple):
             columns[f"score_{affect}"] = pa.array(scores, mask=np.isnan(scores))
         if self.intensity is not None:
             columns["intensity"] = pa.array(self.intensity.astype("f4"), mask=self.predicted < 0)
-        return pa.table(columns)
+        return pa.table(columns | {"flaw": flaw_column(flaw)})
 
 
 def units_table(
-    units: list[str], frames: np.ndarray, times: np.ndarray, scores: np.ndarray
+    units: list[str], frames: np.ndarray, times: np.ndarray, scores: np.ndarray, flaw: np.ndarray
 ) -> pa.Table:
     """From one segment's scores (units, frames). It reads back as codes."""
     columns = {"frame": frames, "time": times.round(6)}
     for unit, values in zip(units, scores, strict=True):
         columns[unit] = pa.array((values > 0).view("i1"), mask=np.isnan(values))
         columns[f"score_{unit}"] = pa.array(values, mask=np.isnan(values))
-    return pa.table(columns)
+    return pa.table(columns | {"flaw": flaw_column(flaw)})
 
 
 def frames_csv(segments: list[pa.Table]) -> bytes:

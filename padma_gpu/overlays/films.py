@@ -17,7 +17,13 @@ from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.files.frames import durations
-from padma_gpu.files.track import LANDMARK_NAMES, lack_of_landmarks, measure_names, read_columns
+from padma_gpu.files.track import (
+    LANDMARK_NAMES,
+    lack_of_landmarks,
+    measure_names,
+    read_columns,
+    read_flaws,
+)
 from padma_gpu.notices import Noted, Progress
 from padma_gpu.options import Extraction
 from padma_gpu.report.drawing import DRAWN_MEASURES, Affects, Painter
@@ -112,12 +118,13 @@ def _draw(film: Film, target: Path, style: Style, threads: int) -> Generator[Non
         outcome.track, outcome.metadata, LANDMARK_NAMES[: 2 * 68], POSE_NAMES, names
     )
     measures = dict(zip(names, values.T, strict=True))
+    flaw = read_flaws(outcome.track, outcome.metadata)
     if not len(times):
         raise InputError(f"{source.path}: the track has no frames")
     points, step = flat.reshape(-1, 2, 68).transpose(0, 2, 1), float(durations(times)[-1])
     if not (style.picture and outcome.has_pixels):
         look, points = _stage(points, outcome.metadata, style.max_size)
-        painter = Painter(look, points, pose, film.affects, measures)
+        painter = Painter(look, points, pose, film.affects, measures, flaw)
         with video_writer(target, look, step, threads) as video:
             for n, time in enumerate((times - times[0]).tolist()):
                 video.fill(painter.ground)
@@ -130,7 +137,7 @@ def _draw(film: Film, target: Path, style: Style, threads: int) -> Generator[Non
     with closing(frames):
         first = next(frames)
         look = Look.within(recording.width, recording.height, style.max_size).like(first)
-        painter = Painter(look, _zoomed(points, look), pose, film.affects, measures)
+        painter = Painter(look, _zoomed(points, look), pose, film.affects, measures, flaw)
         with video_writer(target, look, step, threads, recording) as video:
             for frame in itertools.chain([first], frames):
                 # By time, because a damaged file need not give the same frames twice.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from padma_gpu.features.flaws import in_words
 from padma_gpu.report.style import GREY, PALETTE, counted, number, percent, ramp
 
 Figures = dict[str, Any]
@@ -137,13 +138,14 @@ def people(figures: Figures, others: dict[str, Figures]) -> Bars:
     return Bars("Subject", "Accuracy", ("Chance", "F1", "Segments", *others), rows)
 
 
-def tracking(subjects: dict[str, dict[str, int]]) -> Bars:
+def tracking(subjects: dict[str, dict[str, Any]]) -> Bars:
     rows = []
     for subject, counts in subjects.items():
         turned = counts["turned"] / counts["faces"] if counts["faces"] else None
-        cells = percent(turned), f"{counts['frames']:,}"
+        flaws = in_words(counts.get("flaws", {}), counts["frames"]) or "none"
+        cells = percent(turned), flaws, f"{counts['frames']:,}"
         rows.append(Bar(subject, counts["faces"] / counts["frames"], cells))
-    return Bars("Subject", "Frames with a face", ("Turned away", "Frames"), rows)
+    return Bars("Subject", "Frames with a face", ("Turned away", "Flawed", "Frames"), rows)
 
 
 def confusion(figures: Figures) -> Matrix:

@@ -69,9 +69,10 @@ class Contents:
     metrics: dict[str, Any]
     notes: list[str]
     inputs: list[dict[str, Any]]
-    """Each recording's `name`, `status`, `frames`, `face_share`, `other_faces` and `cause`."""
-    subjects: dict[str, dict[str, int]]
-    """Each person's `frames`, the `faces` in them, and how many of those were `turned` away."""
+    """Each recording's `name`, and some columns of its line of `inputs.csv`."""
+    subjects: dict[str, dict[str, Any]]
+    """Each person's `frames`, the `faces` in them, how many of those were `turned` away, and how
+    many had each of the `flaws`. What earlier releases wrote says nothing of flaws."""
     segments: list[Segment]
     strips: list[Strip]
 

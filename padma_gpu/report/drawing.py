@@ -30,7 +30,7 @@ DRAWN_MEASURES = (*_STRENGTHS, *GAZE_NAMES)
 
 _AFFECTS = PALETTE[:-1]  # the last is too dark for the panel
 _ACROSS, _UP, _AHEAD, _DOT = "#d55e00", "#009e73", "#56b4e9", "#f0e442"
-_GAZE = "#cc79a7"
+_GAZE, _FLAWED = "#cc79a7", "#ff3b30"
 _WHITE, _GREY, _BLACK, _GROUND = "#ffffff", "#999999", "#000000", "#22262c"
 _LONGEST = 32  # characters of an affect's name
 _FAR = 1e5  # pixels, past which a point is not drawn
@@ -162,8 +162,10 @@ class Painter:
         pose: np.ndarray,
         affects: Affects | None,
         measures: Mapping[str, np.ndarray] | None = None,
+        flaw: np.ndarray | None = None,
     ) -> None:
         self._points, self._pose, self._affects = points, pose, affects
+        self._flaw = np.full(len(points), "") if flaw is None else flaw
         self._found = np.isfinite(points).all((1, 2))
         sizes = np.hypot(*np.ptp(points, axis=1).T) / math.sqrt(2)
         lengths = sizes[:, None, None] * np.array([[0.3], [0.3], [0.7]], np.float32)
@@ -174,7 +176,7 @@ class Painter:
         unmix = np.linalg.inv(look.colour[:, :3])
         self._inks = {
             name: (unmix @ (np.divide(ImageColor.getrgb(name), 255) - look.colour[:, 3])).round()
-            for name in (*_AFFECTS, _WHITE, _GREY, _BLACK, _GROUND)
+            for name in (*_AFFECTS, _WHITE, _GREY, _BLACK, _GROUND, _FLAWED)
         }
         self.ground = tuple(int(value) for value in self._inks[_GROUND])
         """Y, U and V of the background that stands in for a picture."""
@@ -213,7 +215,12 @@ class Painter:
         if np.isfinite(self._pose[n]).all():
             self._angles(planes, self._pose[n].tolist())
         self._expressions(planes, n)
-        if self._affects is None or (shown := int(self._affects.shown[n])) == UNREAD:
+        shown = UNREAD if self._affects is None else int(self._affects.shown[n])
+        if flaw := str(self._flaw[n]):  # it has an affect only where flawed frames are kept
+            affect = f"{self._affects.names[shown]}; " if self._affects and shown >= 0 else ""
+            self._heading(planes, f"{affect}flawed: {flaw}", _FLAWED, [])
+            return
+        if self._affects is None or shown == UNREAD:
             return
         if shown == AT_REST:
             self._heading(planes, "at rest", _GREY, [])

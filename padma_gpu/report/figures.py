@@ -197,7 +197,7 @@ def segments(chosen: list[Segment], affects: list[str]) -> Plot:
     if any(each.steps["flag"].any() for each in chosen):
         legend.append(("indicative", Line2D([], [], color=INK, linewidth=1)))
     if any((each.steps["affect"] == NO_FACE).any() for each in chosen):
-        legend.append(("no face", Patch(color=GHOST)))
+        legend.append(("no face, or flawed", Patch(color=GHOST)))
     add_legend(figure, legend)
     return figure
 

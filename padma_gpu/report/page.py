@@ -46,10 +46,11 @@ def evaluation_page(contents: Contents, folder: Path) -> bytes:
                 experiments[stem] = read_chart(path, "experiment", build)
             except InputError as error:
                 notes.append(str(error).replace(str(path), path.name))
+    inputs = [{"flawed_share": None, "flaws": None} | each for each in contents.inputs]
     doubtful = [
         each
-        for each in contents.inputs
-        if each["status"] != "ok" or each["other_faces"] or each["face_share"] < 0.95
+        for each in inputs
+        if each["status"] != "ok" or each["other_faces"] or _sound_share(each) < 0.95
     ]
     return _render(
         "report.html",
@@ -59,8 +60,13 @@ def evaluation_page(contents: Contents, folder: Path) -> bytes:
         offers=METHODS[metrics["method"]],
         experiments=experiments,
         listed=_by_person(contents.segments),
-        doubtful=sorted(doubtful, key=lambda each: each["face_share"] or 0),
+        doubtful=sorted(doubtful, key=_sound_share),
     )
+
+
+def _sound_share(recording: dict[str, Any]) -> float:
+    """Of its frames, those that have a face and no flaw."""
+    return (recording["face_share"] or 0) - (recording["flawed_share"] or 0)
 
 
 def has_evaluation(folder: Path) -> bool:

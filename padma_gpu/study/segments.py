@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.extraction.gathering import gather_tracks
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.features.alignment import POSE_NAMES
+from padma_gpu.features.flaws import count_flaws, flaw_cells
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.descriptors import Stored, has_descriptors
 from padma_gpu.files.study import Row, Study
@@ -18,6 +20,7 @@ from padma_gpu.files.track import (
     lack_of_landmarks,
     measure_names,
     read_columns,
+    read_flaws,
     read_landmarks,
     span,
 )
@@ -27,12 +30,12 @@ from padma_gpu.runs.run import Run
 from padma_gpu.study.people import without_shared_faces
 
 _OVERRUN = 1.0  # seconds by which an end may have been rounded up past the recording's
-_PER_FRAME = ("frames", "times", "found", "features", "pose")
+_PER_FRAME = ("frames", "times", "found", "flaw", "features", "pose")
 
 
 @dataclass(frozen=True)
 class Segment:
-    """One row's frames."""
+    """One row's frames. A flawed one that is left out is like one with no face: NaN throughout."""
 
     row: Row
     outcome: Outcome
@@ -41,7 +44,9 @@ class Segment:
     frames: np.ndarray
     times: np.ndarray
     found: np.ndarray
-    """(frames,) whether there is a face."""
+    """(frames,) whether there is a face that is not left out."""
+    flaw: np.ndarray
+    """(frames,) the track's, whether or not those frames are left out."""
     features: np.ndarray
     pose: np.ndarray
     descriptors: Stored | None
@@ -53,6 +58,16 @@ class Segment:
     measures: dict[str, np.ndarray]
     """The track's, if `Extraction.measures` asked for them or they are another tool's."""
 
+    @property
+    def has_face(self) -> np.ndarray:
+        """(frames,) whether there is a face, flawed or not."""
+        return self.found | (self.flaw != "")
+
+    def shares(self) -> dict[str, Any]:
+        """A table's cells for how many of its frames have a face, and how many a flaw."""
+        flaws = flaw_cells(count_flaws(self.flaw), len(self.flaw))
+        return {"face_share": float(self.has_face.mean()), **flaws}
+
     def between(self, first: int, last: int) -> "Segment":
         """Its frames from place `first` up to `last`."""
         part = slice(self.part.start + first, self.part.start + last)
@@ -60,6 +75,13 @@ class Segment:
         columns = {name: getattr(self, name)[first:last] for name in _PER_FRAME}
         measures = {name: values[first:last] for name, values in self.measures.items()}
         return replace(self, part=part, descriptors=descriptors, measures=measures, **columns)
+
+
+def without_flawed(values: np.ndarray, flaw: np.ndarray, keep_flawed: bool) -> np.ndarray:
+    """`values` (frames, columns), with NaN in the frames that are left out."""
+    if keep_flawed or not (flawed := flaw != "").any():
+        return values
+    return np.where(flawed[:, None], np.float32(np.nan), values)
 
 
 def load_segments(
@@ -94,14 +116,19 @@ def cut_track(outcome: Outcome, rows: list[Row], options: Extraction) -> Noted[l
     names = tuple(measure_names(metadata) if options.measures else foreign_measures(metadata))
     try:
         columns = read_columns(track, metadata, FEATURE_NAMES, POSE_NAMES, names, ("confidence",))
-        frames, times, features, pose, values, confidence = columns
+        flaw = read_flaws(track, metadata)
         if options.described and has_descriptors(track, options.described[-1], metadata):
             descriptors = Stored.open(track, options.described[-1], metadata)
     except InputError as error:
         return Noted([], [str(error)])
+    frames, times, all_features = columns[:3]
+    features, pose, values, confidence = (
+        without_flawed(matrix, flaw, options.keep_flawed) for matrix in columns[2:]
+    )
     measures = dict(zip(names, values.T, strict=True))
     found = np.isfinite((confidence if lack_of_landmarks(metadata) else features).sum(1))
-    whole = frames, times, found, features, pose, descriptors, frames, times, features, measures
+    per_frame = frames, times, found, flaw, features, pose
+    whole = *per_frame, descriptors, frames, times, all_features, measures
     step = np.median(np.diff(times)) if len(times) > 1 else 0.0
     length = float(times[-1] + step) if len(times) else 0.0
     segments, errors = [], []

@@ -8,6 +8,7 @@ import numpy as np
 
 from padma_gpu.affect.model import joined
 from padma_gpu.errors import InputError
+from padma_gpu.features.flaws import count_flaws
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.elan import elan_bytes
 from padma_gpu.files.frames import durations, frames_csv
@@ -22,7 +23,7 @@ from padma_gpu.runs.inputs import Inputs, read_inputs
 from padma_gpu.runs.origin import table_places
 from padma_gpu.runs.results import AsDataFrame, Result
 from padma_gpu.runs.run import Run
-from padma_gpu.study.segments import load_segments
+from padma_gpu.study.segments import Segment, load_segments
 
 _FRAMES, _ELAN = ".frames.csv", ".eaf"
 
@@ -86,14 +87,14 @@ def _write_recording(run: Run, predictions: list[Prediction]) -> list[dict[str, 
     found = [line for each in predictions for line in episodes(each.segment.row, each.timeline)]
     labels = [(e["start"], e["end"], str(e["affect"]), e["subject"] or "affect") for e in found]
     origin, elan = run.origin(each.segment.row for each in predictions), f"{source.name}{_ELAN}"
-    frames = frames_csv([each.frames.table() for each in predictions])
+    frames = frames_csv([each.frames.table(each.segment.flaw) for each in predictions])
     run.folder.write(f"{source.name}{_FRAMES}", frames, origin)
     run.folder.write(elan, elan_bytes(labels, source.path, run.folder.path / elan), origin)
     return found
 
 
 def _summary(prediction: Prediction, models: Models) -> dict[str, Any]:
-    """An affect's share is of the time that has a prediction. Means are over frames with a face."""
+    """An affect's share is of the time that has a prediction. Means are over the frames used."""
     segment, labels, shown = prediction.segment, prediction.frames, prediction.timeline.shown
     found, lengths, known = segment.found, durations(segment.times), labels.predicted >= 0
     shares, means, chances = {}, [None] * len(FEATURE_NAMES), {}
@@ -104,13 +105,12 @@ def _summary(prediction: Prediction, models: Models) -> dict[str, Any]:
         means = segment.features[found].mean(0, np.float64).tolist()
     if models.of[segment.row.subject].options.offers.probabilities:
         chances = dict(zip(labels.affects, prediction.scores.tolist(), strict=True))
-    lack = "no known gesture" if found.any() else "no face"
     summary = {
         "predicted": joined(prediction.choices),
         "model": models.names[segment.row.subject],
-        "reason": None if prediction.choices else lack,
+        "reason": None if prediction.choices else _lack(segment),
         "frames": len(found),
-        "face_share": float(found.mean()),
+        **segment.shares(),
         "predicted_share": float(known.mean()),
         "indicative_share": float(labels.indicative.mean()),
         **{f"share_{affect}": shares.get(affect) for affect in models.affects},
@@ -119,3 +119,12 @@ def _summary(prediction: Prediction, models: Models) -> dict[str, Any]:
     if models.probabilities:
         summary |= {f"probability_{affect}": chances.get(affect) for affect in models.affects}
     return summary
+
+
+def _lack(segment: Segment) -> str:
+    """Why a segment has no prediction."""
+    if segment.found.any():
+        return "no known gesture"
+    if flaws := count_flaws(segment.flaw):
+        return f"flawed: {', '.join(flaws)}"
+    return "no face"

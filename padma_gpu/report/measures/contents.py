@@ -154,6 +154,8 @@ class Description:
     rows: int
     seconds: float
     usable_seconds: float
+    flaws: str
+    """Each one's share of the time, in words."""
     events: dict[str, dict[str, Any]]
     """As in `description.json`."""
     plotted: Plotted

@@ -63,10 +63,12 @@ def _detect(run: Run, detectors: Detectors, segments: list[Segment]) -> list[dic
     for segment, values in zip(segments, face_values(segments, run.extraction), strict=True):
         found, scores = segment.found, np.full((len(weights), len(segment.times)), np.nan, "f4")
         scores[:, found] = detect(weights, values, run.machine)
-        parts.append(units_table(detectors.units, segment.frames, segment.times, scores))
+        parts.append(
+            units_table(detectors.units, segment.frames, segment.times, scores, segment.flaw)
+        )
         shares = scoring.mean((scores[:, found] > 0).T).tolist()
         row = {key: getattr(segment.row, key) for key in ("path", "subject", "start", "end")}
-        row |= {"frames": len(found), "face_share": float(found.mean())}
+        row |= {"frames": len(found), **segment.shares()}
         rows.append(row | dict(zip(detectors.units, shares, strict=True)))
     origin = run.origin(segment.row for segment in segments)
     run.folder.write(f"{outcome.source.name}.units.csv", frames_csv(parts), origin)
