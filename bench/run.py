@@ -14,6 +14,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 import describing  # noqa: E402
 import extraction  # noqa: E402
 import figures  # noqa: E402
+import flaws  # noqa: E402
 import fusion  # noqa: E402
 import learning  # noqa: E402
 import measures  # noqa: E402
@@ -36,6 +37,10 @@ BENCHMARKS = [
     measures.typical,
     describing.describe,
     describing.frame_rates,
+    flaws.flaw_limits,
+    flaws.flaw_covers,
+    flaws.flaw_freezes,
+    flaws.flaw_cost,
     learning.kmeans,
     learning.accuracy,
     learning.scaling,

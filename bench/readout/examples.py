@@ -5,16 +5,12 @@ from typing import NamedTuple
 import augment
 import numpy as np
 import torch
+from pictures import upright_faces
 from teacher import CROP, READ
 
-import padma_gpu as pg
-from padma_gpu.extraction.extractor import open_recording
 from padma_gpu.face.cpu.engine import CompiledNetwork
-from padma_gpu.face.regions import MARGIN, Region
+from padma_gpu.face.regions import Region
 from padma_gpu.face.requests import INPUTS, Request
-from padma_gpu.files.sources import Source
-from padma_gpu.options import Extraction
-from padma_gpu.video.crop import crop
 
 
 class Material(NamedTuple):
@@ -47,30 +43,6 @@ class Examples(NamedTuple):
     """(count,) the number of the file in its source."""
     plain: np.ndarray
     """(count,) whether the crop is as it was recorded."""
-
-
-def _first_region(landmarks):
-    points = landmarks[:, :2]
-    across, side = points[45] - points[36], 1.2 * MARGIN * np.ptp(points, axis=0).max()
-    return Region(*points[29].tolist(), float(side), float(np.arctan2(across[1], across[0])))
-
-
-def _pictures(path, step, mesh):
-    """The faces of a file, each upright at the centre of a picture of bytes."""
-    for rule in ("left", "right") if path.name == "pair.gif" else ("largest",):
-        track = pg.extract(path, device="cpu", workers=1, appearance=False, face=rule)
-        recording = open_recording(Source(path, path), Extraction(), threads=1)
-        for n, frame in enumerate(recording.frames()):
-            if n % step or not track.found[n]:
-                continue
-            region = _first_region(track.landmarks[n])
-            for _ in range(2):  # the mesh settles on the crop that it would track with
-                region = mesh.answer(frame, Request("mesh", 0, region)).region
-            wider = region._replace(side=region.side * augment.SURROUND)
-            matrix = np.array(wider.matrix(_STORED), np.float32)
-            picture = np.empty((_STORED, 3 * _STORED), np.float32)
-            crop(np.array(frame.planes), frame.layout, matrix, False, 0.0, picture)
-            yield (255 * picture).round().astype(np.uint8).reshape(_STORED, _STORED, 3)
 
 
 def _resized(pixels, side):
@@ -115,7 +87,7 @@ def make_examples(data, teacher, parts):
     for source, (name, material) in enumerate(MATERIALS.items()):
         found = []
         for recording, path in enumerate(sorted((data / name).glob(material.files))):
-            for picture in _pictures(path, material.step, mesh):
+            for picture, *_ in upright_faces(path, material.step, mesh, _STORED, augment.SURROUND):
                 if seen := _looked_at(picture[_BORDER:-_BORDER, _BORDER:-_BORDER], mesh, teacher):
                     details, vertices = seen
                     rows.append(Examples(details, vertices[READ, :2], source, recording, True))
