@@ -160,7 +160,8 @@ FREEZES = {
     "At 10 pictures a second": (f"{_FREEZE},fps=10,fps=30", f"{_X264} -crf 23"),
     "No freeze, CRF 40": ("null", f"{_X264} -crf 40"),
     "No freeze, frames tripled": ("fps=10,fps=30", f"{_X264} -crf 23"),
-    "No freeze, slowed fourfold": ("setpts=4*PTS,framerate=30", f"{_X264} -crf 28"),
+    "No freeze, slowed fourfold, CRF 28": ("setpts=4*PTS,framerate=30", f"{_X264} -crf 28"),
+    "No freeze, slowed fourfold, CRF 40": ("setpts=4*PTS,framerate=30", f"{_X264} -crf 40"),
 }
 
 

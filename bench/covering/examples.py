@@ -85,8 +85,8 @@ def stacked(rows):
     return Examples(*map(np.array, zip(*rows, strict=True)))
 
 
-def make_examples(data, parts):
-    """Yields the sources' faces as they are, and then `parts` sets of scenes."""
+def make_examples(data, cameras):
+    """Yields the sources' faces as they are, and then a set of scenes from each of `cameras`."""
     mesh, originals, chances, rows = CompiledNetwork("mesh"), [], [], []
     for source, (name, material) in enumerate(MATERIALS.items()):
         for recording, path in enumerate(files_of(data, name)):
@@ -98,10 +98,10 @@ def make_examples(data, parts):
         chances += [material.share / count] * count
     yield stacked(rows)
     cuts = real_hands(data)
-    for seed in range(parts):
+    for seed, camera in enumerate(cameras):
         random, rows = np.random.default_rng(seed), []
         for n in random.choice(len(originals), PART, p=chances):
             face, source, recording = originals[n]
-            crop, *truth = scene(face, cuts, random)
+            crop, *truth = scene(face, cuts, camera, random)
             rows += looked_at(mesh, crop, source, recording, *truth)
         yield stacked(rows)

@@ -15,6 +15,20 @@ from padma_gpu.face.requests import INPUTS
 CROP = INPUTS["mesh"].size
 
 
+class Camera(NamedTuple):
+    format: str
+    qualities: tuple[int, int]
+    raw: float
+    """The share of its pictures that are not compressed."""
+    dim: float
+    """And that are taken in a dim room."""
+
+
+PHOTOGRAPHS = Camera("jpeg", (20, 95), raw=0.35, dim=0.1)
+CALLS = Camera("webp", (0, 60), raw=0.1, dim=0.2)
+"""WebP is a video codec's key frame, and smears detail as video does."""
+
+
 class Filmed(NamedTuple):
     crop: np.ndarray
     """(192, 192, 3) from 0 to 1."""
@@ -51,7 +65,7 @@ def _blurred(crop, random):
     return kornia.filters.gaussian_blur2d(crop, length, (sigma, sigma), "replicate"), blur
 
 
-def _exposed(crop, random):
+def _exposed(crop, camera, random):
     grey = kornia.color.rgb_to_grayscale(crop)
     crop = grey + (crop - grey) * (0 if random.random() < 0.08 else random.uniform(0.4, 1.4))
     tint = torch.tensor(random.lognormal(0, 0.06, (3, 1, 1)), dtype=torch.float32)
@@ -59,27 +73,27 @@ def _exposed(crop, random):
     crop = kornia.enhance.adjust_gamma((crop * tint).clamp(1e-4, 1), gamma, gain)
     crop = crop + random.uniform(0, 0.55) ** 2 * (random.uniform(0.3, 0.8) - crop)
     grain = random.uniform(0, 0.03) if random.random() < 0.4 else 0
-    if random.random() < 0.1:  # a dim room
+    if random.random() < camera.dim:
         crop, grain = crop * np.exp(random.uniform(np.log(0.06), np.log(0.5))), grain / 3
     if grain:
         crop = crop + grain * torch.from_numpy(random.standard_normal(crop.shape[2:], np.float32))
     return crop
 
 
-def _stored(crop, random):
+def _stored(crop, camera, random):
     pixels = (255 * crop[0].clamp(0, 1)).round().byte().permute(1, 2, 0).contiguous().numpy()
-    if random.random() < 0.35:
+    if random.random() < camera.raw:
         return pixels
-    quality = int(random.uniform(20 if pixels.mean() > 50 else 75, 95))
-    Image.fromarray(pixels).save(file := io.BytesIO(), "jpeg", quality=quality)
+    quality = int(random.uniform(*camera.qualities if pixels.mean() > 50 else (75, 95)))
+    Image.fromarray(pixels).save(file := io.BytesIO(), camera.format, quality=quality, method=0)
     return np.array(Image.open(file))
 
 
-def filmed(canvas):
+def filmed(canvas, camera):
     random, side = canvas.random, round(canvas.side / SURROUND)
     shadows = np.exp(random.uniform(0, 0.3) * canvas.noise(*random.uniform(0.4, 1.2, 2)))
     picture = torch.from_numpy(canvas.pixels * shadows[..., None]).float().permute(2, 0, 1)[None]
     crop, blur = _blurred(_framed(picture, canvas.points[30].tolist(), side, random), random)
-    pixels = torch.from_numpy(_stored(_exposed(crop, random), random))
+    pixels = torch.from_numpy(_stored(_exposed(crop, camera, random), camera, random))
     crop = interpolate(pixels.permute(2, 0, 1)[None] / 255, CROP, mode="bilinear")
     return Filmed(crop[0].permute(1, 2, 0).numpy(), blur)

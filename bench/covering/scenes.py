@@ -54,7 +54,7 @@ def occlude(canvas, name, place, cuts):
         getattr(things, name)(canvas, place)
 
 
-def scene(original, cuts, random):
+def scene(original, cuts, camera, random):
     """`original` is an `pictures.Upright`, and `cuts` are real hands."""
     # No finer than the original, or what is drawn would be known by its sharpness.
     side = min(CROP, original.side, np.exp(random.uniform(np.log(52), np.log(260))))
@@ -66,6 +66,6 @@ def scene(original, cuts, random):
             change(canvas)
     number = random.choice(len(OCCLUDERS), p=list(OCCLUDERS.values()))
     occlude(canvas, list(OCCLUDERS)[number], _place(canvas), cuts)
-    crop, blur = filmed(canvas)
+    crop, blur = filmed(canvas, camera)
     coarseness = PIXEL_BLUR * CROP / side
     return Scene(crop, number, canvas.hidden_share(), float(np.hypot(blur, coarseness)))

@@ -41,7 +41,7 @@ def report_contents(
     for segment in corpus.segments:
         turned = (abs(segment.pose[:, :2]) > _TURNED).any(1)
         counts = people[segment.row.subject]
-        counts.update(frames=len(turned), faces=int(segment.has_face.sum()))
+        counts.update(frames=len(segment.times), faces=int(segment.has_face.sum()))
         counts.update(turned=int((turned | (segment.flaw == "turned")).sum()))
         flaws[segment.row.subject].update(count_flaws(segment.flaw))
     tracking = {name: {**counts, "flaws": dict(flaws[name])} for name, counts in people.items()}

@@ -1,7 +1,7 @@
 """What the mesh computes beyond the 68 landmarks."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,13 @@ class Details(NamedTuple):
     def from_rows(cls, rows: np.ndarray) -> "Details":
         parts = zip(np.split(rows, _ENDS[:-1], axis=1), _SHAPES, strict=True)
         return cls(*(part.reshape(len(rows), *shape) for part, shape in parts))
+
+    @classmethod
+    def gather(cls, rows: list[Any], field: str) -> np.ndarray:
+        """One field of some faces' rows, without copying the others."""
+        n = cls._fields.index(field)
+        part = slice(int(_ENDS[n]) - math.prod(_SHAPES[n]), int(_ENDS[n]))
+        return np.concatenate([row[part] for row in rows]).reshape(len(rows), *_SHAPES[n])
 
     def irises_in_picture(self) -> np.ndarray:
         """(faces, 2, 5, 2) in the picture's pixels."""

@@ -20,7 +20,7 @@ def test_a_track_is_plain_parquet_and_comes_back_whole(plain, tmp_path):
     table = pd.read_parquet(tmp_path / "a.parquet")
     points = [f"{axis}_{n}" for axis in "xyz" for n in range(68)]
     names = ["frame", "time", "found", "confidence", *points, "pitch", "yaw", "roll"]
-    assert list(table) == [*names, *pg.FEATURE_NAMES, *plain.measures]
+    assert list(table) == [*names, *pg.FEATURE_NAMES, "flaw", *plain.measures]
     np.testing.assert_array_equal(table["y_30"], plain.landmarks[:, 30, 1])
     pd.testing.assert_frame_equal(table, plain.to_pandas())
     pd.testing.assert_frame_equal(table, pg.Track.load(tmp_path / "a.parquet").to_pandas())
@@ -96,7 +96,7 @@ def test_released_tracks_open_whole():
     """The files in `released` hold synthetic data, and must never be written again."""
     path = RELEASED / "track-1.parquet"
     track = pg.Track.load(path)
-    pd.testing.assert_frame_equal(track.to_pandas(), pd.read_parquet(path))
+    pd.testing.assert_frame_equal(track.to_pandas(), pd.read_parquet(path).assign(flaw=""))
     assert track.found.tolist() == [True, True, False] and track.metadata["landmarker"] == "mesh"
 
 
@@ -104,6 +104,7 @@ def test_released_tracks_with_measures_open_whole():
     track = pg.Track.load(path := RELEASED / "track-2.parquet")
     pd.testing.assert_frame_equal(track.to_pandas(), pd.read_parquet(path))
     assert {"smile", "eye_closure_left", "gaze_yaw"} < set(track.measures)
+    assert track.flaw.tolist() == ["", "covered", ""]
     assert np.isfinite(track["smile"]).tolist() == track.found.tolist() == [True, True, False]
 
 

@@ -25,7 +25,7 @@ def measured():
 def test_measures_follow_the_other_columns_and_come_back_whole(measured, tmp_path):
     measured.save(path := tmp_path / "a.parquet")
     table, loaded = pd.read_parquet(path), pg.Track.load(path)
-    assert list(table) == [*pd.read_parquet(RELEASED / "track-1.parquet"), *NAMES]
+    assert list(table) == [*pd.read_parquet(RELEASED / "track-1.parquet"), "flaw", *NAMES]
     assert loaded.metadata["measures"] == NAMES and loaded.metadata["format"] == 2
     pd.testing.assert_frame_equal(table, measured.to_pandas())
     pd.testing.assert_frame_equal(table, loaded.to_pandas())

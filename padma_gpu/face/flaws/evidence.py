@@ -1,6 +1,7 @@
 """The few numbers of each frame that its flaws are judged by."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from padma_gpu.face.details import Details
 from padma_gpu.face.flaws.change import changes
 from padma_gpu.face.flaws.readout import load_flaw_readout
+from padma_gpu.face.flaws.turn import rotations
 from padma_gpu.face.regions import Face
-from padma_gpu.features.alignment import RIGID, TEMPLATE, pose
+from padma_gpu.features.alignment import pose
 
 _FEATURES = slice(17, 68)  # the brows, nose, eyes and lips
 _MIDDLE = slice(8, 16)  # the cells of a thumbnail that hold only the face
-_AXES = np.linalg.pinv(TEMPLATE[RIGID] - TEMPLATE[RIGID].mean(0))[:2]
 
 
 class Evidence(NamedTuple):
@@ -50,15 +51,15 @@ def evidence_of(
         return rows
     found = {n: face for n, face in enumerate([before, *faces], -1) if face}
     frames = np.array(list(found))
-    details = Details.from_rows(np.array([face.details for face in found.values()]))
+    gather = partial(Details.gather, [face.details for face in found.values()])
     landmarks = np.array([face.landmarks for face in found.values()]).reshape(-1, 68, 3)
-    red, green, blue = np.moveaxis(details.thumbnail, -1, 0)
+    red, green, blue = np.moveaxis(gather("thumbnail"), -1, 0)
     greys = (red + green + blue) / 3
-    change = changes(greys, np.ascontiguousarray(details.crops))
-    evidence = _of_shapes(landmarks, _rough_pose(landmarks), size)._replace(
+    change = changes(greys, gather("crops"))
+    evidence = _of_shapes(landmarks, pose(rotations(landmarks)), size)._replace(
         change=np.where(np.diff(frames, prepend=np.nan) == 1, change, np.nan),
         light=greys[:, _MIDDLE, _MIDDLE].reshape(len(greys), -1).mean(1),
-        **load_flaw_readout()(details.lip_grid, details.activations)._asdict(),
+        **load_flaw_readout()(gather("lip_grid"), gather("activations"))._asdict(),
     )
     rows[frames[frames >= 0]] = np.column_stack(evidence)[frames >= 0]
     return rows
@@ -74,13 +75,6 @@ def evidence_of_landmarks(
     steps = np.abs(np.diff(landmarks, axis=0, prepend=np.nan)).max((1, 2))
     evidence = _of_shapes(landmarks, head, size)._replace(change=np.sign(steps))
     return np.column_stack(evidence).astype(np.float32)
-
-
-def _rough_pose(landmarks: np.ndarray) -> np.ndarray:
-    """Near the track's, from a linear fit of the template: `align` would double the cost."""
-    across, down = np.einsum("ap,fpc->afc", _AXES, landmarks[:, RIGID])
-    axes = np.stack([across, down, np.cross(across, down)], 2)
-    return pose(axes / np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-9))
 
 
 def _of_shapes(landmarks: np.ndarray, head: np.ndarray, size: tuple[int, int] | None) -> Evidence:

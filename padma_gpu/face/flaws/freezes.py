@@ -15,24 +15,20 @@ _FEWEST = 5  # frames
 _STILL = 0.01  # the `change` up to which a frame may be a repeat that was encoded again
 _REPEAT = 0.005  # and under which most of a freeze's frames are
 _LIVELIER = 5  # how many times more than that the frames beside a freeze change
-_BESIDE = 0.5  # seconds of those
 _BLIP = 0.15  # seconds for which a key frame may disturb a freeze
-_LIVE_SHARE = 0.6  # of the frames around a freeze, other freezes aside
-_AROUND = 10  # seconds on each side
+_LIVE_SHARES = {0.5: 0.7, 10: 0.4}  # of the frames within so many seconds of a freeze
 _DRIFT = 0.006  # spans
 
 
 def frozen(evidence: Evidence, times: np.ndarray) -> np.ndarray:
     """(frames,) whether each is part of a freeze."""
     change = evidence.change
-    held = [run for run in _still_runs(change, times) if _is_held(evidence, times, run)]
     # Doubled and tripled frames are alive: the picture moves on within a tenth of a second.
     liveliness = neighbours(change, times, 0.07).max(1)
-    for run in held:
-        liveliness[run] = np.nan
     result = np.zeros(len(times), bool)
-    for run in held:
-        result[run] = _is_amid_life(liveliness, times, run, float(np.median(change[run])))
+    for run in _still_runs(change, times):
+        if _is_held(evidence, times, run):
+            result[run] = _is_amid_life(liveliness, times, run, float(np.median(change[run])))
     return result
 
 
@@ -68,10 +64,11 @@ def _is_held(evidence: Evidence, times: np.ndarray, run: slice) -> bool:
 
 def _is_amid_life(liveliness: np.ndarray, times: np.ndarray, run: slice, floor: float) -> bool:
     def live_share(seconds: float) -> float:
-        window = times[run.start] - seconds, times[run.stop - 1] + seconds
-        near = liveliness[slice(*times.searchsorted(window))]
+        first, last = times.searchsorted(
+            [times[run.start] - seconds, times[run.stop - 1] + seconds]
+        )
+        near = np.concatenate([liveliness[first : run.start], liveliness[run.stop : last]])
         known = near[~np.isnan(near)]
-        return float((known > max(_STILL, _LIVELIER * floor)).mean()) if len(known) > 2 else np.nan
+        return float((known > max(_STILL, _LIVELIER * floor)).mean()) if len(known) > 2 else 0.0
 
-    around, beside = live_share(_AROUND), live_share(_BESIDE)
-    return around >= _LIVE_SHARE and not beside < _LIVE_SHARE
+    return all(live_share(seconds) >= share for seconds, share in _LIVE_SHARES.items())

@@ -6,7 +6,7 @@ of expressions, it runs on the host one face at a time.
 
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class FlawReadout(NamedTuple):
         return Reading(cover, np.exp(log_blur.clip(-5, 5)))
 
     def save(self, path: Path) -> None:
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for name, layer in self._asdict().items():
             arrays |= {
                 f"{name}_matrix": layer.matrix.astype(np.float16),

@@ -17,10 +17,10 @@ MOST_YAW, MOST_PITCH = 40, 35
 MOST_BLUR = 2.5
 """These are in the units of `Evidence`."""
 
-SURELY_COVERED = 2.0
+SURELY_COVERED = 1.5
 """The `cover` from which a mouth is covered, whatever the person's other frames show."""
-_PERHAPS_COVERED = 0.0  # and from which it is, if it is also `_RISE` above their clear frames
-_RISE = 4.0
+_PERHAPS_COVERED = -1.0  # and from which it is, if it is also `_RISE` above their clear frames
+_RISE = 8.0
 _LINGER = 1.5  # how much lower it may be in the rest of a run of covered frames
 _CLEAR = 0.2  # the quantile of a person's frames that stands for the clear ones
 _STEADY = 0.07  # seconds on each side of a frame that have a say in it
