@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PAPER = {"dependent": (72.0, 30.5, 53.5), "independent": (32.4, 16.4, 11.6)}  # Table 5, MSARV
+_TRAINED_ON = {"acted clips": "acted", "portraits": "portraits"}
 
 
 def table(header, rows):
@@ -372,6 +373,78 @@ def commands(r):
 
 def calls(r):
     return _sweep(r["calls"])
+
+
+def _share(value):
+    return "–" if value is None else f"{value:.1%}".replace(".0%", "%")
+
+
+def flaw_limits(r):
+    rows = [
+        [title, *(f"{c['amount']}: **{c['error']:.2f}**, {c['left_out']:.0%}" for c in cases)]
+        for title, cases in r["flaw_limits"]["cases"].items()
+    ]
+    header = [f"Amount: **error**, left out ({r['flaw_limits']['pictures']} stills)"]
+    return table(header + [""] * (len(rows[0]) - 1), rows)
+
+
+def flaw_freezes(r):
+    rows = [[k, _share(v["frozen"]), _share(v["live"])] for k, v in r["flaw_freezes"].items()]
+    return table(["Encoding", "Frozen frames flagged", "Live frames flagged"], rows)
+
+
+def flaw_covers(r):
+    found = r["flaw_covers"]
+
+    def row(title, tally):
+        flaws = ", ".join(f"{count} {name}" for name, count in tally["flaws"].items())
+        return [title, f"{tally['faces']:,}", flaws or "none"]
+
+    clean = [row(f"`{name}`, unseen", tally) for name, tally in found["unseen"].items()]
+    clean += [row(f"The {name}, in training", found[key]) for name, key in _TRAINED_ON.items()]
+    hidden, clear = found["bird"]["hidden"], found["bird"]["clear"]
+    covers = [
+        [name.capitalize(), *(f"{_share(c['covered'])} of {c['frames']}" for c in cases.values())]
+        for name, cases in found["synthetic"].items()
+    ]
+    return "\n\n".join(
+        [
+            f"In `bird.mkv`, a real hand hides the mouth for {hidden['frames']} frames, and "
+            f"{hidden['covered']} are flagged, as are {clear['covered']} of the other "
+            f"{clear['frames']}. That clip played no part in training or in choosing the limits, "
+            "but others from the same room did.",
+            table(["Recordings with nothing added", "Faces", "Flaws"], clean),
+            "With synthetic covers on the unseen recordings, this share of the frames that have a "
+            "face and over half their lips hidden is called covered:",
+            table(["Cover", "For a while", "Throughout"], covers),
+        ]
+    )
+
+
+def covering_validation(r):
+    sources, groups = (r["covering_validation"][key] for key in ("sources", "portraits"))
+
+    def cell(case):
+        return f"{_share(case['covered'])} of {case['pictures']:,}" if case else "–"
+
+    kinds = [
+        [kind.capitalize(), *(cell(source[kind]) for source in sources.values())]
+        for kind in sources["portraits"]
+    ]
+    people = [
+        [name.capitalize(), cell(cases["as recorded"]), cell(cases.get("varied"))]
+        for name, cases in groups.items()
+    ]
+    header = ["False alarms on the portraits, left out", "As recorded", "Varied"]
+    return f"{table(['Pictures', *sources], kinds)}\n\n{table(header, people)}"
+
+
+def flaw_cost(r):
+    cost = r["flaw_cost"]
+    return (
+        f"Flaws take {cost['evidence'] + cost['verdicts']:.0f} µs a frame on one core of an "
+        f"{r['machine']['cpu']}, where the face network takes {cost['mesh']:.0f} µs."
+    )
 
 
 def rebuilt(text):

@@ -168,10 +168,12 @@ def test_spoilt_pictures_are_named_for_what_spoils_them(tmp_path, pictures, plai
     cases = {
         "small": resized(picture, *(2 * round(5 * side / span) for side in (width, height))),
         "blurred": np.asarray(Image.fromarray(picture).filter(ImageFilter.GaussianBlur(span / 12))),
-        "edge": picture[:, : 2 * round((points[26, 0] - span / 6) / 2)],
     }
     for name, spoilt in cases.items():
         assert set(flaws_in(tmp_path, [spoilt] * 4, {"crf": "1"})) == {name}, name
+    shifts = np.linspace(0, width - points[26, 0] + span / 4, 20).astype(int)
+    leaving = [scene((width, height), (picture, x, 0)) for x in [*shifts, *[shifts[-1]] * 3]]
+    assert flaws_in(tmp_path, leaving)[[0, 10, -1]].tolist() == ["", "", "edge"]
     dimmed = flaws_in(tmp_path, [picture] * 3 + [picture // 10] * 3 + [picture // 32] * 3)
     assert dimmed.tolist() == [""] * 6 + ["dark"] * 3
 
