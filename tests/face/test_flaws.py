@@ -167,7 +167,7 @@ def test_spoilt_pictures_are_named_for_what_spoils_them(tmp_path, pictures, plai
     span = float(np.linalg.norm(points[45] - points[36]))
     cases = {
         "small": resized(picture, *(2 * round(5 * side / span) for side in (width, height))),
-        "blurred": np.asarray(Image.fromarray(picture).filter(ImageFilter.GaussianBlur(span / 12))),
+        "blurred": np.asarray(Image.fromarray(picture).filter(ImageFilter.GaussianBlur(span / 17))),
     }
     for name, spoilt in cases.items():
         assert set(flaws_in(tmp_path, [spoilt] * 4, {"crf": "1"})) == {name}, name

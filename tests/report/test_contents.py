@@ -26,7 +26,7 @@ def test_timelines_agree_with_the_tables_and_the_tracks(evaluated, out):
     contents = Contents.load(out)
     rows = {
         row["row"]: row
-        for row in evaluated.segments.fillna("").to_dict("records")
+        for row in evaluated.segments.fillna({"predicted": ""}).to_dict("records")
         if row["predicted"]
     }
     assert {each.row: each.predicted[0] for each in contents.segments} == {
@@ -39,7 +39,7 @@ def test_timelines_agree_with_the_tables_and_the_tracks(evaluated, out):
         shown = each.steps["affect"]
         assert np.flatnonzero(shown == NO_FACE).tolist() == list(range(9))
         assert contents.affects[shown[45]] == each.reported[0]
-    assert contents.subjects["=SUM(1)"] == {"frames": 810, "faces": 729, "turned": 0}
+    assert contents.subjects["=SUM(1)"] == {"frames": 810, "faces": 729, "turned": 0, "flaws": {}}
 
 
 def test_gestures_are_upright_and_peak_where_the_jaw_drops(out):

@@ -22,6 +22,7 @@ SURELY_COVERED = 1.5
 _PERHAPS_COVERED = -1.0  # and from which it is, if it is also `_RISE` above their clear frames
 _RISE = 8.0
 _LINGER = 1.5  # how much lower it may be in the rest of a run of covered frames
+_DIM, _GLOOM = 0.1, 4.0  # the light under which lips fade, and the `cover` that black would add
 _CLEAR = 0.2  # the quantile of a person's frames that stands for the clear ones
 _STEADY = 0.07  # seconds on each side of a frame that have a say in it
 
@@ -35,6 +36,7 @@ def flaws_of(rows: np.ndarray, times: np.ndarray) -> np.ndarray:
     def steady(values: np.ndarray) -> np.ndarray:
         return steadied(values, times, _STEADY)
 
+    dimness = (1 - evidence.light / _DIM).clip(0)
     cases = {
         "dark": steady(evidence.light) < LEAST_LIGHT,
         "small": steady(evidence.span) < LEAST_SPAN,
@@ -43,7 +45,7 @@ def flaws_of(rows: np.ndarray, times: np.ndarray) -> np.ndarray:
         | (steady(abs(evidence.pitch)) > MOST_PITCH),
         "frozen": frozen(evidence, times),
         "blurred": steady(evidence.blur) > MOST_BLUR,
-        "covered": _covered(steady(evidence.cover)),
+        "covered": _covered(steady(evidence.cover - _GLOOM * dimness)),
     }
     return np.select([cases[name] for name in FLAWS], FLAWS, "")
 
