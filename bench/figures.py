@@ -396,26 +396,23 @@ def flaw_freezes(r):
 def flaw_covers(r):
     found = r["flaw_covers"]
 
-    def row(title, tally):
+    def cell(tally):
         flaws = ", ".join(f"{count} {name}" for name, count in tally["flaws"].items())
-        return [title, f"{tally['faces']:,}", flaws or "none"]
+        return f"{flaws or 'none'} of {tally['faces']:,}" if tally["faces"] else "–"
 
-    clean = [row(f"`{name}`, unseen", tally) for name, tally in found["unseen"].items()]
-    clean += [row(f"The {name}, in training", found[key]) for name, key in _TRAINED_ON.items()]
-    hidden, clear = found["bird"]["hidden"], found["bird"]["clear"]
+    real = [[f"`{k}`", cell(v["hand"]), cell(v["clear"])] for k, v in found["unseen"].items()]
+    real += [[f"The {name}, in training", "–", cell(found[k])] for name, k in _TRAINED_ON.items()]
+    lost = sum(case["lost"] for cases in found["synthetic"].values() for case in cases.values())
     covers = [
         [name.capitalize(), *(f"{_share(c['covered'])} of {c['frames']}" for c in cases.values())]
         for name, cases in found["synthetic"].items()
     ]
     return "\n\n".join(
         [
-            f"In `bird.mkv`, a real hand hides the mouth for {hidden['frames']} frames, and "
-            f"{hidden['covered']} are flagged, as are {clear['covered']} of the other "
-            f"{clear['frames']}. That clip played no part in training or in choosing the limits, "
-            "but others from the same room did.",
-            table(["Recordings with nothing added", "Faces", "Flaws"], clean),
-            "With synthetic covers on the unseen recordings, this share of the frames that have a "
-            "face and over half their lips hidden is called covered:",
+            table(["Recording", "Flaws with a real hand on the lips", "In other frames"], real),
+            "Synthetic covers were drawn on the four recordings after `bird.mkv`. The face was "
+            f"lost in {lost} frames. Of the others with over half their lips hidden, this share is "
+            "called covered:",
             table(["Cover", "For a while", "Throughout"], covers),
         ]
     )

@@ -37,7 +37,8 @@ UNSEEN = [
     )
 ]
 """Recordings that played no part in training the read-out, or in choosing any limit."""
-BIRD, BIRD_COVERED = DATA / "gestures/bird.mkv", range(16, 43)
+HANDS = {"bird.mkv": range(16, 43), "expressive.mp4": range(58, 228)}
+"""The frames in which a real hand lies on the lips. The second range is model-labelled."""
 SPOILT = {
     "Eye span, pixels": (degrading.smaller, (24, 16, 13, 11, 9)),
     "Share of the light": (degrading.darker, (0.3, 0.15, 0.1, 0.07, 0.05)),
@@ -87,14 +88,14 @@ def flaw_limits():
     return {"pictures": len(stills), "cases": figures}
 
 
-def _tally(tracks):
-    flaw = np.concatenate([track.flaw[track.found] for track in tracks])
+def _tally(tracks, chosen=True):
+    flaw = np.concatenate([track.flaw[track.found & chosen] for track in tracks])
     return {"faces": len(flaw), "flaws": count_flaws(flaw)}
 
 
 def _with_occluder(faces, name, seed, cuts, start):
     """A synthetic thing is held at the mouth from frame `start`. Returns each frame's flaw, and
-    the share of its lips that is hidden, for the frames in which a face is still found."""
+    the share of its lips that is hidden. A frame in which the face is lost is "no face"."""
     from canvas import Canvas
     from scenes import occlude
 
@@ -107,7 +108,7 @@ def _with_occluder(faces, name, seed, cuts, start):
         pictures.append((255 * canvas.pixels.clip(0, 1)).round().astype(np.uint8))
     options = {"crf": "23", "preset": "veryfast", "threads": "1"}
     track = _track(encode(WORK / "flaws.mp4", pictures, options=options))
-    return track.flaw[track.found], hidden[track.found]
+    return np.where(track.found, track.flaw, "no face"), hidden
 
 
 def _synthetic_covers():
@@ -118,33 +119,33 @@ def _synthetic_covers():
     mesh, cuts, found = CompiledNetwork("mesh"), real_hands(DATA), collections.defaultdict(list)
     for number, path in enumerate(UNSEEN):
         faces = list(upright_faces(path, 2, mesh, STORED, SURROUND))
+        faces = faces[HANDS[path.name].stop // 2 + 4 :] if path.name in HANDS else faces
         for name in list(OCCLUDERS)[1:]:
             for seed in range(6):
                 first = seed * max(0, len(faces) - 12) // 6
                 for case, start in (("for a while", 6), ("throughout", 0)):
                     chosen = faces[first : first + 6 + start]
                     flaw, hidden = _with_occluder(chosen, name, 10 * number + seed, cuts, start)
-                    found[name, case].extend(flaw[hidden > 0.5] == "covered")
+                    found[name, case].extend(flaw[hidden > 0.5])
     figures = collections.defaultdict(dict)
-    for (name, case), flags in found.items():
-        figures[name][case] = {"frames": len(flags), "covered": _share(flags)}
+    for (name, case), flaws in found.items():
+        faces = np.array([flaw for flaw in flaws if flaw != "no face"])
+        covered, lost = _share(faces == "covered"), len(flaws) - len(faces)
+        figures[name][case] = {"frames": len(faces), "covered": covered, "lost": lost}
     return figures
 
 
+def _real_hands(path):
+    track = _track(path)
+    hidden = np.isin(track.frame, HANDS.get(path.name, []))
+    return {"hand": _tally([track], hidden), "clear": _tally([track], ~hidden)}
+
+
 def flaw_covers():
-    bird = _track(BIRD)
-    hidden = np.isin(bird.frame, BIRD_COVERED)
     return {
-        "unseen": {path.name: _tally([_track(path)]) for path in UNSEEN},
+        "unseen": {path.name: _real_hands(path) for path in [DATA / "gestures/bird.mkv", *UNSEEN]},
         "acted": _tally(map(_track, ACTED)),
         "portraits": _tally(map(_track, sorted(DATA.glob("portraits/*/*.jpg")))),
-        "bird": {
-            name: {
-                "frames": int(chosen.sum()),
-                "covered": int((bird.flaw[chosen] == "covered").sum()),
-            }
-            for name, chosen in (("hidden", hidden), ("clear", ~hidden))
-        },
         "synthetic": _synthetic_covers(),
     }
 

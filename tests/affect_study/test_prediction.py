@@ -22,7 +22,15 @@ def test_frames_episodes_and_summaries_agree(table, tmp_path, padma):
     padma("predict", tmp_path / "models/01.padma", tmp_path / "new.parquet", "-o", tmp_path / "out")
     frames = pd.read_csv(tmp_path / "out/new.parquet.frames.csv")
     scores = ["score_calm", "score_glad", "score_sad"]
-    assert list(frames) == ["frame", "time", "predicted", "indicative", *scores, "intensity", "flaw"]
+    assert list(frames) == [
+        "frame",
+        "time",
+        "predicted",
+        "indicative",
+        *scores,
+        "intensity",
+        "flaw",
+    ]
     (own,) = pg.Padma.load(tmp_path / "models/01.padma").predict_frames(tmp_path / "new.parquet")
     np.testing.assert_allclose(frames[scores], own[scores], rtol=1e-6)
     assert frames["predicted"].fillna("").tolist() == own["predicted"].fillna("").tolist()

@@ -195,15 +195,20 @@ def test_stills_and_doubled_frames_are_not_frozen(tmp_path, pictures):
     assert set(flaws_in(tmp_path, [pictures[n - n % 3] for n in range(40)], COMPRESSED)) == {""}
 
 
-def test_a_real_hand_is_found(data):
-    covered = pg.extract(data / "gestures/bird.mkv", appearance=False).flaw == "covered"
-    assert covered[16:43].mean() >= 0.9 and not covered[:12].any() and not covered[47:].any()
+@pytest.mark.parametrize(
+    ("name", "start", "stop"), [("gestures/bird.mkv", 16, 43), ("clips/expressive.mp4", 58, 228)]
+)
+def test_real_hands_are_found(data, name, start, stop):
+    """Neither recording was trained on. The second one's frames are model-labelled."""
+    flaw = pg.extract(data / name, appearance=False).flaw
+    assert (flaw[start:stop] == "covered").mean() >= 0.9
+    assert (np.delete(flaw, range(start - 4, stop + 4)) != "").mean() < 0.03
 
 
 def test_clean_recordings_are_left_alone(data, acted_tracks):
     acted = np.concatenate([pg.Track.load(p).flaw for p in acted_tracks.glob("**/*.parquet")])
     assert len(acted) == 14085 and (acted != "").mean() < 0.01
-    for name in ("clips/expressive.mp4", "clips/single_face.mp4"):
+    for name in ("peer-outputs/openface-714.mp4", "clips/single_face.mp4"):
         assert (pg.extract(data / name, appearance=False).flaw != "").mean() < 0.03
 
 

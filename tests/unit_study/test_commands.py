@@ -60,7 +60,9 @@ def test_detectors_carry_to_new_people_and_to_video(padma, portraits, data, tmp_
     frames = read_table(tmp_path / "expressive.mp4.units.csv")
     sad, smiling = (float(frames[n]["score_AU12"]) for n in (10, -40))
     assert len(frames) == 472 and smiling > max(sad, 0)
-    assert all((float(row["score_AU12"]) > 0) == (row["AU12"] == "1") for row in frames)
+    seen = [row for row in frames if not row["flaw"]]  # a hand covers the mouth for a while
+    assert len(seen) > 250
+    assert all((float(row["score_AU12"]) > 0) == (row["AU12"] == "1") for row in seen)
     assert {row["AU12"] for row in read_table(tmp_path / "no_face.mp4.units.csv")} == {""}
     assert "padma au predict" in padma("predict", model, *clips, "-o", tmp_path, status=2)
 
