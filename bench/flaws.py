@@ -36,7 +36,7 @@ UNSEEN = [
         "peer-outputs/openface-714.mp4",
     )
 ]
-"""Recordings that played no part in training the read-out, or in choosing any limit."""
+"""Recordings that played no part in training the read-out, or in choosing its limits."""
 HANDS = {"bird.mkv": range(16, 43), "expressive.mp4": range(58, 228)}
 """The frames in which a real hand lies on the lips. The second range is model-labelled."""
 SPOILT = {

@@ -94,6 +94,14 @@ def test_only_a_living_picture_that_stops_is_frozen():
         assert set(verdicts(evidence)) == {""}
 
 
+def test_a_freeze_is_found_in_someone_who_hardly_moves():
+    quiet = living(300, rng := np.random.default_rng(0))
+    hold(quiet, slice(100, 150), rng)
+    quiet.change[:] /= 5
+    quiet.change[:100] = quiet.change[150:] = 0.007
+    assert np.flatnonzero(verdicts(quiet) == "frozen").tolist() == list(range(100, 150))
+
+
 def test_a_mouth_is_judged_against_the_same_persons_other_frames():
     rng = np.random.default_rng(0)
     bearded, plain, covered = (living(300, rng) for _ in range(3))
