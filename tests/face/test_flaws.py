@@ -4,6 +4,8 @@ from PIL import Image, ImageFilter
 from scipy.spatial.transform import Rotation
 
 import padma_gpu as pg
+from padma_gpu.extraction import extractor
+from padma_gpu.face.batched_engine import BatchedEngine
 from padma_gpu.face.cpu.engine import CompiledNetwork
 from padma_gpu.face.flaws.evidence import Evidence, evidence_of, evidence_of_landmarks
 from padma_gpu.face.flaws.turn import rotations
@@ -167,6 +169,17 @@ def test_a_mask_is_found_for_a_while_throughout_and_in_a_photograph(tmp_path, pi
     assert set(flaws_in(tmp_path, covered[:8])) == {"covered"}
     Image.fromarray(covered[0]).save(tmp_path / "a.png")
     assert pg.extract(tmp_path / "a.png").flaw.tolist() == ["covered"]
+
+
+def test_engines_workers_and_batch_sizes_agree(tmp_path, pictures, plain, monkeypatch):
+    covered = [masked(pictures[n], plain.landmarks[n]) for n in range(26, 40)]
+    frames = pictures[:26] + covered
+    expected = flaws_in(tmp_path, frames, workers=1, batch_size=1)
+    assert set(expected) == {"", "covered"}
+    np.testing.assert_array_equal(flaws_in(tmp_path, frames, workers=2, batch_size=256), expected)
+    engine = BatchedEngine("cpu", "mesh", 1 << 28, dict.fromkeys(("mesh", "near", "far"), 1))
+    monkeypatch.setattr(extractor, "open_engine", lambda *_: engine)
+    np.testing.assert_array_equal(flaws_in(tmp_path, frames), expected)
 
 
 def test_spoilt_pictures_are_named_for_what_spoils_them(tmp_path, pictures, plain):

@@ -30,7 +30,11 @@ def texts(path):
         ("confusion", {"method": "vmil"}, ["$x^$", "喜び"]),
         ("people", {}, SUBJECTS),
         ("tracking", {}, [*SUBJECTS, "90.0%"]),
-        ("timelines", {"subject": SUBJECTS[0]}, ["✓ $x^$", "0-0.parquet from 1.0 s", "no face"]),
+        (
+            "timelines",
+            {"subject": SUBJECTS[0]},
+            ["✓ $x^$", "0-0.parquet from 1.0 s", "no face, or flawed"],
+        ),
         ("gestures", {"affect": "$x^$"}, ["$x^$", *SUBJECTS[1:]]),
         ("learning_curve", {"over": "subjects"}, ["Training subjects", "fused", "chance"]),
         ("clusters", {}, ["merged from K = 12", "fixed, K = 8"]),

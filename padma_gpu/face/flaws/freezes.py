@@ -17,7 +17,7 @@ _FEWEST = 5  # frames
 _LIVELIER = 5  # how many times more a living frame changes than a freeze's usual one
 _LIVE_SHARES = {0.5: 0.7, 10: 0.4}  # of the frames within so many seconds of a freeze
 _BLIP = 0.15  # seconds for which a key frame may disturb a freeze
-_DRIFT = 0.004  # spans
+_DRIFT, _CREEP = 0.006, 0.0006  # spans in a whole freeze, and in its usual fifth of a second
 
 
 def frozen(evidence: Evidence, times: np.ndarray) -> np.ndarray:
@@ -53,12 +53,15 @@ def _still_runs(change: np.ndarray, times: np.ndarray, still: float) -> list[sli
 
 
 def _stays_put(evidence: Evidence, times: np.ndarray, run: slice) -> bool:
-    """The mesh takes some frames to settle on a picture, so the ends of the range do not count."""
-    ranges = [
-        np.ptp(np.quantile(steadied(place[run], times[run], 0.2), (0.15, 0.85)))
-        for place in (evidence.x, evidence.y)
-    ]
-    return bool(np.hypot(*ranges) < _DRIFT * np.median(evidence.span[run]))
+    """The mesh takes some frames to settle on a picture, and a key frame nudges it. So neither the
+    ends of the face's range count, nor its few large steps."""
+    places = np.array([steadied(each[run], times[run], 0.2) for each in (evidence.x, evidence.y)])
+    places = places / np.median(evidence.span[run])
+    drift = np.hypot(*np.ptp(np.quantile(places, (0.15, 0.85), axis=1), axis=0))
+    # An even number of frames, because the crop may swing between two places for ever.
+    lag = min(2 * int((times[run] < times[run.start] + 0.09).sum()), places.shape[1] - 1)
+    creep = np.median(np.hypot(*(places[:, lag:] - places[:, :-lag])))
+    return bool(drift < _DRIFT and creep < _CREEP)
 
 
 def _is_amid_life(liveliness: np.ndarray, times: np.ndarray, run: slice, alive: float) -> bool:
