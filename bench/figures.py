@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PAPER = {"dependent": (72.0, 30.5, 53.5), "independent": (32.4, 16.4, 11.6)}  # Table 5, MSARV
+_TRAINED_ON = {"acted clips": "acted", "portraits": "portraits"}
 
 
 def table(header, rows):
@@ -427,6 +428,75 @@ def commands(r):
 
 def calls(r):
     return _sweep(r["calls"])
+
+
+def _share(value):
+    return "–" if value is None else f"{value:.1%}".replace(".0%", "%")
+
+
+def flaw_limits(r):
+    rows = [
+        [title, *(f"{c['amount']}: **{c['error']:.2f}**, {c['left_out']:.0%}" for c in cases)]
+        for title, cases in r["flaw_limits"]["cases"].items()
+    ]
+    header = [f"Amount: **error**, left out ({r['flaw_limits']['pictures']} stills)"]
+    return table(header + [""] * (len(rows[0]) - 1), rows)
+
+
+def flaw_freezes(r):
+    rows = [[k, _share(v["frozen"]), _share(v["live"])] for k, v in r["flaw_freezes"].items()]
+    return table(["Encoding", "Frozen frames flagged", "Live frames flagged"], rows)
+
+
+def flaw_covers(r):
+    found = r["flaw_covers"]
+
+    def cell(tally):
+        flaws = ", ".join(f"{count} {name}" for name, count in tally["flaws"].items())
+        return f"{flaws or 'none'} of {tally['faces']:,}" if tally["faces"] else "–"
+
+    real = [[f"`{k}`", cell(v["hand"]), cell(v["clear"])] for k, v in found["unseen"].items()]
+    real += [[f"The {name}, in training", "–", cell(found[k])] for name, k in _TRAINED_ON.items()]
+    lost = sum(case["lost"] for cases in found["synthetic"].values() for case in cases.values())
+    covers = [
+        [name.capitalize(), *(f"{_share(c['covered'])} of {c['frames']}" for c in cases.values())]
+        for name, cases in found["synthetic"].items()
+    ]
+    return "\n\n".join(
+        [
+            table(["Recording", "Flaws with a real hand on the lips", "In other frames"], real),
+            "Synthetic covers were drawn on the four recordings after `bird.mkv`. The face was "
+            f"lost in {lost} frames. Of the others with over half their lips hidden, this share is "
+            "called covered:",
+            table(["Cover", "For a while", "Throughout"], covers),
+        ]
+    )
+
+
+def covering_validation(r):
+    sources, groups = (r["covering_validation"][key] for key in ("sources", "portraits"))
+
+    def cell(case):
+        return f"{_share(case['covered'])} of {case['pictures']:,}" if case else "–"
+
+    kinds = [
+        [kind.capitalize(), *(cell(source[kind]) for source in sources.values())]
+        for kind in sources["portraits"]
+    ]
+    people = [
+        [name.capitalize(), cell(cases["as recorded"]), cell(cases.get("varied"))]
+        for name, cases in groups.items()
+    ]
+    header = ["False alarms on the portraits, left out", "As recorded", "Varied"]
+    return f"{table(['Pictures', *sources], kinds)}\n\n{table(header, people)}"
+
+
+def flaw_cost(r):
+    cost = r["flaw_cost"]
+    return (
+        f"Flaws take {cost['evidence'] + cost['verdicts']:.0f} µs a frame on one core of an "
+        f"{r['machine']['cpu']}, where the face network takes {cost['mesh']:.0f} µs."
+    )
 
 
 def rebuilt(text):

@@ -10,6 +10,8 @@ import numpy as np
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.extraction.choices import Seen
 from padma_gpu.extraction.spool import Columns, Spool
+from padma_gpu.face.flaws.evidence import Evidence
+from padma_gpu.face.flaws.verdicts import flaws_of
 from padma_gpu.face.following import STRETCH
 from padma_gpu.face.people import Person
 from padma_gpu.face.tracking import Measured, Tracker
@@ -58,9 +60,16 @@ class VideoReading:
         shapes = {"confidence": (), "landmarks": (68, 3), "measures": (len(MEASURE_NAMES),)}
         blank = {name: np.full(shape, np.nan, np.float32) for name, shape in shapes.items()}
         blank |= {kind: np.zeros(WIDTHS[kind], np.uint8) for kind in self._kinds}
+        flaws = self._flaws(person)
         for n, block in enumerate(self._spool.blocks(person, blank, len(times), size)):
             frames = n * size + np.arange(len(block["confidence"]))
-            yield self._track(frames, block, quarters)
+            yield self._track(frames, block | {"flaw": flaws[frames]}, quarters)
+
+    def _flaws(self, person: Person | None) -> np.ndarray:
+        """Each frame is judged against all the person's others."""
+        blank, times = np.full(len(Evidence._fields), np.nan, np.float32), self.seen.times
+        (whole,) = self._spool.blocks(person, {"evidence": blank}, len(times), len(times) or 1)
+        return flaws_of(whole["evidence"], times)
 
     def _store(self, measured: Measured) -> None:
         described = measured.described.result() if measured.described else {}
@@ -79,4 +88,4 @@ class VideoReading:
         features, pose = map(to_numpy, measure(self._tracker.engine.to_device(upright)))
         described: Any = {kind: block[kind] for kind in self._kinds}
         first = frames, self.seen.times[frames], block["confidence"], landmarks, pose, features
-        return Track(*first, {}, **described, measures=measures)
+        return Track(*first, {}, **described, measures=measures, flaw=block["flaw"])

@@ -1,13 +1,22 @@
 """What the mesh computes beyond the 68 landmarks."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from padma_gpu.face.vertices import IRIS_POINTS
 
-_SHAPES = ((2, 3), (468, 3), (2, IRIS_POINTS, 2), (6 * 128,), (24, 24, 3), (6, 6, 32), (3, 3, 64))
+_SHAPES = (
+    (2, 3),
+    (468, 3),
+    (2, IRIS_POINTS, 2),
+    (6 * 128,),
+    (24, 24, 3),
+    (6, 6, 32),
+    (3, 3, 64),
+    (4, 4, 128),
+)
 _ENDS = np.cumsum([math.prod(shape) for shape in _SHAPES])
 
 
@@ -27,11 +36,20 @@ class Details(NamedTuple):
     fine_grid: np.ndarray
     coarse_grid: np.ndarray
     """(faces, 6, 6, 32) and (faces, 3, 3, 64): two early maps of the trunk, averaged likewise."""
+    lip_grid: np.ndarray
+    """(faces, 4, 4, 128): a map from the middle of the head that looks at the lips."""
 
     @classmethod
     def from_rows(cls, rows: np.ndarray) -> "Details":
         parts = zip(np.split(rows, _ENDS[:-1], axis=1), _SHAPES, strict=True)
         return cls(*(part.reshape(len(rows), *shape) for part, shape in parts))
+
+    @classmethod
+    def gather(cls, rows: list[Any], field: str) -> np.ndarray:
+        """One field of some faces' rows, without copying the others."""
+        n = cls._fields.index(field)
+        part = slice(int(_ENDS[n]) - math.prod(_SHAPES[n]), int(_ENDS[n]))
+        return np.concatenate([row[part] for row in rows]).reshape(len(rows), *_SHAPES[n])
 
     def irises_in_picture(self) -> np.ndarray:
         """(faces, 2, 5, 2) in the picture's pixels."""

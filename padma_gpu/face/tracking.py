@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from padma_gpu.face.flaws.evidence import evidence_of
 from padma_gpu.face.following import STRETCH, Follower, Piece
 from padma_gpu.face.measuring import measures_of
 from padma_gpu.face.regions import Face, fan_region
@@ -53,7 +54,7 @@ class Measured(NamedTuple):
     sighting: Sighting
     columns: dict[str, np.ndarray]
     """`confidence`, `landmarks` (frames, 68, 3), and `measures` in the order of `MEASURE_NAMES`,
-    which are the mesh's even with FAN."""
+    which are the mesh's even with FAN; and the `evidence` that flaws are judged by."""
     described: Future[dict[str, np.ndarray]] | None
     """Its `Texture.measure`, which is worked out while later stretches are tracked."""
 
@@ -135,20 +136,25 @@ class Tracker:
         guess.result()
         followed: Follower = self._follow(stretch).result()
         measures = [measures_of(piece.faces) for piece in followed.pieces]
+        lasts, size = self.watcher.memory.faces, (self.recording.width, self.recording.height)
+        columns = []
+        for piece, values in zip(followed.pieces, measures, strict=True):
+            before = None if piece.continues is None else lasts[piece.continues]
+            columns.append({"measures": values, "evidence": evidence_of(piece.faces, before, size)})
         owners = self.watcher.add(followed, [each[:, : len(EXPRESSIONS)] for each in measures])
-        parts = zip(owners, followed.pieces, measures, strict=True)
+        parts = zip(owners, followed.pieces, columns, strict=True)
         times = np.array([frame.time for frame in stretch.frames[: stretch.length]])
         return Tracked(times, [self._measure(stretch.frames, *part) for part in parts])
 
     def _measure(
-        self, frames: list[Frame], sighting: Sighting, piece: Piece, measures: np.ndarray
+        self, frames: list[Frame], sighting: Sighting, piece: Piece, known: dict[str, np.ndarray]
     ) -> Measured:
         frames, faces = frames[piece.first : piece.stop], piece.faces
         confidence = np.array([face.confidence for face in faces], np.float32)
         if self.landmarker == "fan":
             faces = self._ask_fan(frames, faces)
         landmarks = np.array([face.landmarks for face in faces]).reshape(-1, 68, 3)
-        columns = {"confidence": confidence, "landmarks": landmarks, "measures": measures}
+        columns = {"confidence": confidence, "landmarks": landmarks, **known}
         described = self.engine.describe(frames, landmarks, self.texture) if self.texture else None
         return Measured(sighting, columns, described)
 

@@ -17,7 +17,13 @@ from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.files.frames import durations
-from padma_gpu.files.track import LANDMARK_NAMES, lack_of_landmarks, measure_names, read_columns
+from padma_gpu.files.track import (
+    LANDMARK_NAMES,
+    lack_of_landmarks,
+    measure_names,
+    read_columns,
+    read_flaws,
+)
 from padma_gpu.notices import Noted, Progress
 from padma_gpu.options import Extraction
 from padma_gpu.report.drawing import DRAWN_MEASURES, Affects, Painter, Tag
@@ -154,6 +160,7 @@ class _Drawn(NamedTuple):
     points: np.ndarray
     pose: np.ndarray
     measures: dict[str, np.ndarray]
+    flaw: np.ndarray
 
 
 def _read(outcome: Outcome) -> _Drawn:
@@ -167,7 +174,8 @@ def _read(outcome: Outcome) -> _Drawn:
     if not len(times):
         raise InputError(f"{outcome.source.path}: the track has no frames")
     points = flat.reshape(-1, 2, 68).transpose(0, 2, 1)
-    return _Drawn(times, points, pose, dict(zip(names, values.T, strict=True)))
+    measures = dict(zip(names, values.T, strict=True))
+    return _Drawn(times, points, pose, measures, read_flaws(outcome.track, outcome.metadata))
 
 
 def _painters(film: Film, tracks: list[_Drawn], look: Look, points: np.ndarray) -> list[Painter]:
@@ -177,7 +185,7 @@ def _painters(film: Film, tracks: list[_Drawn], look: Look, points: np.ndarray) 
         tag = Tag(
             face if face.isdigit() else "", len(tracks) > 1, outcome.metadata.get("turned", 0)
         )
-        painters.append(Painter(look, placed, track.pose, affects, track.measures, tag))
+        painters.append(Painter(look, placed, track.pose, affects, track.measures, track.flaw, tag))
     return painters
 
 

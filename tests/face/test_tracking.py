@@ -36,10 +36,11 @@ def eventful(heads, tmp_path_factory):
 
 def follow(path, engine):
     """The landmarks and the measures."""
-    with closing(engine):
-        parts = list(Tracker(PyAVRecording(path), engine))
-    landmarks = np.concatenate([part.landmarks for part in parts])
-    return landmarks, np.concatenate([part.measures for part in parts])
+    with closing(engine), closing(Spool(None)) as spool:
+        reading = VideoReading(Tracker(PyAVRecording(path), engine), spool, "cpu")
+        list(reading.read())
+        (track,) = reading.blocks(reading.seen.subject or Person(reading.seen.sightings[:1]), {})
+    return track.landmarks, track.measures
 
 
 def test_the_person_is_kept_while_away_and_never_swapped(eventful):
