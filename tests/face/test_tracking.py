@@ -1,13 +1,12 @@
-from contextlib import closing
 
 import numpy as np
 import pytest
 
 import padma_gpu as pg
+from padma_gpu.extraction import extractor
 from padma_gpu.face import batched_engine
 from padma_gpu.face.batched_engine import BatchedEngine
 from padma_gpu.face.cpu.engine import CompiledNetwork
-from padma_gpu.face.tracking import Tracker
 from padma_gpu.features.measures import EXPRESSIONS, MEASURE_NAMES
 from padma_gpu.video.pyav import PyAVRecording
 from tests.support.videos import encode, error, resized, scene
@@ -36,11 +35,10 @@ def eventful(heads, tmp_path_factory):
 
 def follow(path, engine):
     """The landmarks and the measures."""
-    with closing(engine), closing(Spool(None)) as spool:
-        reading = VideoReading(Tracker(PyAVRecording(path), engine), spool, "cpu")
-        list(reading.read())
-        (track,) = reading.blocks(reading.seen.subject or Person(reading.seen.sightings[:1]), {})
-    return track.landmarks, track.measures
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(extractor, "open_engine", lambda *_: engine)
+        track = pg.extract(path, device="cpu", appearance=False)
+    return track.landmarks, np.column_stack([track[name] for name in MEASURE_NAMES])
 
 
 def test_the_person_is_kept_while_away_and_never_swapped(eventful):
