@@ -66,7 +66,7 @@ def locate(folder: Path, fingerprint: Fingerprint, options: Extraction) -> Locat
 
 
 def _complete(track: Path, metadata: dict[str, Any], source: Source, options: Extraction) -> bool:
-    if "people" not in metadata:  # an earlier release made it by position alone, with no measures
+    if "people" not in metadata:  # an earlier release made it by position, and knew no flaws
         return False
     if source.is_table:
         return True

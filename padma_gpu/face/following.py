@@ -28,6 +28,7 @@ _JUMP = 0.1  # the distance within which a detection is the same face, when anot
 _DRAGGED, _RECENT = 0.25, 6  # a move in so many frames may be a passer-by's, taking the crop along
 _CENSUS = 256  # frames between looks for small faces while the subject is in view
 _SEARCH = 16  # and while they are not
+_GALLERY = 4  # small faces, among which a closer look is likely to find more
 
 
 @dataclass(frozen=True)
@@ -198,10 +199,13 @@ class Follower:
             seen = yield from survey(frame, "far", whole, seen)
         if at_an_end and not seen:
             seen = yield from survey(frame, "near", whole._replace(angle=math.pi), seen)
-        earlier = [face.region for face in self.memory.faces]
-        tiled = not seen if at_an_end else lost and any(map(self.picture.is_small, earlier))
-        if self.everyone and (at_an_end or lost or frame == 0):
-            tiled |= number % _CENSUS == 0 or any(map(self.picture.is_small, seen + earlier))
-        for tile in self.picture.tiles() if tiled else ():
-            seen = yield from survey(frame, "far", tile, seen)
+        small = any(map(self.picture.is_small, seen + [face.region for face in self.memory.faces]))
+        census = number % _CENSUS == 0
+        thorough = at_an_end or lost or frame == 0
+        if (at_an_end and not seen) or (thorough and small) or (self.everyone and census):
+            for tile in self.picture.tiles():
+                seen = yield from survey(frame, "far", tile, seen)
+        if (census or lost) and sum(map(self.picture.is_small, seen)) >= _GALLERY:
+            for tile in self.picture.tiles(across=5):
+                seen = yield from survey(frame, "far", tile, seen)
         return seen

@@ -65,6 +65,9 @@ class Person:
             after and new.stop > after.in_view_from
         )
 
+    def met(self, other: "Person") -> bool:
+        return any(map(self.beside, other.sightings))
+
     def unlikeness(self, other: "Person") -> float:
         """Below 1 they look the same. With no signatures, everyone does."""
         if not (len(self.looks) and len(other.looks)):
@@ -171,8 +174,22 @@ def _unrivalled(match: _Match, matches: list[_Match]) -> bool:
 def _merge(people: list[Person]) -> None:
     """Join those who turn out to look the same, now that more has been seen of each."""
     for later in reversed(people[1:]):
-        apart = [p for p in people if p is not later and not any(map(p.beside, later.sightings))]
-        alike = [person for person in apart if person.unlikeness(later) <= LIKELY]
-        if len(alike) == 1 and len(later.looks) and alike[0].unlikeness(later) <= 1:
-            alike[0].add(later.sightings)
+        earlier = _twin_of(later, people) if len(later.looks) else None
+        if earlier and people.index(earlier) < people.index(later) and _twin_of(earlier, people):
+            earlier.add(later.sightings)
             people.remove(later)
+            for person in people:
+                doubts = (earlier if other is later else other for other in person.perhaps)
+                person.perhaps = [other for other in doubts if other is not person]
+
+
+def _twin_of(person: Person, people: list[Person]) -> Person | None:
+    """The one who looks the same, unless somebody else does nearly as much."""
+    apart = [other for other in people if other is not person and not person.met(other)]
+    costs = {other: person.unlikeness(other) for other in apart}
+    twin = min(costs, key=costs.__getitem__, default=None)
+    if twin is None or costs[twin] > 1:
+        return None
+    close = [other for other in apart if costs[other] <= _CLEARLY * costs[twin] + 0.05]
+    others = (other for other in close if other is not twin)
+    return None if any(twin.met(other) or twin.unlikeness(other) > 1 for other in others) else twin

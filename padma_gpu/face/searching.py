@@ -9,7 +9,7 @@ from padma_gpu.face.requests import Request, Script
 from padma_gpu.face.signatures import is_cut
 
 _PRESENT = 0.5  # the confidence from which a crop holds a face
-_TILED_FROM = 960  # pixels; in a smaller picture, a face that needs tiles is too small to measure
+_LEAST_TILE = 240  # pixels; a face that needs a smaller window is too small to measure
 _SMALL = 0.1  # of the picture's width: regions below it are easily missed without tiles
 _SURE = 0.85  # the detector's score above which a face is not tried upside down
 
@@ -94,11 +94,10 @@ class Picture:
     def is_small(self, region: Region) -> bool:
         return region.side < _SMALL * self.whole.side
 
-    def tiles(self) -> list[Region]:
-        """Overlapping windows, a third of the picture across, for faces too small to see in it."""
-        if self.whole.side < _TILED_FROM:
+    def tiles(self, across: int = 3) -> list[Region]:
+        """Overlapping windows, of which so many span the picture, for faces too small for it."""
+        if (side := self.whole.side / across) < _LEAST_TILE:
             return []
-        side = self.whole.side / 3
 
         def centres(length: int) -> list[float]:
             count = max(1, math.ceil((length - side) / (0.8 * side)) + 1)
