@@ -499,6 +499,32 @@ def flaw_cost(r):
     )
 
 
+def identity(r):
+    kinds, rows = ("right", "another", "split_in_doubt", "split"), []
+    for name, own in r["identity"].items():
+        counts = [own.get(kind, 0) for kind in kinds]
+        shares = (
+            f"{count / own['frames']:.1%}" for count in (*counts, own["frames"] - sum(counts))
+        )
+        rows.append([name.replace("_", ", ", 1).replace("_", " "), f"{own['frames']:,}", *shares])
+    header = ["Calls", "Faces", "Right", "In another's track", "Split, with a warning"]
+    posters = r["photographs"]
+    return table([*header, "Split, without", "Not found"], rows) + (
+        f"\n\nBeside a filmed portrait for two seconds, the living person alone was counted in "
+        f"{posters['right']} of {posters['scenes']} scenes."
+    )
+
+
+def crowds(r):
+    one, four, short, long = r["crowds"].values()
+    return (
+        f"On 3,000 frames of 960×720, one person takes {seconds(one)} and four take "
+        f"{seconds(four)}, which is **{four['seconds'] / one['seconds']:.1f} times** as long. A call "
+        f"in which four people come and go peaks at {short['peak_mb']} MB for 6 minutes, and "
+        f"{long['peak_mb']} MB for 60."
+    )
+
+
 def rebuilt(text):
     results = json.loads((ROOT / "bench/results/cpu.json").read_text())
 

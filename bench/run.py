@@ -18,6 +18,7 @@ import flaws  # noqa: E402
 import fusion  # noqa: E402
 import learning  # noqa: E402
 import measures  # noqa: E402
+import people  # noqa: E402
 import sweep  # noqa: E402
 import units  # noqa: E402
 from harness import ROOT, WORK, machine, record  # noqa: E402
@@ -37,6 +38,9 @@ BENCHMARKS = [
     measures.typical,
     describing.describe,
     describing.frame_rates,
+    people.identity,
+    people.photographs,
+    people.crowds,
     flaws.flaw_limits,
     flaws.flaw_covers,
     flaws.flaw_freezes,

@@ -207,5 +207,5 @@ class Follower:
                 seen = yield from survey(frame, "far", tile, seen)
         if (census or lost) and sum(map(self.picture.is_small, seen)) >= _GALLERY:
             for tile in self.picture.tiles(across=5):
-                seen = yield from survey(frame, "far", tile, seen)
+                seen = yield from survey(frame, "near", tile, seen)
         return seen
