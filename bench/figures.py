@@ -519,9 +519,9 @@ def crowds(r):
     one, four, short, long = r["crowds"].values()
     return (
         f"On 3,000 frames of 960×720, one person takes {seconds(one)} and four take "
-        f"{seconds(four)}, which is **{four['seconds'] / one['seconds']:.1f} times** as long. A call "
-        f"in which four people come and go peaks at {short['peak_mb']} MB for 6 minutes, and "
-        f"{long['peak_mb']} MB for 60."
+        f"{seconds(four)}, which is **{four['seconds'] / one['seconds']:.1f} times** as long. A "
+        f"call in which four people come and go peaks at {short['peak_mb']} MB for 6 minutes, "
+        f"and {long['peak_mb']} MB for 60."
     )
 
 

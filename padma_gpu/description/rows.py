@@ -1,14 +1,10 @@
 """Every row that the user gave, valid or not, and why one could not be described."""
 
 import itertools
-import os
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from padma_gpu.errors import InputError
 from padma_gpu.extraction.everyone import with_everyone
-from padma_gpu.files.sheets import is_dataframe
-from padma_gpu.files.study import Row, Study, read_study
+from padma_gpu.files.study import Row, Study
 from padma_gpu.runs.inputs import Inputs, read_inputs
 from padma_gpu.runs.run import Run
 
@@ -27,18 +23,9 @@ class Given(NamedTuple):
 
 
 def read_rows(run: Run, inputs: Inputs) -> Given:
-    alone = isinstance(inputs, str | os.PathLike) or is_dataframe(inputs)
-    several: Any = [inputs] if alone else list(inputs)  # type: ignore[arg-type]
-    study = run.note(read_inputs(several, run.extraction, run.folder.path))
+    study = run.note(read_inputs(inputs, run.extraction, run.folder.path))
     study = with_everyone(run, study, run.extraction_with(appearance=False))
-    invalid: dict[Row, str] = {}
-    for table in several if run.errors else ():
-        if is_dataframe(table) or Path(table) in study.tables:
-            try:
-                invalid |= read_study(table, run.extraction.face, labelled=False).value.invalid
-            except InputError:  # it has no valid row, which has been said
-                continue
-    rows = [*study.rows, *invalid]
+    rows, invalid = [*study.rows, *study.invalid], study.invalid
     if invalid:
         firsts = {_table(row): n for n, row in reversed(list(enumerate(rows)))}
         rows.sort(key=lambda row: (firsts[_table(row)], row.number))

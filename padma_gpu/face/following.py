@@ -199,10 +199,11 @@ class Follower:
             seen = yield from survey(frame, "far", whole, seen)
         if at_an_end and not seen:
             seen = yield from survey(frame, "near", whole._replace(angle=math.pi), seen)
-        small = any(map(self.picture.is_small, seen + [face.region for face in self.memory.faces]))
+        earlier = [*self.memory.faces, *(piece.faces[-1] for piece in self.pieces)]
+        small = any(map(self.picture.is_small, seen + [face.region for face in earlier]))
         census = number % _CENSUS == 0
-        thorough = at_an_end or lost or frame == 0
-        if (at_an_end and not seen) or (thorough and small) or (self.everyone and census):
+        wanting = (at_an_end or lost) and (small or not seen)
+        if wanting or (frame == 0 and small) or (self.everyone and census):
             for tile in self.picture.tiles():
                 seen = yield from survey(frame, "far", tile, seen)
         if (census or lost) and sum(map(self.picture.is_small, seen)) >= _GALLERY:

@@ -22,6 +22,7 @@ def read_inputs(inputs: Inputs, options: Extraction, out: Path) -> Noted[Study]:
     """The rows of the tables among `inputs`, and a row for each other recording."""
     rows: list[Row] = []
     tables: list[Path] = []
+    invalid: dict[Row, str] = {}
     errors: list[str] = []
     warnings: list[str] = []
     whose = parse_face(options.face, Path(options.face))._asdict()
@@ -33,6 +34,7 @@ def read_inputs(inputs: Inputs, options: Extraction, out: Path) -> Noted[Study]:
                 study = read_study(given, options.face, labelled=False)
                 rows += study.value.rows
                 tables += study.value.tables
+                invalid |= study.value.invalid
                 errors += study.errors
                 warnings += study.warnings
             else:
@@ -42,7 +44,7 @@ def read_inputs(inputs: Inputs, options: Extraction, out: Path) -> Noted[Study]:
             errors.append(str(error))
     if not rows:
         raise InputError("\n".join(errors) or "there is no input")
-    return Noted(Study(rows, tables), errors, warnings)
+    return Noted(Study(rows, tables, invalid=invalid), errors, warnings)
 
 
 def _is_study(path: Path) -> bool:
