@@ -14,6 +14,7 @@ import padma_gpu as pg
 from padma_gpu.files.model import load_model
 from tests.collect.conftest import ODD_SUBJECTS, film, recordings, rows
 from tests.support.browser import NARROW, chromium, overflows, visit
+from tests.support.videos import encode, pictures_of
 
 ALLOWED = {"permissions": ["camera"]}
 
@@ -118,10 +119,11 @@ def test_from_the_camera_through_a_reload_and_a_crash_to_models(
             assert [stream.type for stream in video.streams] == ["video"]
     assert pg.extract(filmed[0]).found.all()
 
-    for other in ODD_SUBJECTS[1:]:
+    for n, other in enumerate(ODD_SUBJECTS[1:], 1):  # a copy of a file would be the same person
         client = serve(other)
         for path, row in zip(filmed, rows(out), strict=False):
-            client.answer(row["affect"], path.read_bytes())
+            own = encode(out.parent / "own.webm", pictures_of(path)[n:], "libvpx", options={})
+            client.answer(row["affect"], own.read_bytes())
     padma("run", out / "study.csv", "-o", out / "results", "--method", "amil")
     models = [load_model(path) for path in (out / "results").glob("*.padma")]
     assert sorted(model.about["subject"] for model in models) == sorted(ODD_SUBJECTS)

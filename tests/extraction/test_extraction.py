@@ -8,7 +8,7 @@ import pytest
 
 import padma_gpu as pg
 from padma_gpu.compute.devices import Machine
-from padma_gpu.extraction import extractor, jobs
+from padma_gpu.extraction import jobs
 from padma_gpu.files.sources import Source, distinct
 from tests.support.studies import read_table
 from tests.support.videos import encode
@@ -87,7 +87,7 @@ def test_processes_and_row_groups_change_nothing(tmp_path, synthetic, monkeypatc
     seen = []
     pg.extract_all(videos, tmp_path, workers=2, progress=lambda *state: seen.append(state))
     assert seen[-1] == ("Extracting", 1, 4 * 72)
-    monkeypatch.setattr(extractor, "_ROW_GROUP", 1)
+    monkeypatch.setattr("padma_gpu.extraction.video._ROW_GROUP", 1)
     for video in videos:
         apart, here = (
             pg.Track.load(tmp_path / f"{video.name}.parquet"),

@@ -165,7 +165,8 @@ def test_a_track_of_detectorv2s_68_points_is_refused_or_made_again(data, tmp_pat
     right = pg.Track.load(path)
     wrong = replace(right, landmarks=right.landmarks.copy())
     wrong.landmarks[..., :2] = points_of(pd.read_csv(source))
-    replace(wrong, metadata=right.metadata | {"landmarker": "py-feat"}).save(path)
+    released = {key: value for key, value in right.metadata.items() if key != "people"}
+    replace(wrong, metadata=released | {"landmarker": "py-feat"}).save(path)
     for use in (lambda: pg.extract(path), lambda: pg.extract_all(path, tmp_path / "other")):
         with pytest.raises(InputError, match=r"v2\.csv\.parquet: its points were misread"):
             use()

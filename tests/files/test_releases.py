@@ -18,11 +18,15 @@ def same(ours, theirs):
     pd.testing.assert_frame_equal(ours[list(theirs)], theirs, rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.parametrize("videos", [False, True])
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
-def test_a_releases_model_and_tracks_give_its_labels(model, tmp_path):
+def test_a_releases_model_and_tracks_give_its_labels(model, videos, tmp_path):
     folder = shutil.copytree(model.parents[1], tmp_path / "study")
     tracks = folder / "out/tracks"
-    assert pg.predict(model, folder / "study.csv", tmp_path, tracks=tracks).inputs.reused.all()
+    if not videos:
+        shutil.rmtree(folder / "videos")
+    reused = pg.predict(model, folder / "study.csv", tmp_path, tracks=tracks).inputs.reused
+    assert (reused != videos).all()  # a track that followed a position is made again
     same(tmp_path / "segments.csv", model.with_suffix(".segments.csv"))
     same(tmp_path / "videos/synthetic-01-01.mp4.frames.csv", model.with_suffix(".frames.csv"))
 
@@ -30,6 +34,7 @@ def test_a_releases_model_and_tracks_give_its_labels(model, tmp_path):
 @pytest.mark.parametrize(("release", "method"), [("0.1.0", "amil"), ("0.2.0", "fused")])
 def test_a_releases_tracks_give_its_evaluation(release, method, tmp_path):
     folder = shutil.copytree(RELEASED / release, tmp_path / "study")
+    shutil.rmtree(folder / "videos")
     pg.evaluate(folder / "study.csv", tmp_path, method=method, tracks=folder / "out/tracks")
     same(tmp_path / "segments.csv", folder / "out/segments.csv")
 

@@ -64,7 +64,7 @@ def test_a_workbook_with_time_cells_and_padded_numbers(tmp_path):
 
 
 def test_bad_rows_are_reported_together_and_cost_no_other(tmp_path):
-    rows = ["a,1,x,5,2", "b,,x,,", "c,1,x,soon,", "d,1,x,0,5", "d,1,y,4,9", "e,1,x,,", "./e,2,x,,"]
+    rows = ["a,1,x,5,2", "b,,x,,", "c,1,x,soon,", "d,1,x,0,5", "d,1,y,4,9", "e,1,x,,", "./e,1,x,,"]
     study = read(
         tmp_path, "\n".join(["path,subject,affect,start,end", *rows, "f,1,x,1,5,2,5", "d,1,x,5,6"])
     )

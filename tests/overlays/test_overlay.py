@@ -69,7 +69,7 @@ def test_landmarks_lie_on_the_face_at_true_times(tmp_path, pictures, padma, head
     path = encode(tmp_path / "a.webm", large, "libvpx", times=times, **options)
     padma("overlay", path, "-o", tmp_path / "out")
     assert "1 reused" in padma("overlay", path, "-o", tmp_path / "out/b.mp4", "--max-size", 720)
-    (stored,) = (tmp_path / "out/tracks").iterdir()  # and so no appearance
+    (stored,) = (tmp_path / "out/tracks").glob("[!.]*")  # and so no appearance
     points = pg.Track.load(stored).landmarks[10]
     for name, zoom in (("a.webm.overlay.mp4", 1), ("b.mp4", 0.75)):
         np.testing.assert_allclose(times_of(tmp_path / "out" / name), times - times[0], atol=2e-5)
@@ -165,7 +165,7 @@ def test_without_the_picture_nothing_of_the_recording_is_left(tmp_path, padma):
     with av.open(out) as container:
         assert not container.streams.audio and container.duration == 1_000_000
     assert np.ptp(np.array(pictures_of(out))[:, 34:], axis=(0, 1, 2)).max() < 12
-    assert sorted(each.name for each in out.parent.iterdir()) == ["a.mp4", "tracks"]
+    assert sorted(each.name for each in out.parent.glob("[!.]*")) == ["a.mp4", "tracks"]
 
 
 def test_tracks_are_drawn_in_place_or_centred_and_need_no_torch(tmp_path):
@@ -300,4 +300,5 @@ def test_an_interrupted_video_leaves_no_file(tmp_path):
     path = save_track(tmp_path / "a.parquet", np.zeros((20_000, 20), np.float32))
     with pytest.raises(KeyboardInterrupt):
         pg.overlay(path, tmp_path / "out", progress=interrupt)
-    assert [each.name for each in (tmp_path / "out").iterdir()] == ["inputs.csv"]
+    assert [each.name for each in (tmp_path / "out").glob("[!.]*")] == ["inputs.csv"]
+    assert not list(tmp_path.glob("out/**/*.mp4"))

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import padma_gpu as pg
-from padma_gpu.extraction.extractor import Extractor
+from padma_gpu.extraction.video import VideoReading
 from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.runs.origin import Origin
 from tests.files.test_releases import RELEASED
@@ -242,13 +242,13 @@ def test_a_video_that_was_moved_and_then_deleted_keeps_its_track(videos):
 
 
 def test_a_video_that_is_replaced_while_it_is_read(videos, monkeypatch):
-    tracked = Extractor._tracked
+    read = VideoReading.read
 
-    def swapping(self, source, *arguments):
-        yield from tracked(self, source, *arguments)
-        put(videos[7], "new.mp4").replace(source.path)
+    def swapping(self):
+        yield from read(self)
+        put(videos[7], "new.mp4").replace("a.mp4")
 
-    monkeypatch.setattr(Extractor, "_tracked", swapping)
+    monkeypatch.setattr(VideoReading, "read", swapping)
     with pytest.raises(pg.PadmaError, match="changed while it was read"):
         pg.extract(put(videos[0], "a.mp4"))
 
@@ -265,12 +265,12 @@ def test_a_video_that_is_replaced_while_it_waits_its_turn(videos, monkeypatch):
 
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
-def test_a_releases_folder_is_reused_and_loses_nothing(release, tmp_path):
+def test_a_releases_folder_is_renewed_and_loses_nothing(release, tmp_path):
     folder = shutil.copytree(RELEASED / release, tmp_path / "study")
     shutil.copy(folder / "models/amil.padma", tmp_path / "amil.padma")
     before = set(contents(folder).values())
     result = pg.run(folder / "study.csv", folder / "out", method="amil")
-    assert result.inputs.reused.all() and not result.errors
+    assert not result.inputs.reused.any() and not result.errors
     pg.extract_all(folder / "study.csv", folder / "out/tracks")
     assert before <= set(contents(folder).values())
     again = pg.run(folder / "study.csv", folder / "out", method="amil")
