@@ -142,7 +142,11 @@ def test_photographs_come_on_request_and_go_again(tmp_path):
     assert photo[54:78, 52:76].mean((0, 1)) == pytest.approx(nose.mean((0, 1)), abs=20)
 
     (tmp_path / strip.name).unlink()
-    assert "no video to photograph" in pg.evaluate(study, out, photos=True).warnings[-1]
+    said = "\n".join(pg.evaluate(study, out, photos=True).warnings)
+    assert "no video to photograph" in said
+    for kept in (out / "report.1.html", out / "report.1.data"):  # they cannot be made again
+        assert str(kept) in said
+        kept.unlink()
     assert [bool(each.photos) for each in Contents.load(out).strips] == [False, True]
 
     pg.evaluate(study, out)
