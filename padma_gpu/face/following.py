@@ -81,12 +81,9 @@ class Follower:
         for frame in range(1, self.length):
             before = self._at(frame - 1)
             for piece in before:
-                if face := (yield from look(frame, piece.faces[-1].region)):
-                    ended = yield from self._gave_way(piece, face)
-                    if not (ended or self._taken(frame, face.region)):
-                        piece.faces.append(face)
+                yield from self._extend(piece)
             followed = [piece.faces[-1].region for piece in self._at(frame)]
-            lost = len(followed) < len(before)
+            lost = any(piece.stop == frame for piece in before)
             missing |= lost
             settled &= not lost
             due = frame == self.length - 1 or (frame % 8 == 7 and (missing or self.everyone))
@@ -128,13 +125,20 @@ class Follower:
     def _differs(self, before: Face, face: Face) -> Script[bool]:
         return not self.guessing and (yield from was_cut((-1, 0), before, face))
 
-    def _gave_way(self, piece: Piece, face: Face) -> Script[bool]:
-        """Whether `face`, in the piece's next frame, may be another than the piece's."""
-        now, back = piece.stop, min(_RECENT, len(piece.faces))
-        if (yield from was_cut((now - 1, now), piece.faces[-1], face)):
-            return True
-        dragged = face.region.distance(piece.faces[-back].region) > _DRAGGED
-        return dragged and (yield from was_cut((now - back, now), piece.faces[-back], face))
+    def _extend(self, piece: Piece) -> Script[None]:
+        """Add its next frame, if that surely has the same face."""
+        now, last = piece.stop, piece.faces[-1]
+        face = yield from look(now, last.region)
+        if face is None or self._taken(now, face.region):
+            return
+        if (yield from was_cut((now - 1, now), last, face)):
+            return
+        recent = piece.faces[-_RECENT:]
+        moved = face.region.distance(recent[0].region) > _DRAGGED
+        if moved and (yield from was_cut((now - len(recent), now), recent[0], face)):
+            self.pieces.append(Piece(now, [face]))
+        else:
+            piece.faces.append(face)
 
     def _at(self, frame: int) -> list[Piece]:
         return [piece for piece in self.pieces if piece.first <= frame < piece.stop]
