@@ -21,6 +21,7 @@ from padma_gpu.face.requests import Request
 from padma_gpu.video.frames import Recording
 
 SIZE, SHRINKAGE = 40, 0.5
+COLOUR = 5  # the weight of the maps' means, which are few beside their patterns
 _EVERY, _COPIES = 10, 14  # frames between an acted clip's examples, and copies of a portrait
 
 
@@ -112,6 +113,7 @@ def fit(grids, people):
     """A person's signatures then vary by about 1 from their mean."""
     grids = signatures.levelled(grids)
     spread = grids.std(0) + 0.1 * grids.std(0).mean()
+    spread[-(32 + 64) :] /= COLOUR
     scaled, (names, owners) = grids / spread, np.unique(people, return_inverse=True)
     means = np.stack([scaled[owners == n].mean(0) for n in range(len(names))])
     within = np.cov((scaled - means[owners]).T)

@@ -78,9 +78,8 @@ def prediction(result: Any) -> str:
         f"no prediction ({r['reason']})" if r["reason"] else str(r["predicted"]) for r in rows
     ]
     if len(rows) <= _MOST:
-        return table(
-            [[r["path"], r["subject"], said] for r, said in zip(rows, labels, strict=True)]
-        )
+        names = [f"person {r['person']}" if r.get("person") else r["subject"] for r in rows]
+        return table([[r["path"], *cells] for r, *cells in zip(rows, names, labels, strict=True)])
     return ", ".join(f"{count} {label}" for label, count in Counter(labels).most_common())
 
 

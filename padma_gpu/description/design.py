@@ -11,7 +11,7 @@ from padma_gpu.files.study import Row, spellings
 from padma_gpu.notices import listed
 
 REST = "rest"
-_PERSON = re.compile(r"(subject|participant|person)([ _.-]?(id|no|nr|number|code))?")
+_PERSON = re.compile(r"(subject|participant|(study_)?person)([ _.-]?(id|no|nr|number|code))?")
 _TECHNICAL = {"subject", "face", "fps", "truth", "tier", "labels", "labels2", "baseline"}
 _REMARKS = re.compile(r"(note|comment|remark)s?")
 _YES, _NO = {"1", "yes", "y", "true", "x", "baseline"}, {"", "0", "no", "n", "false"}
@@ -41,8 +41,8 @@ def read_design(rows: list[Row], by: Sequence[str] | None, baseline: str | None)
     people = {}
     for row in rows:
         name = next((columns.cells[each][row] for each in naming if row in columns.cells[each]), "")
-        numbered = row.extra.get("person") == row.source.face  # a number holds in one recording
-        people[row] = Person(name) if name and not numbered else Person("", row.source.key)
+        named = name and row.person is None  # a number holds in one recording
+        people[row] = Person(name) if named else Person("", row.source.key)
     chosen = _likely_conditions(columns, people) if by is None else _named_conditions(columns, by)
     conditions = {columns.headings[name]: _spelt_alike(columns.cells[name]) for name in chosen}
     marks = {text.casefold() for text in columns.cells.get("baseline", {}).values()}

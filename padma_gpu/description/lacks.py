@@ -61,10 +61,10 @@ class Lacks:
         warnings = [f"{listed(paths)}: {cause}" for cause, paths in self._paths.items()]
         if len(self._brief) > 1:
             warnings.append(
-                f"{len(self._brief):,} recordings, such as {self._brief[0]}, are under {_BRIEF} s "
-                "and have no subject. Each one's rest is judged from it alone, so a frown, brow "
-                "raise or look away that fills it is missed. A table with a subject column lets "
-                "a person's clips share their rest."
+                f"{len(self._brief):,} tracks, as of {self._brief[0]}, are under {_BRIEF} s and "
+                "are not tied to a subject. Each one's rest is judged from it alone, so a "
+                "frown, brow raise or look away that fills it is missed. A table with a row for "
+                "each subject and clip lets a person's clips share their rest."
             )
         if len(self._trackers) > 1:
             warnings.append(

@@ -31,8 +31,9 @@ def event_lines(appearance: Appearance) -> list[dict[str, Any]]:
             if place >= 0:
                 row = rows[place]
                 when = start, end, round(end - start, 6)
-                who = appearance.person.name, row.source.face, row.number or None
-                lines.append(dict(zip(EVENT_COLUMNS, (row.path, event, *when, *who), strict=True)))
+                who = appearance.person.name or row.subject, row.source.face, row.number or None
+                cells = zip(EVENT_COLUMNS, (row.path, event, *when, *who), strict=True)
+                lines.append(dict(cells) | row.numbered)
     return lines
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from padma_gpu.face.choosing import by_photograph, by_rule, living, numbered
+from padma_gpu.face.choosing import by_photograph, by_rule, numbered, pictures_among
 from padma_gpu.face.people import Person, recognise
 from padma_gpu.face.regions import MARGIN
 from padma_gpu.face.sightings import Sighting
@@ -39,14 +39,15 @@ def choose(
 ) -> Iterator[Choice]:
     """For each wanted source. One that wants everyone gives a choice for each, or a blank one."""
     cast = recognise(seen.sightings, len(seen.times))
-    people = numbered(living(cast.people))
-    pictures = len(cast.people) - len(people)
+    pictures = numbered(pictures_among(cast.people))
+    people = numbered([person for person in cast.people if person not in pictures])
+    faces = people + pictures
     for given in wanted:
         everyone = [given.person(n + 1) for n in range(len(people) or 1)]
         for source in everyone if given.face == EVERYONE else [given]:
             person, error = None, ""
             if source.photograph:
-                if not (person := by_photograph(people, photographed(source.photograph))):
+                if not (person := by_photograph(faces, photographed(source.photograph))):
                     error = (
                         f"nobody in it is clearly the person in {source.photograph}. Give a frame "
                         "of this recording, or a number from `padma overlay --face all`"
@@ -55,16 +56,16 @@ def choose(
                 first = seen.subject and seen.subject.sightings[0]
                 taken = (person for person in cast.people if first in person.sightings)
                 person = next(taken, None) or by_rule(people, source.face, seen.width)
-            elif int(source.face) <= len(people):
-                person = people[int(source.face) - 1]
+            elif int(source.face) <= len(faces):
+                person = faces[int(source.face) - 1]
             elif people or source.face != "1":
                 error = f"there is no person {source.face}; it shows {len(people)}"
-            others = max(len(people), seen.crowd - pictures) - (person in people)
+            others = max(len(people), seen.crowd - len(pictures)) - (person in people)
             metadata: dict[str, Any] = {"people": len(people), "others": others}
-            metadata["pictures"] = pictures
+            metadata["pictures"] = len(pictures)
             metadata |= _about(person, seen) if person else {}
-            numbers = people if source.face.isdigit() else []
-            metadata["doubt"] = _doubt(person, [*people, *cast.unsure], numbers) if person else ""
+            numbers = faces if source.face.isdigit() else []
+            metadata["doubt"] = _doubt(person, faces + cast.unsure, numbers) if person else ""
             yield Choice(source, person, metadata, error and f"{source.path}: {error}")
 
 

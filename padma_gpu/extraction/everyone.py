@@ -1,6 +1,7 @@
 """From rows that mean everyone in a recording to a row for each person."""
 
 from dataclasses import replace
+from typing import Any
 
 from padma_gpu.extraction.finding import Finder
 from padma_gpu.extraction.outcome import Outcome
@@ -26,21 +27,29 @@ def with_everyone(run: Run, study: Study, options: Extraction) -> Study:
         found |= finder.make(missing)
     people = {source.key: outcomes or [] for source, outcomes in found.items()}
     rows: list[Row] = []
-    for row in study.rows:
+    for row in map(_making_room, study.rows):
         if row.source.key not in people:
             rows.append(row)
         for outcome in people.get(row.source.key, ()):
             face, name = outcome.source.face, crowds[row.source.key].name
-            extra = row.extra | {"person": face} if face.isdigit() else row.extra
-            typed = row.typed | {"person": int(face)} if face.isdigit() else row.typed
             source = replace(row.source, face=face, name=name)
-            rows.append(replace(row, source=source, extra=extra, typed=typed))
+            number = int(face) if face.isdigit() and "person" in outcome.metadata else None
+            rows.append(replace(row, source=source, person=number))
             run.found[source.key] = outcome
     lines = [_line(o) for outcomes in people.values() for o in outcomes if "person" in o.metadata]
     run.tables["people"] = Table([line for line in lines if line["person"]], _COLUMNS)
     expanded = replace(study, rows=rows)
     vars(expanded)["digest"] = study.digest  # shards of one list are joined by it
     return expanded
+
+
+def _making_room(row: Row) -> Row:
+    """The table's own `person` column becomes `study_person`, in every row alike."""
+
+    def renamed(cells: dict[str, Any]) -> dict[str, Any]:
+        return {f"study_{key}" if key == "person" else key: cell for key, cell in cells.items()}
+
+    return replace(row, extra=renamed(row.extra), typed=renamed(row.typed))
 
 
 def _line(outcome: Outcome) -> dict[str, object]:

@@ -74,6 +74,9 @@ class Finder:
         outcome = None
         if source.is_track:
             outcome = Outcome(source, source.path, read_metadata(source.path), reused=True)
+            face = outcome.metadata.get("settings", {}).get("face")
+            if source.face not in (*RULES, EVERYONE, face):
+                raise InputError(f"{source.path}: a track has one face; choose in its recording")
         elif not source.path.exists():
             outcome = self.stand_ins.find(source, subjects, self._options)
         if outcome and outcome.track:

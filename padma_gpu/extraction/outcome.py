@@ -7,6 +7,7 @@ from typing import Any
 
 from padma_gpu.errors import InputError, OutputError, PadmaError
 from padma_gpu.features.flaws import flaw_cells, in_words
+from padma_gpu.files.faces import RULES
 from padma_gpu.files.sources import Source
 from padma_gpu.files.track import flaw_counts
 from padma_gpu.notices import Noted
@@ -108,19 +109,21 @@ class Outcome:
                 "results leave such frames out, unless --keep-flawed is given"
             )
         if known.get("doubt"):
-            warnings.append(
-                f"person {source.face}: {known['doubt']}"
-                if source.face.isdigit()
-                else known["doubt"]
-            )
-        if known["others"] and source.face == "largest":
+            warnings.append(known["doubt"])
+        if source.face.isdigit():
+            warnings = [f"person {source.face}: {text}" for text in warnings]
+        face = known.get("settings", {}).get("face", source.face)  # a track's own
+        if known["others"] and face == "largest":
             warnings.append(
                 f"{known['others']} other face(s) seen; the largest at the start was followed. "
                 "Choose with --face or a study's face column, or take everyone with --face all."
             )
-        if known.get("pictures") and source.face in ("largest", "left", "right", "1"):
-            warnings.append(f"{known['pictures']} face(s) never moved, and were taken for pictures")
-        if known.get("turned"):
+        if known.get("pictures") and face in (*RULES, "1"):
+            warnings.append(
+                f"{known['pictures']} face(s) kept one expression throughout, and were taken for "
+                f"pictures; --face {known['people'] + 1} is the first of them"
+            )
+        if known.get("turned") and face in (*RULES, "1"):
             warnings.append(
                 f"the picture lies turned by {known['turned']}°; pose and gaze are as if upright"
             )

@@ -1,5 +1,6 @@
 """Extracting one recording into a folder of tracks."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from padma_gpu.extraction.extractor import Extractor, Watch
 from padma_gpu.extraction.fingerprint import ChangedError, Fingerprint
 from padma_gpu.extraction.jobs import Job
 from padma_gpu.extraction.outcome import Outcome
-from padma_gpu.extraction.store import Located, locate
+from padma_gpu.extraction.store import Located, candidates, locate, readable_metadata
 from padma_gpu.files.descriptors import KINDS, has_descriptors, path_of
 from padma_gpu.files.faces import EVERYONE
 from padma_gpu.files.track import Track, track_writer
@@ -48,7 +49,26 @@ def _extract(
         else:
             track = _save(fingerprint.of(choice.source), choice.metadata, blocks, folder, options)
             outcomes.append(Outcome(choice.source, track, choice.metadata))
+    if any(source.face == EVERYONE for source in job.wanted):
+        _shelve_absent(fingerprint, folder)
     return outcomes
+
+
+def _shelve_absent(fingerprint: Fingerprint, folder: OutputFolder) -> None:
+    """A recording that was replaced may have shown more people than it does now."""
+    for number in itertools.count(1):
+        track = candidates(folder.path, fingerprint.source.person(number))[0]
+        if (metadata := readable_metadata(track)) is None:
+            return
+        old = metadata["source"]
+        if old.get("place") == fingerprint.place and not fingerprint.matches(old):
+            folder.keep(_names(track, folder), "is of a recording that was replaced", shelve=True)
+
+
+def _names(track: Path, folder: OutputFolder) -> list[str]:
+    """Of a track and its descriptors."""
+    paths = [track, *(path_of(track, kind) for kind in KINDS)]
+    return [path.relative_to(folder.path).as_posix() for path in paths]
 
 
 def _save(
@@ -64,8 +84,7 @@ def _save(
                 writer.append(block)
         with folder.locked():  # another run may have taken the name for another recording
             track = locate(folder.path, fingerprint, options).path
-            paths = [track, *(path_of(track, kind) for kind in KINDS)]
-            names = [path.relative_to(folder.path).as_posix() for path in paths]
+            names = _names(track, folder)
             drafts = [draft, *(path_of(draft, kind) for kind in KINDS)]
             folder.commit(names, drafts, Origin("extract", rows=[fingerprint.sha256]), shelve=True)
     return track

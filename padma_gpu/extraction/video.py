@@ -1,6 +1,5 @@
 """From a recording's tracked stretches to one person's track."""
 
-import math
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +14,7 @@ from padma_gpu.face.flaws.verdicts import flaws_of
 from padma_gpu.face.following import STRETCH
 from padma_gpu.face.people import Person
 from padma_gpu.face.tracking import Measured, Tracker
+from padma_gpu.features.alignment import tilts
 from padma_gpu.features.appearance import WIDTHS
 from padma_gpu.features.gaze import turned_gaze
 from padma_gpu.features.geometry import measure
@@ -23,7 +23,7 @@ from padma_gpu.files.track import Track
 
 _ROW_GROUP = 128  # stretches
 _WAITING = 64  # pieces whose descriptors may be under way
-_TURNED = math.radians(70)  # a mean roll past this is the camera's, and not the head's
+_TURNED = 70  # degrees; a roll past this is the camera's, and not the head's
 
 
 class VideoReading:
@@ -50,8 +50,8 @@ class VideoReading:
     def blocks(self, person: Person | None, metadata: dict[str, Any]) -> Iterator[Track]:
         """The person's track in parts. It adds to `metadata`."""
         tracker, times, size = self._tracker, self.seen.times, _ROW_GROUP * STRETCH
-        angle, recording = person.region.angle if person else 0, tracker.recording
-        quarters = round(angle / (math.pi / 2)) % 4 if abs(angle) > _TURNED else 0
+        tilt, recording = np.degrees(person.region.angle if person else 0), tracker.recording
+        quarters = int(_quarters(tilt, 0))
         metadata.update(landmarker=tracker.landmarker, device=self._device.partition(":")[0])
         metadata.update(width=recording.width, height=recording.height, turned=90 * quarters)
         metadata.update(partial=recording.damage)
@@ -75,17 +75,26 @@ class VideoReading:
         described = measured.described.result() if measured.described else {}
         self._spool.add(measured.sighting, measured.columns | described)
 
-    def _track(self, frames: np.ndarray, block: Columns, quarters: int) -> Track:
+    def _track(self, frames: np.ndarray, block: Columns, usual: int) -> Track:
         """Pose and gaze are those of the picture set upright. The landmarks stay where they are."""
         landmarks = upright = block["landmarks"]
         measures = dict(zip(MEASURE_NAMES, block["measures"].T.copy(), strict=True))
-        if quarters:
-            plane = (landmarks[..., 0] + 1j * landmarks[..., 1]) * (-1j) ** quarters
+        if (quarters := _quarters(tilts(landmarks), usual)).any():
+            plane = (landmarks[..., 0] + 1j * landmarks[..., 1]) * (-1j) ** quarters[:, None]
             upright = np.stack([plane.real, plane.imag, landmarks[..., 2]], 2, dtype=np.float32)
             yaw, pitch = (measures[name] for name in GAZE_NAMES)
-            gaze = turned_gaze(yaw, pitch, -90 * quarters)
-            measures.update(zip(GAZE_NAMES, gaze, strict=True))
+            measures.update(zip(GAZE_NAMES, turned_gaze(yaw, pitch, -90 * quarters), strict=True))
         features, pose = map(to_numpy, measure(self._tracker.engine.to_device(upright)))
         described: Any = {kind: block[kind] for kind in self._kinds}
         first = frames, self.seen.times[frames], block["confidence"], landmarks, pose, features
         return Track(*first, {}, **described, measures=measures, flaw=block["flaw"])
+
+
+def _quarters(degrees: np.ndarray, usual: int) -> np.ndarray:
+    """By how many quarters the picture lies turned, for faces at these tilts.
+
+    It is the `usual` number unless a face is far from that, as when a telephone is turned round.
+    """
+    degrees = np.nan_to_num(degrees, nan=90 * usual)
+    astray = np.cos(np.radians(degrees - 90 * usual)) < np.cos(np.radians(_TURNED))
+    return np.where(astray, np.round(degrees / 90), usual).astype(int) % 4

@@ -1,20 +1,31 @@
 """Numbering a recording's people, and choosing one of them."""
 
+import math
 from collections.abc import Callable
 
-from padma_gpu.face.people import LIKELY, TOGETHER, Person
-from padma_gpu.face.regions import Region
-from padma_gpu.face.sightings import is_alive
+from padma_gpu.face.people import TOGETHER, Person
+from padma_gpu.face.regions import SAME, Region
+from padma_gpu.face.sightings import Sighting, is_alive
 
 _ROW = 0.5  # of a region's side: faces whose heights differ by less are on one row
-_PHOTOGRAPH, _CLEARLY = 1.6, 1.25  # the most unlikeness to a photograph, and the runner-up's lead
+_MIDDLE = 0.08  # of the picture's width, on each side of its centre
+_STAY, _STARE = 16, 300  # frames: the least that is a stay, and the most without a blink
+_PHOTOGRAPH, _CLEARLY = 1.1, 1.2  # the most unlikeness to a photograph, and the runner-up's lead
 
 
-def living(people: list[Person]) -> list[Person]:
-    """Pictures of faces do not count while anyone moves."""
-    if not any(is_alive(person.sightings) for person in people):
-        return people
-    return [person for person in people if is_alive(person.sightings) is not False]
+def pictures_among(people: list[Person]) -> list[Person]:
+    """Faces that never move, and are in view together with one that may be alive.
+
+    A person can keep still for some seconds, so one who only walks past does not count then.
+    """
+    still = [person for person in people if is_alive(person.sightings) is False]
+    others = [person for person in people if person not in still]
+    staying = [person for person in others if any(map(_stays, person.sightings))]
+    return [p for p in still if any(map(p.met, others if p.frames > _STARE else staying))]
+
+
+def _stays(sighting: Sighting) -> bool:
+    return sighting.frames >= _STAY and sighting.first_region.distance(sighting.last_region) < SAME
 
 
 def numbered(people: list[Person]) -> list[Person]:
@@ -26,33 +37,40 @@ def numbered(people: list[Person]) -> list[Person]:
     return order
 
 
-def by_rule(people: list[Person], rule: str, width: int) -> Person | None:
-    """The "largest" of the first to appear, or the first who is outermost on the "left" or "right".
+def by_rule(people: list[Person], rule: str, width: int, final: bool = True) -> Person | None:
+    """The "largest" of the first to appear, or the outermost on the "left" or "right".
 
-    A face that appears alone must be in that half of the picture.
+    A face that appears alone must be in that half of the picture. If it is near the middle, it is
+    taken only when the recording has ended, as `final` says, with no company.
     """
-    sign, seen = 1 if rule == "right" else -1, list[Person]()
+    sign, seen, middling = 1 if rule == "right" else -1, list[Person](), None
     for group in _arrivals(people):
         if rule == "largest":
             return max(group, key=lambda person: _entry(person).side)
         outer = max(group, key=lambda person: sign * _entry(person).x)
-        company = [p for p in seen + group if p is not outer and p.beside(outer.sightings[0])]
-        if company:
-            return max([outer, *company], key=lambda person: sign * _entry(person).x)
-        if sign * (_entry(outer).x - width / 2) > 0:
+        entry, seen = outer.sightings[0], seen + group
+        if len(places := {p: x for p in seen if (x := _place_during(p, entry)) is not None}) > 1:
+            return max(places, key=lambda person: sign * places[person])
+        if (offset := sign * (_entry(outer).x / width - 0.5)) > _MIDDLE:
             return outer
-        seen += group
-    return None
+        if offset > 0 and final:
+            middling = middling or outer
+    return middling
 
 
 def by_photograph(people: list[Person], photograph: Person) -> Person | None:
     """None unless one of them is clearly the most alike."""
     ranked = sorted(people, key=photograph.unlikeness)
-    costs = [photograph.unlikeness(person) for person in ranked[:2]]
-    if len(costs) == 1:
-        return ranked[0] if costs[0] <= LIKELY else None
-    clear = costs and costs[0] <= _PHOTOGRAPH and costs[1] > _CLEARLY * costs[0]
-    return ranked[0] if clear else None
+    best, second, *_ = [*map(photograph.unlikeness, ranked[:2]), math.inf, math.inf]
+    return ranked[0] if best <= _PHOTOGRAPH and second > _CLEARLY * best else None
+
+
+def _place_during(person: Person, moment: Sighting) -> float | None:
+    """How far across the picture they were, if they were in view with it."""
+    for each in person.neighbours(moment):
+        if each and each.stop > moment.in_view_from and moment.stop > each.in_view_from:
+            return float(each.sums[0] / each.frames)
+    return None
 
 
 def _entry(person: Person) -> Region:

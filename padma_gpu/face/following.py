@@ -14,6 +14,7 @@ from padma_gpu.face.requests import Script
 from padma_gpu.face.searching import (
     Picture,
     is_among,
+    is_inverted,
     look,
     right_way_up,
     survey,
@@ -67,8 +68,8 @@ class Follower:
     length: int
     picture: Picture
     memory: Memory
-    everyone: bool = False
-    """Whether every face is wanted, however small."""
+    thorough: bool = False
+    """Whether a small face may be wanted while a large one is in view."""
     guessing: bool = False
     """Whether `memory` is some stretches old, so that its faces may have moved far since."""
     pieces: list[Piece] = field(default_factory=list)
@@ -86,7 +87,7 @@ class Follower:
             lost = any(piece.stop == frame for piece in before)
             missing |= lost
             settled &= not lost
-            due = frame == self.length - 1 or (frame % 8 == 7 and (missing or self.everyone))
+            due = frame == self.length - 1 or (frame % 8 == 7 and (missing or self.thorough))
             if lost or not followed or (due and not settled):
                 seen = yield from self._search(frame, followed, lost)
                 yield from self._take_up(frame, seen[len(followed) :])
@@ -158,10 +159,8 @@ class Follower:
 
     def _take_up(self, frame: int, regions: list[Region]) -> Script[None]:
         """Begin a piece for each new face, and follow it back over the frames that missed it."""
-        for region in regions:
-            if self._taken(frame, region):
-                continue
-            face = yield from look(frame, (yield from right_way_up(frame, region)))
+        for region in (yield from self._righted(frame, regions)):
+            face = yield from look(frame, region)
             if face is None or self._taken(frame, face.region):
                 continue
             piece = Piece(frame, [face])
@@ -179,13 +178,27 @@ class Follower:
             self.pieces.append(piece)
         self.crowd = max(self.crowd, len(self._at(frame)))
 
+    def _righted(self, frame: int, regions: list[Region]) -> Script[list[Region]]:
+        """Those that no piece has, the right way up. One inverted face suggests more."""
+        new = []
+        for region in regions:
+            if not self._taken(frame, region):
+                new.append((yield from right_way_up(frame, region)))
+        if any(map(is_inverted, new + [piece.faces[-1].region for piece in self._at(frame)])):
+            for n, region in enumerate(new):
+                if not is_inverted(region):
+                    new[n] = yield from right_way_up(frame, region, expected=True)
+        return new
+
     def _search_again(self, lasts: list[Region]) -> Script[list[Region]]:
         """The faces in frame 0, with as few looks as it takes to find those that were followed."""
-        if not lasts or self.everyone:
+        if not lasts or (self.thorough and not self.memory.settled):
             return (yield from self._search(0, [], lost=False))
         seen = yield from survey(0, "near", self.picture.whole, [])
         if self.start % _CENSUS == 0 or not all(is_among(last, seen) for last in lasts):
             seen = yield from survey(0, "far", self.picture.whole, seen)
+        for tile in self.picture.tiles() if self.start % _CENSUS == 0 else ():
+            seen = yield from survey(0, "far", tile, seen)
         for last in lasts:
             for tile in sorted(self.picture.tiles(), key=last.distance)[:1]:
                 if not is_among(last, seen):
@@ -195,22 +208,30 @@ class Follower:
     def _search(self, frame: int, known: list[Region], lost: bool) -> Script[list[Region]]:
         """`known`, and the other faces: near ones always, and small ones when worth the cost."""
         whole, number = self.picture.whole, self.start + frame
-        seen = yield from survey(frame, "near", whole, known)
+        earlier = [f.region for f in (*self.memory.faces, *(p.faces[-1] for p in self.pieces))]
         at_an_end = number == 0 or frame == self.length - 1
-        first_sight = bool(seen) and not (self.pieces or self.memory.faces)
+        seen = yield from survey(frame, "near", whole, known)
         due = at_an_end or frame % _SEARCH == _SEARCH - 1
-        if lost or first_sight or (due and not known) or (self.everyone and (due or frame == 0)):
+        closely = lost or (seen and not earlier) or (self.thorough and (due or frame == 0))
+        if closely or (due and not known):
             seen = yield from survey(frame, "far", whole, seen)
+        if any(map(is_inverted, earlier)):
+            return (yield from self._search_inverted(frame, seen, lost or at_an_end))
         if at_an_end and not seen:
             seen = yield from survey(frame, "near", whole._replace(angle=math.pi), seen)
-        earlier = [*self.memory.faces, *(piece.faces[-1] for piece in self.pieces)]
-        small = any(map(self.picture.is_small, seen + [face.region for face in earlier]))
-        census = number % _CENSUS == 0
-        wanting = (at_an_end or lost) and (small or not seen)
-        if wanting or (frame == 0 and small) or (self.everyone and census):
+        small, census = any(map(self.picture.is_small, seen + earlier)), number % _CENSUS == 0
+        wanting = (at_an_end or lost) and (self.thorough or small or not seen)
+        if census or wanting or (frame == 0 and small):
             for tile in self.picture.tiles():
                 seen = yield from survey(frame, "far", tile, seen)
         if (census or lost) and sum(map(self.picture.is_small, seen)) >= _GALLERY:
             for tile in self.picture.tiles(across=5):
                 seen = yield from survey(frame, "near", tile, seen)
+        return seen
+
+    def _search_inverted(self, frame: int, seen: list[Region], tiled: bool) -> Script[list[Region]]:
+        """In a picture that is upside down, the detectors' windows are too."""
+        for window in (self.picture.whole, *(self.picture.tiles() if tiled else ())):
+            for detector in ("near", "far"):
+                seen = yield from survey(frame, detector, window._replace(angle=math.pi), seen)
         return seen

@@ -18,8 +18,9 @@ from padma_gpu.face.signatures import LIMIT, distance
 TOGETHER = 8
 """Frames within which faces count as having come, or gone, at once."""
 LIKELY, PERHAPS = 1.3, 1.6
-"""Unlikeness is in units of the signatures' limit. Up to the first, a face is the person's if its
-place says so too. Up to the second, the user is told that it may be."""
+"""Unlikeness is in units of the signatures' limit. Up to the first, a glimpse is the person's if
+its place says so too. Up to the second, the user is told that a face may be theirs."""
+_EXPECTED = 1.1  # as `LIKELY`, for a face that was seen long enough to show its usual look
 _LONG, _BRIEF, _MOMENT = 16, 4, 60  # frames: enough to know a face by, to be one, and to be away
 _IN_PLACE = 0.7  # what unlikeness counts for in someone who is where they were
 _CLEARLY = 1.2  # how much less alike the runner-up must be
@@ -140,8 +141,12 @@ def _matches(newcomers: list[Person], people: list[Person]) -> Iterator[_Match]:
         moves = [_Move.between(first, second) for first, second in pairs if first and second]
         in_place = any(move.distance < NEARBY for move in moves)
         stayed = any(move.distance < SAME and move.frames <= _MOMENT for move in moves)
-        expected = stayed or (changed_places and person in left)
-        sure = unlikeness <= (LIKELY if expected else 1)
+        allowed = 1.0
+        if any(move.distance < SAME and move.frames == 0 for move in moves):
+            allowed = PERHAPS  # it moved fast, but was never out of view
+        elif stayed or (changed_places and person in left):
+            allowed = LIKELY if sighting.frames < _LONG else _EXPECTED
+        sure = unlikeness <= allowed if sighting.looks else in_place
         yield _Match(unlikeness * (_IN_PLACE if in_place else 1) + 0.05, sure, newcomer, person)
 
 

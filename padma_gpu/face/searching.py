@@ -4,14 +4,14 @@ import math
 from dataclasses import dataclass
 
 from padma_gpu.face.detections import Detection
-from padma_gpu.face.regions import SAME, Face, Region
+from padma_gpu.face.regions import NEARBY, SAME, Face, Region
 from padma_gpu.face.requests import Request, Script
 from padma_gpu.face.signatures import is_cut
 
 _PRESENT = 0.5  # the confidence from which a crop holds a face
 _LEAST_TILE = 240  # pixels; a face that needs a smaller window is too small to measure
-_SMALL = 0.1  # of the picture's width: regions below it are easily missed without tiles
-_SURE = 0.85  # the detector's score above which a face is not tried upside down
+_SMALL = 0.14  # of the picture's width: regions below it are easily missed without tiles
+_SURE, _PLAIN = 0.85, 0.78  # the detector's scores for a face as it is, and turned over
 
 
 def look(frame: int, region: Region) -> Script[Face | None]:
@@ -41,30 +41,36 @@ def survey(frame: int, detector: str, window: Region, known: list[Region]) -> Sc
     return seen
 
 
-def _detected_at(frame: int, region: Region) -> Script[Detection]:
+def _detected_at(frame: int, region: Region, reach: float = SAME) -> Script[Detection]:
     """What the near detector makes of a face there, from close by and at the region's angle."""
-    found: list[Detection] = yield Request("near", frame, region._replace(side=1.5 * region.side))
-    there = (each for each in found if is_among(each.region, [region]))
-    return next(there, Detection(region, 0))
+    window = region._replace(side=(1 + reach) * region.side)
+    found: list[Detection] = yield Request("near", frame, window)
+    return next((d for d in found if d.region.distance(region) <= reach), Detection(region, 0))
 
 
 def turned_over(frame: int, region: Region) -> Script[Detection]:
     """A face that the mesh has fitted upside down, the other way round."""
     region = region._replace(angle=math.remainder(region.angle + math.pi, math.tau))
-    for _ in range(2):
-        region = (yield Request("mesh", frame, region)).region
-    detected, score = yield from _detected_at(frame, region)
-    return Detection((yield Request("mesh", frame, detected)).region, score)
+    region, _ = yield from _detected_at(frame, region, NEARBY)
+    region = (yield Request("mesh", frame, region)).region
+    return Detection(region, (yield from _detected_at(frame, region)).score)
 
 
-def right_way_up(frame: int, region: Region) -> Script[Region]:
-    """The mesh fits an upright face to an inverted one, and is sure of it. The detector is not."""
-    upright = yield from _detected_at(frame, region)
-    if upright.score > _SURE:
+def is_inverted(region: Region) -> bool:
+    return math.cos(region.angle) < -0.5
+
+
+def right_way_up(frame: int, region: Region, expected: bool = False) -> Script[Region]:
+    """The mesh fits an upright face to an inverted one, and is sure of it. The detector is not.
+
+    Unless it is `expected`, the other way must be plainly better: a dark mask can pass for eyes.
+    """
+    _, upright = yield from _detected_at(frame, region)
+    if upright > _SURE:
         return region
     other, score = yield from turned_over(frame, region)
-    inverted = math.cos(other.angle - region.angle) < 0
-    return other if inverted and score > upright.score + 0.05 else region
+    better = score > (upright if expected else max(upright + 0.05, _PLAIN))
+    return other if better and math.cos(other.angle - region.angle) < 0 else region
 
 
 def was_cut(frames: tuple[int, int], before: Face, after: Face) -> Script[bool]:

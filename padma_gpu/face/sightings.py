@@ -1,6 +1,7 @@
 """What is remembered of a face that was followed without a break. It does not grow with time."""
 
 import cmath
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -14,6 +15,7 @@ _SMOOTHED = 4  # frames that are averaged before their movement is measured
 # What noise does not give a photograph within a stretch: a deviation of any strength, and of the
 # face's shape as a share of its width.
 _STRENGTH, _SHAPE = 0.1, 0.003
+_TILT = 0.15  # radians that a head may tilt within a stretch, and a camera seldom does
 _LIVELY_SHARE = 0.08  # of its frames, in which a living face moves that much; blinks are enough
 
 
@@ -49,8 +51,11 @@ class Sighting:
         self.sums += np.sum(regions, 0)[:3]
         self.upward += cmath.rect(len(regions), regions[len(regions) // 2].angle)
 
-    def add(self, faces: Sequence[Face], strengths: np.ndarray) -> None:
-        """Add the mesh's answers, with their expression strengths (frames, strengths)."""
+    def add(self, faces: Sequence[Face], strengths: np.ndarray, clear: np.ndarray) -> None:
+        """Add the mesh's answers, with their expression strengths (frames, strengths).
+
+        Only `clear` frames can show life: something that passes before a poster moves it too.
+        """
         self.place([face.region for face in faces])
         for start in range(0, len(faces), _LOOK):
             if self._seen % self._stride == 0:
@@ -58,6 +63,7 @@ class Sighting:
             self._seen += 1
             if len(self.looks) > _MOST_LOOKS:
                 self.looks, self._stride = self.looks[::2], 2 * self._stride
+        faces, strengths = list(itertools.compress(faces, clear)), strengths[clear]
         if len(faces) >= 3 * _SMOOTHED:
             self.watched += len(faces)
             self.lively += len(faces) if _moves(faces, strengths) else 0
@@ -69,9 +75,11 @@ def _smoothed(values: np.ndarray) -> np.ndarray:
 
 
 def _moves(faces: Sequence[Face], strengths: np.ndarray) -> bool:
-    """Whether the face changes in a way that moving a photograph, or the camera, would not."""
+    """Whether the face changes in a way that a photograph's does not, even if the camera shakes."""
     evened = np.arcsin(np.sqrt(strengths.clip(0, 1)))  # strengths are noisiest around a half
     if _smoothed(evened).std(0).max() > _STRENGTH:
+        return True
+    if np.ptp(np.unwrap([face.region.angle for face in faces])) > _TILT:
         return True
     points = _smoothed(np.array([face.landmarks for face in faces]).reshape(-1, 68, 3)[:, 17:, :2])
     flat = np.column_stack([points.mean(0), np.ones(points.shape[1])])

@@ -20,13 +20,13 @@ _GRIDS = slice(span_of("fine_grid").start, span_of("coarse_grid").stop)
 _FINE = span_of("fine_grid").stop - _GRIDS.start
 _THUMBNAIL = span_of("thumbnail")
 
-LIMIT = 1.5
+LIMIT = 1.6
 """The distance within which two sets of signatures are one person."""
 # From one frame to the next at a cut: the least change in both halves of the crop, and in the
 # landmarks as a share of the face's width.
 _CUT_PIXELS, _CUT_LANDMARKS = 0.02, 0.012
 # And in the signature, as a share of its limit, by how well the two crops correlate.
-_CORRELATIONS, _CUT_SIGNATURES = (0.85, 0.92, 0.98), (0.85, 1.25, 2.0)
+_CORRELATIONS, _CUT_SIGNATURES = (0.85, 0.92, 0.97), (0.85, 1.25, 2.0)
 
 
 class Projection(NamedTuple):
@@ -39,14 +39,16 @@ class Projection(NamedTuple):
 
 
 def levelled(grids: np.ndarray) -> np.ndarray:
-    """At one contrast. Without this, the faces in a dim or hazy picture all look alike."""
-    rows = grids.shape[:-1]
-    fine, coarse = (
-        grids[..., :_FINE].reshape(*rows, 36, -1),
-        grids[..., _FINE:].reshape(*rows, 9, -1),
-    )
-    parts = [(part - part.mean(-2, keepdims=True)).reshape(*rows, -1) for part in (fine, coarse)]
-    return np.concatenate(parts, -1) / (parts[0].std(-1, keepdims=True) + 1e-6)
+    """The maps' patterns at one contrast, and then their means, which hold the colours.
+
+    Without that, the faces in a dim or hazy picture all look alike.
+    """
+    rows, (fine, coarse) = grids.shape[:-1], np.split(grids, [_FINE], -1)
+    maps = fine.reshape(*rows, 6 * 6, -1), coarse.reshape(*rows, 3 * 3, -1)
+    patterns = [(each - each.mean(-2, keepdims=True)).reshape(*rows, -1) for each in maps]
+    contrast = patterns[0].std(-1, keepdims=True) + 1e-6
+    parts = [each / contrast for each in patterns] + [each.mean(-2) for each in maps]
+    return np.concatenate(parts, -1)
 
 
 @cache
@@ -79,18 +81,23 @@ def distance(first: np.ndarray, second: np.ndarray) -> float:
 def is_cut(before: Face, after: Face) -> bool:
     """Whether the face may have given way to another between two frames.
 
-    A mask or a hand leaves half of the picture as it was, and a lamp leaves the landmarks.
+    A mask or a hand leaves half of the crop as it was, a lamp leaves the landmarks, and a new
+    background leaves the middle.
     """
     if before.details is None or after.details is None:
         return False
-    crops = before.details[_THUMBNAIL], after.details[_THUMBNAIL]
-    change = np.abs(crops[1] - crops[0])
-    if change.reshape(2, -1).sum(1).min() < _CUT_PIXELS * len(change) / 2:
+    crops = np.stack([before.details[_THUMBNAIL], after.details[_THUMBNAIL]]).reshape(2, 24, 24, 3)
+    if np.abs(crops[1] - crops[0]).reshape(2, -1).mean(1).min() < _CUT_PIXELS:
         return False
     side, moved = after.region.side, (after.landmarks - before.landmarks).reshape(68, 3)[:, :2]
     if np.linalg.norm(moved, axis=1).mean() < _CUT_LANDMARKS * side / MARGIN:
         return False
+    if _correlation(crops[:, 6:18, 6:18]) > _CORRELATIONS[-1]:
+        return False
+    needed = np.interp(_correlation(crops), _CORRELATIONS, _CUT_SIGNATURES)
+    return bool(np.linalg.norm(signature([after]) - signature([before])) > needed * LIMIT)
+
+
+def _correlation(pair: np.ndarray) -> float:
     with np.errstate(invalid="ignore"):  # a blank crop correlates with nothing
-        needed = np.interp(np.nan_to_num(np.corrcoef(crops)[0, 1]), _CORRELATIONS, _CUT_SIGNATURES)
-    step = np.linalg.norm(signature([after]) - signature([before]))
-    return bool(step > needed * LIMIT)
+        return float(np.nan_to_num(np.corrcoef(pair.reshape(2, -1))[0, 1]))

@@ -25,7 +25,6 @@ from padma_gpu.face.searching import Picture
 from padma_gpu.face.sightings import Sighting
 from padma_gpu.face.watching import Watcher
 from padma_gpu.features.appearance import Texture
-from padma_gpu.features.measures import EXPRESSIONS
 from padma_gpu.video.frames import Frame, Recording
 
 
@@ -120,8 +119,8 @@ class Tracker:
 
     def _follow(self, stretch: _Stretch, guessing: bool = False) -> Future[Any]:
         picture, watcher = Picture(self.recording.width, self.recording.height), self.watcher
-        everyone = watcher.rule is None
-        rules = Follower(stretch.start, stretch.length, picture, watcher.memory, everyone, guessing)
+        thorough = watcher.rule != "largest"
+        rules = Follower(stretch.start, stretch.length, picture, watcher.memory, thorough, guessing)
         script = stretch.unanswered(rules.run())
         try:
             first = next(script)
@@ -135,13 +134,13 @@ class Tracker:
         stretch, guess = self._ahead.popleft()
         guess.result()
         followed: Follower = self._follow(stretch).result()
-        measures = [measures_of(piece.faces) for piece in followed.pieces]
         lasts, size = self.watcher.memory.faces, (self.recording.width, self.recording.height)
         columns = []
-        for piece, values in zip(followed.pieces, measures, strict=True):
+        for piece in followed.pieces:
             before = None if piece.continues is None else lasts[piece.continues]
-            columns.append({"measures": values, "evidence": evidence_of(piece.faces, before, size)})
-        owners = self.watcher.add(followed, [each[:, : len(EXPRESSIONS)] for each in measures])
+            evidence = evidence_of(piece.faces, before, size)
+            columns.append({"measures": measures_of(piece.faces), "evidence": evidence})
+        owners = self.watcher.add(followed, columns)
         parts = zip(owners, followed.pieces, columns, strict=True)
         times = np.array([frame.time for frame in stretch.frames[: stretch.length]])
         return Tracked(times, [self._measure(stretch.frames, *part) for part in parts])

@@ -7,9 +7,12 @@ nobody else is followed. Who is who is still decided at the end, from all the si
 import numpy as np
 
 from padma_gpu.face.choosing import by_rule
+from padma_gpu.face.flaws.evidence import Evidence
+from padma_gpu.face.flaws.verdicts import SURELY_COVERED
 from padma_gpu.face.following import Follower, Memory
 from padma_gpu.face.people import Person, recognise
 from padma_gpu.face.sightings import Sighting, is_alive
+from padma_gpu.features.measures import EXPRESSIONS
 
 _UNSETTLED = 64  # sightings, after which the subject is no longer looked for along the way
 _SURELY = 0.8  # the unlikeness below which a new sighting is taken for the subject's
@@ -25,17 +28,18 @@ class Watcher:
         self._open: list[Sighting] = []
         self._leader: Sighting | None = None
 
-    def add(self, stretch: Follower, strengths: list[np.ndarray]) -> list[Sighting]:
-        """The sighting that each of the stretch's pieces is part of."""
+    def add(self, stretch: Follower, columns: list[dict[str, np.ndarray]]) -> list[Sighting]:
+        """The sighting of each piece of the stretch, given its `measures` and `evidence`."""
         owners = []
-        for piece, values in zip(stretch.pieces, strengths, strict=True):
+        for piece, known in zip(stretch.pieces, columns, strict=True):
             if piece.continues is None:
                 first, region = stretch.start + piece.first, piece.faces[0].region
                 owners.append(Sighting(first, first - piece.earlier, piece.at_cut, region, region))
                 self.sightings.append(owners[-1])
             else:
                 owners.append(self._open[piece.continues])
-            owners[-1].add(piece.faces, values)
+            clear = Evidence(*known["evidence"].T).cover < SURELY_COVERED
+            owners[-1].add(piece.faces, known["measures"][:, : len(EXPRESSIONS)], clear)
         self.crowd, end = max(self.crowd, stretch.crowd), stretch.start + stretch.length
         last = {
             s: p.faces[-1] for s, p in zip(owners, stretch.pieces, strict=True) if s.stop == end
@@ -48,7 +52,8 @@ class Watcher:
 
     def _find_subject(self, in_view: list[Sighting], frames: int, width: int) -> Sighting | None:
         if self.rule and self.subject is None and 0 < len(self.sightings) <= _UNSETTLED:
-            chosen = by_rule(recognise(self.sightings, frames).people, self.rule, width)
+            people = recognise(self.sightings, frames).people
+            chosen = by_rule(people, self.rule, width, final=False)
             self.subject = chosen if chosen and is_alive(chosen.sightings) else None
         if (subject := self.subject) is None:
             return None

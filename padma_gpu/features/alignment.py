@@ -61,3 +61,9 @@ def pose(rotation: Array) -> Array:
     yaw = xp.arcsin(rotation[:, 0, 2].clip(-1, 1))
     roll = xp.arctan2(-rotation[:, 0, 1], rotation[:, 0, 0])
     return xp.stack([pitch, yaw, roll], 1) * (180 / math.pi)
+
+
+def tilts(landmarks: np.ndarray) -> np.ndarray:
+    """Degrees clockwise of the line through the eyes' outer corners, as it lies in the picture."""
+    across = landmarks[:, 45] - landmarks[:, 36]
+    return np.degrees(np.arctan2(across[:, 1], across[:, 0]))

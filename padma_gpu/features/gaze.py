@@ -52,7 +52,9 @@ def direction(yaw: np.ndarray, pitch: np.ndarray) -> np.ndarray:
     return np.stack([-np.sin(yaw), np.sin(pitch) * np.cos(yaw), -np.cos(pitch) * np.cos(yaw)], 1)
 
 
-def turned_gaze(yaw: np.ndarray, pitch: np.ndarray, degrees: float) -> list[np.ndarray]:
+def turned_gaze(
+    yaw: np.ndarray, pitch: np.ndarray, degrees: float | np.ndarray
+) -> list[np.ndarray]:
     """Yaw and pitch once the picture has been turned clockwise by so much."""
     x, y, z = direction(yaw, pitch).T
     plane = (x + 1j * y) * np.exp(1j * np.radians(degrees))

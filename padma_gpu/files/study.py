@@ -54,10 +54,18 @@ class Row:
     """The cells that pass through to the results, by their headings."""
     typed: dict[str, Any] = field(default_factory=dict)
     """From a DataFrame, its cells with their types."""
+    person: int | None = None
+    """Their number, if the row stands for one of everyone in the recording."""
+
+    @property
+    def numbered(self) -> dict[str, int]:
+        """The cell that says so in a result table."""
+        return {} if self.person is None else {"person": self.person}
 
     def beside(self, results: dict[str, Any]) -> dict[str, Any]:
         """A line of a result table. The study's own columns follow, renamed where they clash."""
         line = {"path": self.path, "subject": self.subject, "start": self.start, "end": self.end}
+        line |= self.numbered
         line |= {"affect": "+".join(self.affects), **results, "row": self.number or None}
         for title, text in self.extra.items():
             line[f"study_{title}" if title in line else title] = self.typed.get(title, text)

@@ -52,6 +52,7 @@ def episodes(row: Row, line: Timeline) -> list[dict[str, Any]]:
     columns = edges[starts], edges[stops], line.shown[starts], flagged
     return [
         dict(zip(EPISODE, (row.path, row.subject, start, end, line.affects[n], share), strict=True))
+        | row.numbered
         for start, end, n, share in zip(*(column.tolist() for column in columns), strict=True)
         if n >= 0
     ]
@@ -94,5 +95,5 @@ def moment_rows(
         place = row.path, row.subject, edges[moment.start], edges[moment.stop]
         described = gesture(segment.features[moment.start : moment.stop], about)
         values = *place, moment.affect, round(moment.weight, 4), edges[moment.peak], described
-        rows.append(dict(zip(MOMENT, values, strict=True)))
+        rows.append(dict(zip(MOMENT, values, strict=True)) | row.numbered)
     return rows

@@ -182,9 +182,7 @@ def _painters(film: Film, tracks: list[_Drawn], look: Look, points: np.ndarray) 
     painters = []
     for (outcome, affects), track, placed in zip(film.faces, tracks, points, strict=True):
         face = outcome.source.face
-        tag = Tag(
-            face if face.isdigit() else "", len(tracks) > 1, outcome.metadata.get("turned", 0)
-        )
+        tag = Tag(face if face.isdigit() else "", len(tracks) > 1)
         painters.append(Painter(look, placed, track.pose, affects, track.measures, track.flaw, tag))
     return painters
 

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from padma_gpu.compute.jit import compiled, inner
-from padma_gpu.features.alignment import STROKES
+from padma_gpu.features.alignment import STROKES, tilts
 from padma_gpu.features.measures import EXPRESSIONS, GAZE_NAMES
 from padma_gpu.report.style import PALETTE
 from padma_gpu.video.encoding import Look, Planes
@@ -53,8 +53,6 @@ class Tag(NamedTuple):
     """The person's, which is written above their face."""
     in_company: bool = False
     """Whether others are drawn too, which leaves no room for panels."""
-    turned: int = 0
-    """Degrees by which the picture lies turned from the one that pose and gaze refer to."""
 
 
 @inner
@@ -152,18 +150,22 @@ def head_axes(pose: np.ndarray) -> np.ndarray:
     return np.array([across, up, (-sy, sp * cy)]).transpose(2, 0, 1)
 
 
-def _turned(directions: np.ndarray, degrees: int) -> np.ndarray:
-    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    return directions @ np.array([[cos, sin], [-sin, cos]], np.float32) if degrees else directions
+def _turned(directions: np.ndarray, quarters: np.ndarray | int) -> np.ndarray:
+    """(frames, directions, 2), as they lie in a picture that is turned clockwise."""
+    plane = (directions[..., 0] + 1j * directions[..., 1]) * 1j ** np.reshape(quarters, (-1, 1))
+    return np.stack([plane.real, plane.imag], -1, dtype=np.float32)
 
 
 def gaze_lines(
-    points: np.ndarray, measures: Mapping[str, np.ndarray], lengths: np.ndarray, turned: int = 0
+    points: np.ndarray,
+    measures: Mapping[str, np.ndarray],
+    lengths: np.ndarray,
+    turned: np.ndarray | int = 0,
 ) -> np.ndarray:
     """(frames, 4, 2): the middle of each eye, then the far end of its line. NaN with no gaze."""
     unknown = np.full(len(points), np.nan, np.float32)
     yaw, pitch = (measures.get(name, unknown) for name in GAZE_NAMES)
-    ahead = _turned(head_axes(np.column_stack([pitch, yaw, np.zeros_like(yaw)]))[:, 2], turned)
+    ahead = _turned(head_axes(np.column_stack([pitch, yaw, np.zeros_like(yaw)])), turned)[:, 2]
     eyes = points[:, _EYES].reshape(-1, 2, 6, 2).mean(2)
     return np.concatenate([eyes, eyes + (ahead * lengths[:, None])[:, None]], 1)
 
@@ -181,16 +183,17 @@ class Painter:
         flaw: np.ndarray | None = None,
         tag: Tag | None = None,
     ) -> None:
-        self._tag = tag = tag or Tag()
+        self._tag = tag or Tag()
         self._points, self._pose, self._affects = points, pose, affects
         self._flaw = np.full(len(points), "") if flaw is None else flaw
         self._found = np.isfinite(points).all((1, 2))
         sizes = np.hypot(*np.ptp(points, axis=1).T) / math.sqrt(2)
         lengths = sizes[:, None, None] * np.array([[0.3], [0.3], [0.7]], np.float32)
-        self._tips = points[:, _NOSE, None] + _turned(head_axes(pose), tag.turned) * lengths
+        turned = np.nan_to_num(np.round((tilts(points) - pose[:, 2]) / 90))  # pose is set upright
+        self._tips = points[:, _NOSE, None] + _turned(head_axes(pose), turned) * lengths
         measures = measures or {}
         self._strengths = {name: measures[name] for name in _STRENGTHS if name in measures}
-        self._gaze = gaze_lines(points, measures, 0.7 * sizes, tag.turned)
+        self._gaze = gaze_lines(points, measures, 0.7 * sizes, turned)
         unmix = np.linalg.inv(look.colour[:, :3])
         self._inks = {
             name: (unmix @ (np.divide(ImageColor.getrgb(name), 255) - look.colour[:, 3])).round()

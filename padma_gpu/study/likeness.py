@@ -16,7 +16,7 @@ def strangers_among(rows: list[Row], outcomes: list[Outcome]) -> list[str]:
     known = {each.source.key: each.metadata for each in outcomes if each.metadata.get("signatures")}
     people: dict[str, dict[tuple, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        if row.subject and row.source.key in known and row.extra.get("person") != row.source.face:
+        if row.subject and row.source.key in known and row.person is None:
             people[row.subject][row.source.key].append(row)
     warnings = []
     for subject, recordings in people.items():

@@ -161,7 +161,7 @@ def test_a_persons_rest_comes_from_all_their_clips(baseline, more):
 
 def test_short_clips_with_no_subject_are_warned_of():
     (warning,) = pg.describe(two_people().drop(columns="Participant"), "out").warnings
-    assert "4 recordings" in warning and "subject column" in warning
+    assert "4 tracks" in warning and "each subject" in warning
 
 
 def test_somebody_with_no_baseline_has_blanks():

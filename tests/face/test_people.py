@@ -1,6 +1,7 @@
 """Synthetic calls of real people: who is followed, and what is said when that cannot be told."""
 
 import itertools
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from padma_gpu.face.sightings import Sighting
 from padma_gpu.face.signatures import LIMIT
 from padma_gpu.features.measures import EXPRESSIONS
 from tests.support.calls import call, followed, looped
-from tests.support.videos import encode, pictures_of, scene
+from tests.support.videos import encode, pictures_of, resized, scene
 
 TILE = (360, 270)
 SHUFFLED = [(45, [0, 1, 2, 3]), (40, [3, 2, 1, 0]), (30, [1, None, 0, 3])]
@@ -133,6 +134,7 @@ def test_predict_takes_everyone(gallery, videos, tmp_path):
     result = pg.predict(model, gallery[0], tmp_path / "out", face="all")
     assert result.segments.person.tolist() == [1, 2, 3, 4]
     assert result.segments.predicted.tolist() == list("abab")
+    assert set() < set(result.episodes.person) == set(result.moments.person) <= {1, 2, 3, 4}
 
 
 def test_twenty_five_tiles(data, tmp_path):
@@ -169,6 +171,69 @@ def test_a_turned_video_gives_the_upright_measures(clips, tmp_path, quarters):
         assert np.abs(turned[name] - upright[name]).mean() < 0.04, name
     for name in ("pitch", "yaw", "roll", "gaze_yaw", "gaze_pitch"):
         assert np.nanmean(np.abs(turned[name] - upright[name])) < 1.5, name
+
+
+def test_a_picture_that_turns_over_half_way(clips, tmp_path):
+    frames = [clips[0](n) for n in range(75)]
+    upright = pg.extract(encode(tmp_path / "a.mp4", frames))
+    frames[25:] = [frame[::-1, ::-1] for frame in frames[25:]]
+    turning = pg.extract(encode(tmp_path / "b.mp4", frames))
+    assert turning.found.all() and np.abs(turning.pose - upright.pose).mean(0).max() < 1.5
+
+
+def test_everyone_in_a_call_that_is_upside_down(gallery, tmp_path):
+    frames = [frame[::-1, ::-1] for frame in pictures_of(gallery[0])]
+    result = pg.extract_all(encode(tmp_path / "a.mp4", frames), tmp_path / "out", face="all")
+    assert sorted(result.people.share.round(2)) == [0.74, 1, 1, 1]
+    assert all(pg.Track.load(track).metadata["turned"] == 180 for track in result.people.track)
+
+
+@pytest.mark.parametrize("away", [0, 15])
+def test_a_look_alike_who_takes_the_seat_is_not_the_person(clips, videos, tmp_path, away):
+    alike = looped(pictures_of(videos[0].with_name("03-01-03_01.mp4"))[12:])
+    layouts = [(40, [4, 1]), (away, [None, 1]), (40, [2, 1])]
+    call(tmp_path / "a.mp4", [*clips, alike], layouts, TILE, 2)
+    track = pg.extract(tmp_path / "a.mp4", face="left")
+    assert np.flatnonzero(track.found).tolist() == list(range(40))
+
+
+def test_a_small_caller_beside_a_large_one(clips, tmp_path):
+    frames = [
+        scene((1280, 720), (resized(clips[0](n), 960, 720), 0, 0), (small, 1020, 520))
+        for n in range(40)
+        for small in [resized(clips[1](n), 240, 180)]
+    ]
+    path = encode(tmp_path / "a.mp4", frames)
+    assert pg.extract(path).metadata["others"] == 1
+    assert (pg.extract(path, face="right")["x_30"] > 1020).all()
+
+
+def test_left_and_right_differ_when_the_host_begins_in_the_middle(clips, tmp_path):
+    frames = [scene((720, 270), (clips[0](n), 160, 0)) for n in range(40)]
+    frames += [scene((720, 270), (clips[1](n), 0, 0), (clips[0](n), 360, 0)) for n in range(40)]
+    path = encode(tmp_path / "a.mp4", frames)
+    assert [pg.extract(path, face=side).found.sum() for side in ("left", "right")] == [40, 80]
+
+
+def test_two_quiet_people_are_both_people(data, tmp_path):
+    result = pg.extract_all(data / "gestures/pair.gif", tmp_path, face="all")
+    assert result.people.share.tolist() == [1, 1]
+
+
+def test_a_replaced_recording_leaves_no_tracks_of_its_old_people(gallery, videos, tmp_path):
+    for video in (gallery[0], videos[0]):
+        pg.extract_all(shutil.copy(video, tmp_path / "a.mp4"), tmp_path / "out", face="all")
+    assert [path.name for path in tmp_path.glob("out/*.parquet")] == ["a.mp4.person-1.parquet"]
+    assert len(list(tmp_path.glob("out/superseded/*.parquet"))) == 4
+    with pytest.raises(ValueError, match="a track has one face"):
+        pg.extract_all(tmp_path / "out/a.mp4.person-1.parquet", tmp_path / "other", face=2)
+
+
+def test_a_tables_own_person_column_is_kept(gallery, videos, tmp_path):
+    table = {"path": [gallery[0], videos[0]], "person": ["team", "bo"], "face": ["all", "largest"]}
+    summary = pg.describe(pd.DataFrame(table), tmp_path).summary
+    assert summary.study_person.tolist() == ["team"] * 4 + ["bo"]
+    assert summary.person.fillna(0).tolist() == [1, 2, 3, 4, 0]
 
 
 def test_a_subjects_row_that_shows_someone_else_is_named(data, acted_tracks, tmp_path):

@@ -254,3 +254,13 @@ def test_plain_csv_is_the_track_and_replaces_nobodys_file(clip, tmp_path, padma)
     path.write_text("my notes")
     assert "had been edited" in padma("extract", clip, "-o", tmp_path, "--format", "csv")
     assert (tmp_path / "superseded" / path.name).read_text() == "my notes"
+
+
+def test_a_face_that_appears_elsewhere_is_not_taken_for_the_person(data, tmp_path):
+    table = pd.read_csv(data / "peer-outputs/openface-714.csv", skipinitialspace=True)
+    table.loc[90:, [f"x_{n}" for n in range(68)]] += 700
+    table.loc[70:89, "success"] = 0
+    table.to_csv(path := tmp_path / "handover.csv", index=False)
+    track = pg.extract(path)
+    assert not track.found[70:].any() and "may be this person's" in track.metadata["doubt"]
+    assert np.nanmin(pg.extract(path, face=2)["x_30"]) > 1000
