@@ -500,7 +500,7 @@ def flaw_cost(r):
 
 
 def identity(r):
-    kinds, rows = ("right", "another", "split_in_doubt", "split"), []
+    kinds, rows = ("right", "another", "split_in_doubt", "split", "picture"), []
     for name, own in r["identity"].items():
         counts = [own.get(kind, 0) for kind in kinds]
         shares = (
@@ -509,9 +509,10 @@ def identity(r):
         rows.append([name.replace("_", ", ", 1).replace("_", " "), f"{own['frames']:,}", *shares])
     header = ["Calls", "Faces", "Right", "In another's track", "Split, with a warning"]
     posters = r["photographs"]
-    return table([*header, "Split, without", "Not found"], rows) + (
-        f"\n\nBeside a filmed portrait for two seconds, the living person alone was counted in "
-        f"{posters['right']} of {posters['scenes']} scenes."
+    return table([*header, "Split, without", "Taken for a picture", "Not found"], rows) + (
+        f"\n\nBeside a filmed portrait for two seconds, the living person was followed in "
+        f"{posters['followed']} of {posters['scenes']} scenes, and was the only one counted in "
+        f"{posters['alone']}."
     )
 
 

@@ -56,6 +56,9 @@ def _score(path, shown, tile, columns):
     """Each person's track is the first that is mostly of them."""
     result, counts, taken = pg.extract_all(path, fresh("people"), face="all"), Counter(), set()
     counts["frames"] = sum(map(len, shown))
+    known = pg.Track.load(result.people.track[0]).metadata
+    for n in range(known["pictures"]):
+        counts["picture"] += int(pg.extract(path, face=known["people"] + n + 1).found.sum())
     for line in result.people.itertuples():
         track = pg.Track.load(line.track)
         seen = Counter(followed(track, shown, tile, columns))
@@ -96,7 +99,7 @@ def _filmed(portrait, random, frames=64):
 
 
 def photographs():
-    """Two seconds of a person beside a portrait. It is right if the person alone is counted."""
+    """Two seconds of a person beside a portrait. The person should be followed, and alone."""
     random, right = np.random.default_rng(0), Counter()
     unseen = [_as_tile(DATA / name) for name in UNSEEN]
     portraits = sorted(DATA.glob("portraits/*/*.jpg"))
@@ -109,7 +112,8 @@ def photographs():
         options = {"crf": "23", "preset": "veryfast", "threads": "1"}
         track = pg.extract(encode(WORK / "poster.mp4", frames, options=options), appearance=False)
         right["scenes"] += 1
-        right["right"] += int(np.nanmax(track["x_30"]) < 480 and track.metadata["others"] == 0)
+        right["followed"] += (person := int(np.nanmax(track["x_30"]) < 480))
+        right["alone"] += person and track.metadata["others"] == 0
     return dict(right)
 
 

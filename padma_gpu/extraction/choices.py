@@ -9,7 +9,7 @@ import numpy as np
 from padma_gpu.face.choosing import by_photograph, by_rule, numbered, pictures_among
 from padma_gpu.face.people import Person, recognise
 from padma_gpu.face.regions import MARGIN
-from padma_gpu.face.sightings import Sighting
+from padma_gpu.face.sightings import Life, Sighting
 from padma_gpu.files.faces import EVERYONE
 from padma_gpu.files.sources import Source
 
@@ -55,7 +55,9 @@ def choose(
             elif not source.face.isdigit():
                 first = seen.subject and seen.subject.sightings[0]
                 taken = (person for person in cast.people if first in person.sightings)
-                person = next(taken, None) or by_rule(people, source.face, seen.width)
+                quiet = pictures_among(people, Life.QUIET)
+                living = [person for person in people if person not in quiet]
+                person = next(taken, None) or by_rule(living, source.face, seen.width)
             elif int(source.face) <= len(faces):
                 person = faces[int(source.face) - 1]
             elif people or source.face != "1":

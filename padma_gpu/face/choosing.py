@@ -5,20 +5,20 @@ from collections.abc import Callable
 
 from padma_gpu.face.people import TOGETHER, Person
 from padma_gpu.face.regions import SAME, Region
-from padma_gpu.face.sightings import Sighting, is_alive
+from padma_gpu.face.sightings import Life, Sighting, life_of
 
 _ROW = 0.5  # of a region's side: faces whose heights differ by less are on one row
 _MIDDLE = 0.08  # of the picture's width, on each side of its centre
 _STAY, _STARE = 16, 300  # frames: the least that is a stay, and the most without a blink
-_PHOTOGRAPH, _CLEARLY = 1.1, 1.2  # the most unlikeness to a photograph, and the runner-up's lead
+_PHOTOGRAPH, _CLEARLY = 1.17, 1.2  # the most unlikeness to a photograph, and the runner-up's lead
 
 
-def pictures_among(people: list[Person]) -> list[Person]:
-    """Faces that never move, and are in view together with one that may be alive.
+def pictures_among(people: list[Person], most: Life = Life.STILL) -> list[Person]:
+    """Faces with at `most` so much life, that are in view together with one that has more.
 
     A person can keep still for some seconds, so one who only walks past does not count then.
     """
-    still = [person for person in people if is_alive(person.sightings) is False]
+    still = [person for person in people if life_of(person.sightings) <= most]
     others = [person for person in people if person not in still]
     staying = [person for person in others if any(map(_stays, person.sightings))]
     return [p for p in still if any(map(p.met, others if p.frames > _STARE else staying))]

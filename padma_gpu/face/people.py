@@ -17,7 +17,7 @@ from padma_gpu.face.signatures import LIMIT, distance
 
 TOGETHER = 8
 """Frames within which faces count as having come, or gone, at once."""
-LIKELY, PERHAPS = 1.3, 1.6
+LIKELY, PERHAPS = 1.3, 1.7
 """Unlikeness is in units of the signatures' limit. Up to the first, a glimpse is the person's if
 its place says so too. Up to the second, the user is told that a face may be theirs."""
 _EXPECTED = 1.1  # as `LIKELY`, for a face that was seen long enough to show its usual look

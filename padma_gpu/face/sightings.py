@@ -4,6 +4,7 @@ import cmath
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 import numpy as np
 
@@ -16,7 +17,17 @@ _SMOOTHED = 4  # frames that are averaged before their movement is measured
 # face's shape as a share of its width.
 _STRENGTH, _SHAPE = 0.1, 0.003
 _TILT = 0.15  # radians that a head may tilt within a stretch, and a camera seldom does
+_STIRRING = 0.55  # of those, which nine photographs in ten stay below
 _LIVELY_SHARE = 0.08  # of its frames, in which a living face moves that much; blinks are enough
+
+
+class Life(IntEnum):
+    STILL = 0
+    QUIET = 1
+    """It moves more than most photographs, and less than most people."""
+    UNKNOWN = 2
+    """It was seen too briefly to tell."""
+    ALIVE = 3
 
 
 @dataclass(eq=False)
@@ -31,9 +42,8 @@ class Sighting:
     frames: int = 0
     looks: list[np.ndarray] = field(default_factory=list)
     """Signatures from evenly spaced moments. Another tool's file gives none."""
-    watched: int = 0
-    lively: int = 0
-    """Frames in which movement of the face could be measured, and in which there was some."""
+    movement: np.ndarray = field(default_factory=lambda: np.zeros(3, int))
+    """Frames in which it could be measured, in which there was a little, and enough for life."""
     sums: np.ndarray = field(default_factory=lambda: np.zeros(3))
     """Of its regions' x, y and side."""
     upward: complex = 0
@@ -65,8 +75,8 @@ class Sighting:
                 self.looks, self._stride = self.looks[::2], 2 * self._stride
         faces, strengths = list(itertools.compress(faces, clear)), strengths[clear]
         if len(faces) >= 3 * _SMOOTHED:
-            self.watched += len(faces)
-            self.lively += len(faces) if _moves(faces, strengths) else 0
+            reached = _movement(faces, strengths) >= np.array([0, _STIRRING, 1])
+            self.movement += len(faces) * reached
 
 
 def _smoothed(values: np.ndarray) -> np.ndarray:
@@ -74,20 +84,21 @@ def _smoothed(values: np.ndarray) -> np.ndarray:
     return values[:whole].reshape(-1, _SMOOTHED, *values.shape[1:]).mean(1)
 
 
-def _moves(faces: Sequence[Face], strengths: np.ndarray) -> bool:
-    """Whether the face changes in a way that a photograph's does not, even if the camera shakes."""
+def _movement(faces: Sequence[Face], strengths: np.ndarray) -> float:
+    """Above 1, the face changes as a photograph's does not, even if the camera shakes."""
     evened = np.arcsin(np.sqrt(strengths.clip(0, 1)))  # strengths are noisiest around a half
-    if _smoothed(evened).std(0).max() > _STRENGTH:
-        return True
-    if np.ptp(np.unwrap([face.region.angle for face in faces])) > _TILT:
-        return True
+    tilt = np.ptp(np.unwrap([face.region.angle for face in faces]))
     points = _smoothed(np.array([face.landmarks for face in faces]).reshape(-1, 68, 3)[:, 17:, :2])
     flat = np.column_stack([points.mean(0), np.ones(points.shape[1])])
     bent = points - flat @ np.linalg.pinv(flat) @ points  # what no affine map of the mean explains
-    return bool(bent.std() > _SHAPE * faces[0].region.side / MARGIN)
+    shape = bent.std() / (faces[0].region.side / MARGIN)
+    return float(max(_smoothed(evened).std(0).max() / _STRENGTH, tilt / _TILT, shape / _SHAPE))
 
 
-def is_alive(sightings: Sequence[Sighting]) -> bool | None:
-    """Whether the face moves as no photograph does. None if it was seen too briefly to tell."""
-    watched, lively = sum(s.watched for s in sightings), sum(s.lively for s in sightings)
-    return lively >= _LIVELY_SHARE * watched if watched else None
+def life_of(sightings: Sequence[Sighting]) -> Life:
+    watched, stirring, lively = np.sum([each.movement for each in sightings], 0)
+    if not watched:
+        return Life.UNKNOWN
+    if lively >= _LIVELY_SHARE * watched:
+        return Life.ALIVE
+    return Life.QUIET if stirring >= _LIVELY_SHARE * watched else Life.STILL

@@ -20,7 +20,7 @@ _GRIDS = slice(span_of("fine_grid").start, span_of("coarse_grid").stop)
 _FINE = span_of("fine_grid").stop - _GRIDS.start
 _THUMBNAIL = span_of("thumbnail")
 
-LIMIT = 1.6
+LIMIT = 1.5
 """The distance within which two sets of signatures are one person."""
 # From one frame to the next at a cut: the least change in both halves of the crop, and in the
 # landmarks as a share of the face's width.

@@ -11,7 +11,7 @@ from padma_gpu.face.flaws.evidence import Evidence
 from padma_gpu.face.flaws.verdicts import SURELY_COVERED
 from padma_gpu.face.following import Follower, Memory
 from padma_gpu.face.people import Person, recognise
-from padma_gpu.face.sightings import Sighting, is_alive
+from padma_gpu.face.sightings import Life, Sighting, life_of
 from padma_gpu.features.measures import EXPRESSIONS
 
 _UNSETTLED = 64  # sightings, after which the subject is no longer looked for along the way
@@ -54,7 +54,7 @@ class Watcher:
         if self.rule and self.subject is None and 0 < len(self.sightings) <= _UNSETTLED:
             people = recognise(self.sightings, frames).people
             chosen = by_rule(people, self.rule, width, final=False)
-            self.subject = chosen if chosen and is_alive(chosen.sightings) else None
+            self.subject = chosen if chosen and life_of(chosen.sightings) == Life.ALIVE else None
         if (subject := self.subject) is None:
             return None
         if known := [each for each in in_view if each in subject.sightings]:
