@@ -18,6 +18,10 @@ def sources(faces):
     return sorted(pg.make_synthetic_study(WORK / "synthetic").parent.glob("videos/*.mp4"))
 
 
+def _person(path):
+    return path.name.removeprefix("synthetic-")[:2]
+
+
 def _pictures(paths):
     for path in itertools.cycle(paths):
         with av.open(path) as container:
@@ -59,8 +63,9 @@ def make(name, files, frames, size, faces=True, unique=4000, fps=30):
         return paths
     folder.mkdir(parents=True, exist_ok=True)
     clips, times = sources(faces), -(-frames // unique)
-    pictures = _pictures(clips[::3] + clips[1::3])
+    people = [_pictures(list(own)) for _, own in itertools.groupby(clips, _person)]
     for n, path in enumerate(paths):
+        pictures = people[n % len(people)]  # a track is of one person
         if n * frames >= unique:
             shutil.copy(paths[n % -(-unique // frames)], path)
         else:

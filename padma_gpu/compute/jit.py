@@ -19,10 +19,11 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
     neighbouring files too: they hold the helpers and constants that are compiled into it.
     """
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
+    options = {"nogil": True, "error_model": "numpy"} | options
     try:
-        return njit(nogil=True, error_model="numpy", cache=True, **options)(function)
+        return njit(cache=True, **options)(function)
     except RuntimeError:  # neither the package nor the user's cache folder can be written
-        return njit(nogil=True, error_model="numpy", **options)(function)
+        return njit(**options)(function)
 
 
 def reordered(function: Callable[..., Any]) -> Any:

@@ -7,7 +7,6 @@ from typing import Any
 from padma_gpu.compute.devices import Machine
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.everyone import with_everyone
-from padma_gpu.extraction.extractor import Extractor, Watch
 from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.gathering import gather_tracks
 from padma_gpu.extraction.jobs import Allotment
@@ -44,6 +43,8 @@ def extract(
         return track
     if source.path.is_dir() and settings.fps is None:
         raise InputError(f"{path}: frames need a frame rate (fps=); for videos, use extract_all")
+    from padma_gpu.extraction.extractor import Extractor, Watch  # `extract_all` needs no numba
+
     try:
         fingerprint = Fingerprint(source)
         with closing(Extractor(settings, Allotment(Machine.resolve(device, workers)))) as extractor:

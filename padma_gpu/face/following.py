@@ -81,9 +81,10 @@ class Follower:
         missing = len(self._at(0)) < len(self.memory.faces)
         for frame in range(1, self.length):
             before = self._at(frame - 1)
+            followed: list[Region] = []
             for piece in before:
-                yield from self._extend(piece)
-            followed = [piece.faces[-1].region for piece in self._at(frame)]
+                if face := (yield from self._extend(piece, followed)):
+                    followed.append(face.region)
             lost = any(piece.stop == frame for piece in before)
             missing |= lost
             settled &= not lost
@@ -96,6 +97,8 @@ class Follower:
     def _begin(self) -> Script[bool]:
         """Frame 0. Returns whether the subject is still known, and in view."""
         lasts = [face.region for face in self.memory.faces]
+        if self.guessing and not (lasts or self.thorough) and (yield from self._presume()):
+            return True
         seen = yield from self._search_again(lasts)
         self.crowd = len(seen)
         for n, before in enumerate(self.memory.faces):
@@ -113,6 +116,13 @@ class Follower:
         yield from self._take_up(0, seen)
         return False
 
+    def _presume(self) -> Script[bool]:
+        """The best guess when nothing is known yet: that a lone face is the subject."""
+        seen = yield from survey(0, "near", self.picture.whole, [])
+        if len(seen) == 1 and (face := (yield from look(0, seen[0]))):
+            self.pieces.append(Piece(0, [face]))
+        return bool(self.pieces)
+
     def _afresh(self, last: Region, seen: list[Region]) -> Script[Face | None]:
         """The face in frame 0 that was detected where one last was."""
         close = sorted((r for r in seen if last.distance(r) < NEARBY), key=last.distance)
@@ -126,20 +136,21 @@ class Follower:
     def _differs(self, before: Face, face: Face) -> Script[bool]:
         return not self.guessing and (yield from was_cut((-1, 0), before, face))
 
-    def _extend(self, piece: Piece) -> Script[None]:
-        """Add its next frame, if that surely has the same face."""
+    def _extend(self, piece: Piece, taken: list[Region]) -> Script[Face | None]:
+        """The face there in the next frame, which joins the piece if it is surely the same."""
         now, last = piece.stop, piece.faces[-1]
         face = yield from look(now, last.region)
-        if face is None or self._taken(now, face.region):
-            return
+        if face is None or is_among(face.region, taken):
+            return None
         if (yield from was_cut((now - 1, now), last, face)):
-            return
+            return None
         recent = piece.faces[-_RECENT:]
         moved = face.region.distance(recent[0].region) > _DRAGGED
         if moved and (yield from was_cut((now - len(recent), now), recent[0], face)):
             self.pieces.append(Piece(now, [face]))
         else:
             piece.faces.append(face)
+        return face
 
     def _at(self, frame: int) -> list[Piece]:
         return [piece for piece in self.pieces if piece.first <= frame < piece.stop]

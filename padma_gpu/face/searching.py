@@ -11,6 +11,7 @@ from padma_gpu.face.signatures import is_cut
 _PRESENT = 0.5  # the confidence from which a crop holds a face
 _LEAST_TILE = 240  # pixels; a face that needs a smaller window is too small to measure
 _SMALL = 0.14  # of the picture's width: regions below it are easily missed without tiles
+_FAINT = 0.65  # below this score, a face that was turned over is not looked at more closely
 _SURE, _PLAIN = 0.85, 0.78  # the detector's scores for a face as it is, and turned over
 
 
@@ -51,7 +52,9 @@ def _detected_at(frame: int, region: Region, reach: float = SAME) -> Script[Dete
 def turned_over(frame: int, region: Region) -> Script[Detection]:
     """A face that the mesh has fitted upside down, the other way round."""
     region = region._replace(angle=math.remainder(region.angle + math.pi, math.tau))
-    region, _ = yield from _detected_at(frame, region, NEARBY)
+    region, score = yield from _detected_at(frame, region, NEARBY)
+    if score < _FAINT:
+        return Detection(region, score)
     region = (yield Request("mesh", frame, region)).region
     return Detection(region, (yield from _detected_at(frame, region)).score)
 

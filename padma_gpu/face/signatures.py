@@ -6,12 +6,13 @@ on another day. `bench/signatures.py` makes its weights, and docs/people.md is i
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from padma_gpu.compute.jit import compiled
 from padma_gpu.face.details import span_of
 from padma_gpu.face.regions import MARGIN, Face
 
@@ -86,16 +87,27 @@ def is_cut(before: Face, after: Face) -> bool:
     """
     if before.details is None or after.details is None:
         return False
-    crops = np.stack([before.details[_THUMBNAIL], after.details[_THUMBNAIL]]).reshape(2, 24, 24, 3)
-    if np.abs(crops[1] - crops[0]).reshape(2, -1).mean(1).min() < _CUT_PIXELS:
+    thumbnails = before.details[_THUMBNAIL], after.details[_THUMBNAIL]
+    if _lesser_change(*thumbnails) < _CUT_PIXELS:
         return False
     side, moved = after.region.side, (after.landmarks - before.landmarks).reshape(68, 3)[:, :2]
     if np.linalg.norm(moved, axis=1).mean() < _CUT_LANDMARKS * side / MARGIN:
         return False
+    crops = np.reshape(thumbnails, (2, 24, 24, 3))
     if _correlation(crops[:, 6:18, 6:18]) > _CORRELATIONS[-1]:
         return False
     needed = np.interp(_correlation(crops), _CORRELATIONS, _CUT_SIGNATURES)
     return bool(np.linalg.norm(signature([after]) - signature([before])) > needed * LIMIT)
+
+
+@partial(compiled, nogil=False)  # it is over before another thread could begin
+def _lesser_change(first: np.ndarray, second: np.ndarray) -> float:
+    """The mean change in the half that changes less. It is asked of every frame."""
+    half, upper, lower = len(first) // 2, 0.0, 0.0
+    for n in range(half):
+        upper += abs(first[n] - second[n])
+        lower += abs(first[half + n] - second[half + n])
+    return min(upper, lower) / half
 
 
 def _correlation(pair: np.ndarray) -> float:
