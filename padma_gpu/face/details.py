@@ -47,9 +47,8 @@ class Details(NamedTuple):
     @classmethod
     def gather(cls, rows: list[Any], field: str) -> np.ndarray:
         """One field of some faces' rows, without copying the others."""
-        n = cls._fields.index(field)
-        part = slice(int(_ENDS[n]) - math.prod(_SHAPES[n]), int(_ENDS[n]))
-        return np.concatenate([row[part] for row in rows]).reshape(len(rows), *_SHAPES[n])
+        part, shape = span_of(field), _SHAPES[cls._fields.index(field)]
+        return np.concatenate([row[part] for row in rows]).reshape(len(rows), *shape)
 
     def irises_in_picture(self) -> np.ndarray:
         """(faces, 2, 5, 2) in the picture's pixels."""

@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from padma_gpu.face.regions import MARGIN, Face, Region
-from padma_gpu.face.signatures import signature
+from padma_gpu.face.signatures import signatures
 
 _LOOK, _MOST_LOOKS = 8, 32  # frames in one signature, and the signatures that are kept
 _SMOOTHED = 4  # frames that are averaged before their movement is measured
@@ -67,9 +67,9 @@ class Sighting:
         Only `clear` frames can show life: something that passes before a poster moves it too.
         """
         self.place([face.region for face in faces])
-        for start in range(0, len(faces), _LOOK):
+        for look in signatures(faces, _LOOK):
             if self._seen % self._stride == 0:
-                self.looks.append(signature(faces[start : start + _LOOK]))
+                self.looks.append(look)
             self._seen += 1
             if len(self.looks) > _MOST_LOOKS:
                 self.looks, self._stride = self.looks[::2], 2 * self._stride

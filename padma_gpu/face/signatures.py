@@ -63,9 +63,11 @@ def grids_of(face: Face) -> np.ndarray:
     return face.details[_GRIDS]
 
 
-def signature(faces: Sequence[Face]) -> np.ndarray:
-    """Of one person in a few frames."""
-    return load_projection()(np.mean([grids_of(face) for face in faces], 0))
+def signatures(faces: Sequence[Face], frames: int = 1) -> np.ndarray:
+    """(signatures, 40): one for every so many frames of one person."""
+    grids, starts = np.array([grids_of(face) for face in faces]), np.arange(0, len(faces), frames)
+    counts = np.diff(starts, append=len(faces)).astype(np.float32)
+    return load_projection()(np.add.reduceat(grids, starts) / counts[:, None])
 
 
 def distance(first: np.ndarray, second: np.ndarray) -> float:
@@ -97,7 +99,7 @@ def is_cut(before: Face, after: Face) -> bool:
     if _correlation(crops[:, 6:18, 6:18]) > _CORRELATIONS[-1]:
         return False
     needed = np.interp(_correlation(crops), _CORRELATIONS, _CUT_SIGNATURES)
-    return bool(np.linalg.norm(signature([after]) - signature([before])) > needed * LIMIT)
+    return bool(np.linalg.norm(np.subtract(*signatures([before, after]))) > needed * LIMIT)
 
 
 @partial(compiled, nogil=False)  # it is over before another thread could begin
