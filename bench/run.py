@@ -3,6 +3,7 @@
 Each replaces its entry in bench/results/cpu.json, and the docs' tables are built again from that.
 """
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -68,7 +69,10 @@ if __name__ == "__main__":
     if set(sys.argv[1:]) - set(known):
         sys.exit(f"the benchmarks are: {' '.join(known)}")
     WORK.mkdir(exist_ok=True)
-    record(results, "machine", machine())
+    known_machine = json.loads(results.read_text())["machine"] if results.exists() else {}
+    now = machine()  # a peer that is not installed keeps the version that its figures are from
+    now["versions"] = known_machine.get("versions", {}) | now["versions"]
+    record(results, "machine", now)
     for name in sys.argv[1:] or known:
         record(results, name, known[name]())
     figures.main()

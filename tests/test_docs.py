@@ -24,6 +24,7 @@ def test_the_commands_and_the_readme_run(padma, synthetic, unbroken, tmp_path, m
     for n, video in enumerate(videos[:4], 1):
         shutil.copy(video, f"videos/ana-{n}.mp4")
     shutil.copy(videos[4], "new.mp4")
+    shutil.copy(videos[5], "call.mp4")
     (table,) = blocks("csv", "README.md")
     (tmp_path / "study.csv").write_text(table)
     (tmp_path / "later.csv").write_text("path,subject\nnew.mp4,ana\n")
@@ -33,14 +34,16 @@ def test_the_commands_and_the_readme_run(padma, synthetic, unbroken, tmp_path, m
     exec(*blocks("python", "README.md"), {})
     (tmp_path / "trials.csv").write_text(*blocks("csv", "docs/describe.md"))
     exec(*blocks("python", "docs/describe.md"), {})
-    pages = "README.md", "docs/describe.md", "docs/study.md", "docs/overlay.md", "docs/units.md"
-    for page in pages:
+    topics = "describe", "people", "study", "overlay", "units"
+    for page in ("README.md", *(f"docs/{topic}.md" for topic in topics)):
         for line in "".join(blocks("sh", page)).splitlines():
             name, *words = shlex.split(line, comments=True)
             words += ["--subjects", "2", "--frames", "16"] * ("scaling" in words)
             if "independent" in words:
                 words[1] = synthetic
                 words += ["--tracks", unbroken / "tracks"]
+            if words[1:4] == ["call.mp4", "--face", "2"]:  # it shows one person
+                words[3] = "1"
             if name == "padma":
                 assert padma(*words)
 
