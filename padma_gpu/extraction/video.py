@@ -14,7 +14,6 @@ from padma_gpu.face.flaws.verdicts import flaws_of
 from padma_gpu.face.following import STRETCH
 from padma_gpu.face.people import Person
 from padma_gpu.face.tracking import Measured, Tracker
-from padma_gpu.features.alignment import tilts
 from padma_gpu.features.appearance import WIDTHS
 from padma_gpu.features.gaze import turned_gaze
 from padma_gpu.features.geometry import measure
@@ -57,7 +56,8 @@ class VideoReading:
         metadata.update(partial=recording.damage)
         if tracker.texture and "sift" in self._kinds:
             metadata["cell"] = tracker.texture.cell
-        shapes = {"confidence": (), "landmarks": (68, 3), "measures": (len(MEASURE_NAMES),)}
+        shapes: dict[str, Any] = {"landmarks": (68, 3), "measures": (len(MEASURE_NAMES),)}
+        shapes |= {"confidence": (), "tilt": ()}
         blank = {name: np.full(shape, np.nan, np.float32) for name, shape in shapes.items()}
         blank |= {kind: np.zeros(WIDTHS[kind], np.uint8) for kind in self._kinds}
         flaws = self._flaws(person)
@@ -79,7 +79,7 @@ class VideoReading:
         """Pose and gaze are those of the picture set upright. The landmarks stay where they are."""
         landmarks = upright = block["landmarks"]
         measures = dict(zip(MEASURE_NAMES, block["measures"].T.copy(), strict=True))
-        if (quarters := _quarters(tilts(landmarks), usual)).any():
+        if (quarters := _quarters(block["tilt"], usual)).any():
             plane = (landmarks[..., 0] + 1j * landmarks[..., 1]) * (-1j) ** quarters[:, None]
             upright = np.stack([plane.real, plane.imag, landmarks[..., 2]], 2, dtype=np.float32)
             yaw, pitch = (measures[name] for name in GAZE_NAMES)

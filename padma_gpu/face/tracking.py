@@ -53,7 +53,7 @@ class Measured(NamedTuple):
     sighting: Sighting
     columns: dict[str, np.ndarray]
     """`confidence`, `landmarks` (frames, 68, 3), and `measures` in the order of `MEASURE_NAMES`,
-    which are the mesh's even with FAN; and the `evidence` that flaws are judged by."""
+    which are the mesh's even with FAN, as are the `tilt` in degrees and the flaws' `evidence`."""
     described: Future[dict[str, np.ndarray]] | None
     """Its `Texture.measure`, which is worked out while later stretches are tracked."""
 
@@ -150,10 +150,11 @@ class Tracker:
     ) -> Measured:
         frames, faces = frames[piece.first : piece.stop], piece.faces
         confidence = np.array([face.confidence for face in faces], np.float32)
+        tilt = np.degrees([face.region.angle for face in faces])
         if self.landmarker == "fan":
             faces = self._ask_fan(frames, faces)
         landmarks = np.array([face.landmarks for face in faces]).reshape(-1, 68, 3)
-        columns = {"confidence": confidence, "landmarks": landmarks, **known}
+        columns = {"confidence": confidence, "landmarks": landmarks, "tilt": tilt, **known}
         described = self.engine.describe(frames, landmarks, self.texture) if self.texture else None
         return Measured(sighting, columns, described)
 
