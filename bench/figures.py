@@ -38,7 +38,7 @@ def headline(r):
     return (
         f"On {r['machine']['cores']} CPU cores; [Performance](docs/performance.md) has the method "
         "and the misses.\n\n"
-        f"- Landmarks alone at 640×480: **{rate(long, 'padma')} frames a second, "
+        f"- Landmarks and measures at 640×480: **{rate(long, 'padma')} frames a second, "
         f"{ratio(long, 'mediapipe')} MediaPipe** on the same cores ({ratio(large, 'mediapipe')} at "
         f"1080p), and {r['landmarks']['error']:.2%} from its own.\n"
         f"- K-means on 817,000 frames: {ratio(means, 'faiss')} faiss and "
