@@ -4,8 +4,8 @@ Its charts are HTML and inline SVG, so they reflow on a narrow screen and need n
 """
 
 import base64
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -54,7 +54,7 @@ def evaluation_page(
         for each in inputs
         if each["status"] != "ok" or each["other_faces"] or _sound_share(each) < 0.95
     ]
-    return _render(
+    return render(
         "report.html",
         **vars(contents) | {"notes": notes},
         affects=contents.affects,
@@ -80,36 +80,9 @@ def has_evaluation(folder: Path) -> bool:
         return False
 
 
-def scaling_page(table: str, study: dict[str, Any], notes: list[str]) -> bytes:
-    """The page of a scaling study, from what `scaling.json` holds. `notes` need attention."""
-    cells = sorted(study["cells"], key=lambda cell: (cell["subjects"], cell["frames"]))
-    means = [
-        float(np.mean(known)) if known else None
-        for cell in cells
-        for known in [[auc for auc in cell["auc"].values() if auc is not None]]
-    ]
-    verdicts = {
-        over: Counter(study["regression"][unit][over]["verdict"] for unit in study["units"])
-        for over in ("subjects", "frames")
-    }
-    values = {"cells": cells, "means": means, "verdicts": verdicts, "notes": notes}
-    return _render("scaling.html", study=table, scaling=study, **values)
-
-
 def description_page(description: Description) -> bytes:
     """The page of `padma describe`."""
-    return _render("description.html", **vars(description), sketches=sketches)
-
-
-def scaling_plots(study: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
-    """AUC by subjects and by frames, each as SVG and PNG."""
-    from padma_gpu.report import figures
-
-    for over in ("subjects", "frames"):
-        figure = figures.lines(charts.scaling(study, over))
-        for kind in ("svg", "png"):
-            yield f"auc-by-{over}.{kind}", figure.encoded(kind)
-            figure.set_layout_engine("none")  # the first file's layout serves the second
+    return render("description.html", **vars(description), sketches=sketches)
 
 
 def _by_person(segments: list[Segment]) -> dict[str, list[Segment]]:
@@ -165,5 +138,5 @@ def _environment() -> Any:
     return environment
 
 
-def _render(template: str, **values: Any) -> bytes:
+def render(template: str, **values: Any) -> bytes:
     return _environment().get_template(template).render(values).encode(errors="replace")

@@ -11,6 +11,7 @@ import padma_gpu as pg
 from padma_gpu.features.alignment import TEMPLATE
 from padma_gpu.report import charts, faces, page, style, timelines
 from padma_gpu.report.contents import NO_FACE, NOTHING, TALLEST, Contents
+from padma_gpu.report.scaling import scaling_page
 from tests.report.support import AFFECTS, SUBJECTS, face_study, scaling_study
 from tests.support.studies import feature_rows, write_table
 from tests.support.videos import pictures_of
@@ -165,7 +166,7 @@ def test_experiments_join_an_evaluations_report_and_no_other(awkward, tmp_path):
     experiment()
     text = report.read_text()
     assert "Learning curve over subjects" in text and "<li>clusters.json: damaged" in text
-    report.write_bytes(page.scaling_page("units.csv", scaling_study(), []))
+    report.write_bytes(scaling_page("units.csv", scaling_study(), []))
     experiment()
     assert "action units" in report.read_text()
     report.unlink()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from padma_gpu.report.page import scaling_page
+from padma_gpu.report.scaling import scaling_page
 from tests.report.support import AFFECTS, SUBJECTS, scaling_study
 from tests.support.browser import NARROW, WIDE, chromium, overflows, visit
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 import padma_gpu as pg
 from padma_gpu import plots
-from padma_gpu.report.page import scaling_plots
+from padma_gpu.report.scaling import scaling_plots
 from tests.report.support import SUBJECTS, scaling_study
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

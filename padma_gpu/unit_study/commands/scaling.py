@@ -14,6 +14,7 @@ from padma_gpu.files.tables import Table, to_json
 from padma_gpu.notices import Progress, silent
 from padma_gpu.options import check_count
 from padma_gpu.report import page
+from padma_gpu.report.scaling import scaling_page, scaling_plots
 from padma_gpu.report.style import local
 from padma_gpu.runs.run import Run
 from padma_gpu.unit_study.coded import CodedFrames, load_coded
@@ -83,11 +84,11 @@ def scaling(
             for predictor, effect in by_predictor.items()
         ]
         notes = [local(note, coded.study.name) for note in run.errors + run.warnings]
-        run.write(page.NAME, page.scaling_page(coded.study.title, metrics, notes))
+        run.write(page.NAME, scaling_page(coded.study.title, metrics, notes))
         run.write("scaling.json", to_json(metrics))
         run.write_table("scaling.csv", Table(rows), "rows")
         run.write_table("regression.csv", Table(effects))
-        for name, picture in page.scaling_plots(metrics):
+        for name, picture in scaling_plots(metrics):
             run.write(name, picture)
         return run.result(UnitResult, metrics=metrics)
 
