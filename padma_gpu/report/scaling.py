@@ -8,6 +8,7 @@ import numpy as np
 
 from padma_gpu.report import charts
 from padma_gpu.report.page import render
+from padma_gpu.units.regression import NEGLIGIBLE
 
 
 def scaling_page(table: str, study: dict[str, Any], notes: list[str]) -> bytes:
@@ -23,7 +24,7 @@ def scaling_page(table: str, study: dict[str, Any], notes: list[str]) -> bytes:
         for over in ("subjects", "frames")
     }
     values = {"cells": cells, "means": means, "verdicts": verdicts, "notes": notes}
-    return render("scaling.html", study=table, scaling=study, **values)
+    return render("scaling.html", study=table, scaling=study, negligible=NEGLIGIBLE, **values)
 
 
 def scaling_plots(study: dict[str, Any]) -> Iterator[tuple[str, bytes]]:

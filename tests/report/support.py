@@ -58,11 +58,14 @@ def scaling_study(units=("AU1", "AU12"), subjects=(8, 16, 32, 64), frames=(450, 
         for count in subjects
         for amount in frames
     ]
-    none = dict.fromkeys(("beta", "t", "p", "change")) | {"verdict": "not tested"}
+    none = dict.fromkeys(("beta", "t", "p", "change", "change_low", "change_high"))
+    none |= {"verdict": "not tested"}
     effects = {
         "subjects": {"beta": 0.81, "t": 9.5, "p": 1e-6, "change": 0.14, "verdict": "helped"},
-        "frames": {"beta": -0.02, "t": -0.3, "p": 0.77, "change": 0.0, "verdict": "no difference"},
+        "frames": {"beta": -0.02, "t": -0.3, "p": 0.77, "change": 0.0, "verdict": "cannot tell"},
     }
+    for own in effects.values():
+        own |= {"change_low": own["change"] - 0.03, "change_high": own["change"] + 0.03}
     grid = {"subjects": list(subjects), "frames": list(frames)}
     return grid | {
         "features": "sift",

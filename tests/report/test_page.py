@@ -61,5 +61,8 @@ def test_a_scaling_study_of_any_shape(browser, tmp_path, grid, lead, points):
         assert page.locator("h1").inner_text() == "<b>.csv"
         assert lead in page.locator(".lead").inner_text()
         assert page.locator("#attention li").all_inner_texts() == ["x"]
-        assert page.locator("#regression tbody th").all_inner_texts() == grid["units"]
+        assert page.locator("#more-frames tbody th").all_inner_texts() == grid["units"]
         assert page.locator("circle").count() == points
+        if points > 2:
+            assert "cannot tell whether more frames would help" in page.inner_text(".lead")
+            assert "helped\t+0.140\t+0.110 to +0.170" in page.inner_text("#more-subjects")

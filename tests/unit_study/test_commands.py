@@ -107,8 +107,9 @@ def test_the_whole_grid_recovers_what_was_planted_and_resumes(padma, tmp_path, m
     padma(*command, status=130)
     shown = padma(*command)
     assert len(calls) == 161 and {min(calls), max(calls)} == {8 * 8, 64 * 64}
-    assert "AU1: more people helped" in shown and "AU2: more people made no difference" in shown
-    assert shown.count("more frames of each made no difference") == 2
+    assert "AU1: more people helped" in shown and "AU2: more people had no effect" in shown
+    assert "frames of each had no effect" in shown and "frames of each helped" not in shown
+    assert "cannot tell whether more frames of each would help" in shown  # AU1 varies too much
     assert (
         len(read_table(out / "scaling.csv")) == 320 and len(read_table(out / "regression.csv")) == 4
     )

@@ -83,9 +83,16 @@ def test_the_regression_is_the_textbooks():
     ts = betas / np.sqrt((1 - betas @ betas) / 13)
     expected = np.column_stack([betas, ts, 2 * stats.t.sf(abs(ts), 13)])
     np.testing.assert_allclose([[own[k] for k in ("beta", "t", "p")] for own in effects], expected)
-    assert [own["verdict"] for own in effects] == ["helped", "no difference"]
+    assert [own["verdict"] for own in effects] == ["helped", "cannot tell"]
+    changes = np.array([stats.linregress(own, areas).slope * np.ptp(own) for own in sizes.T])
+    np.testing.assert_allclose(
+        [[own["change_low"], own["change_high"]] for own in effects],
+        np.transpose(stats.t.interval(0.95, 13, changes, changes / ts)),
+    )
+    steadier = 0.7 + 0.002 * sizes[:, 0] + np.random.default_rng(0).normal(0, 0.002, 16)
+    assert regress(sizes, steadier)[1]["verdict"] == "no effect"
     assert regress(sizes, 1 - areas)[0]["verdict"] == "hurt"
-    assert regress(sizes, 0.9 + 1e-6 * sizes[:, 0])[0]["verdict"] == "no difference"
+    assert regress(sizes, 0.9 + 1e-6 * sizes[:, 0])[0]["verdict"] == "no effect"
     assert regress(sizes[:2], areas[:2])[1]["verdict"] == "not tested"
     line = dict(zip(("subjects", "frames"), regress(sizes[::4], areas[::4]), strict=True))
     sentence = conclusion("AU1", line, {"subjects": [8, 64], "frames": [450]})
