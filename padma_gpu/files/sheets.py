@@ -50,11 +50,11 @@ def dataframe_sheet(table: "pd.DataFrame", required: Sequence[str]) -> Sheet:
     """As it would be read from a file: its first row is number 2, below the header."""
     if named := [name for name in table.index.names if name and name not in table.columns]:
         table = table.reset_index(named)
-    header = [_text(name) for name in table.columns]
+    header = [cell_text(name) for name in table.columns]
     if missing := _missing(required, header):
         raise InputError(f"{DATAFRAME}: no column is named {', '.join(missing)}")
     values = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-    lines = enumerate(([_text(cell) for cell in line] for line in values), 2)
+    lines = enumerate(([cell_text(cell) for cell in line] for line in values), 2)
     typed = {n: dict(zip(header, line, strict=True)) for n, line in enumerate(values, 2)}
     return replace(_sheet(DATAFRAME, header, lines, commas=False), typed=typed)
 
@@ -72,7 +72,7 @@ def read_sheet(path: Path, *layouts: Sequence[str]) -> Sheet:
         readings = _worksheets(path) if path.suffix.lower() == ".xlsx" else _dialects(path)
         closest: list[str] = []
         for reading in readings:
-            lines = enumerate(([_text(cell) for cell in line] for line in reading), 1)
+            lines = enumerate(([cell_text(cell) for cell in line] for line in reading), 1)
             for _, cells in itertools.islice(lines, _HEADER_WITHIN):
                 if not all(_missing(layout, cells) for layout in layouts):
                     commas = getattr(getattr(reading, "dialect", None), "delimiter", "") == ","
@@ -114,23 +114,23 @@ def _worksheets(path: Path) -> Iterator[Iterable[Sequence[Any]]]:
     book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # some writers state them wrongly
-        yield ([_shown(cell) for cell in row] for row in sheet.iter_rows())
+        yield ([shown_value(cell) for cell in row] for row in sheet.iter_rows())
 
 
-def _shown(cell: Any) -> Any:
+def shown_value(cell: Any) -> Any:
     """A cell's value, with the leading zeros that its format displays."""
     if isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format or ""):
         return str(cell.value).zfill(len(cell.number_format))
     return cell.value
 
 
-def _text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     """A cell as text, less the apostrophe that our own tables put before a would-be formula."""
     if isinstance(cell, str):
         text = cell.strip()
         return text[1:] if text[:1] == "'" and as_text(text[1:]) == text else text
     if isinstance(cell, list | tuple | set):
-        return "+".join(map(_text, cell))
+        return "+".join(map(cell_text, cell))
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
     if isinstance(cell, datetime.timedelta):
