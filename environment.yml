@@ -1,5 +1,7 @@
-# conda env create -f environment.yml, from the checkout's root.
-# For a GPU, change the last line to: -e .[cuda13]
+# The GPU stack, for Linux on x86-64 with an NVIDIA driver of 580 or later. It takes several GB.
+#     conda env create -f environment.yml      (from the checkout's root)
+# pip installs all of it, so that torch, CuPy and cuML share one CUDA 13 toolkit.
+# docs/machines.md has the lines for laptops, for Windows and for older drivers.
 name: padma-gpu
 channels:
   - conda-forge
@@ -8,4 +10,4 @@ dependencies:
   - python=3.12
   - pip
   - pip:
-      - -e .
+      - -e .[cuda13,cuml,fan,decord,cluster]
