@@ -24,7 +24,8 @@ import videos
 from harness import ROOT, fresh, machine, record, timed
 
 import padma_gpu as pg
-from padma_gpu.compute.devices import Machine, check_gpu
+from padma_gpu.compute.devices import Machine
+from padma_gpu.compute.probing import find_gpus
 from padma_gpu.options import installed
 from tests.support.coded import coded_study
 from tests.support.studies import read_table, save_track, write_table
@@ -165,7 +166,7 @@ def main():
         figures = globals()[options.part](device, scale)
         record(results, options.part, figures)
         return not figures["passed"]
-    record(results, "machine", machine() | {"gpu": "none" if options.rehearse else check_gpu()})
+    record(results, "machine", machine() | {"gpu": ", ".join(find_gpus().names)})
     failed, deadline = False, time.monotonic()
     for part, limit in (LATER if options.later else PARTS).items():
         deadline += limit  # time that one part leaves over goes to the next

@@ -4,7 +4,8 @@ import platform
 from importlib import metadata
 
 from padma_gpu import __version__
-from padma_gpu.compute.devices import Machine, check_gpu
+from padma_gpu.compute.devices import Machine
+from padma_gpu.compute.probing import find_gpus, mismatch
 from padma_gpu.face.weights import have_weights, load_weights, models_folder
 from padma_gpu.options import EXTRAS, install_command, installed
 
@@ -18,7 +19,8 @@ def doctor(device: str = "auto", fetch: bool = False) -> dict[str, str]:
         for name in ("mesh", "near", "far"):
             load_weights(name)
     if chosen.gpus:
-        where = f"cuda: {check_gpu()}"
+        where = f"cuda: {', '.join(find_gpus().names)}; kernels run"
+        where += f", although {fault}" if (fault := mismatch()) else ""
     else:
         where = f"cpu, because {chosen.fallback or 'it was asked for'}"
     state = (

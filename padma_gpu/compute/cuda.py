@@ -4,10 +4,11 @@ import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 T = TypeVar("T")
 _streams = threading.local()
@@ -42,15 +43,51 @@ def host_buffer(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device
     return torch.empty(shape, dtype=dtype, pin_memory=device.type == "cuda")
 
 
+class ExactConvolutions(TorchFunctionMode):
+    """In this block and thread, cuDNN repeats its results and does not round to ten bits.
+
+    The switches in `torch.backends.cudnn` are the whole process's, and so the user's. They are
+    neither read nor set: each convolution is told instead.
+    """
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        return (_exact_conv2d if func is torch.conv2d else func)(*args, **kwargs or {})
+
+
+def _exact_conv2d(
+    pixels: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: tuple[int, int] = (1, 1),
+    padding: tuple[int, int] = (0, 0),
+    dilation: tuple[int, int] = (1, 1),
+    groups: int = 1,
+) -> Tensor:
+    return torch._convolution(
+        pixels,
+        weight,
+        bias,
+        stride,
+        padding,
+        dilation,
+        transposed=False,
+        output_padding=(0, 0),
+        groups=groups,
+        benchmark=False,
+        deterministic=True,
+        cudnn_enabled=True,
+        allow_tf32=False,
+    )
+
+
 def replayable(work: Callable[[], T], device: torch.device) -> Callable[[], T]:
     """`work` as one CUDA graph. It must read fixed tensors; each replay overwrites its results."""
     if device.type != "cuda":
         return work
     graph = torch.cuda.CUDAGraph()
-    exact = torch.backends.cudnn.flags(
-        enabled=True, benchmark=False, deterministic=True, allow_tf32=False
-    )
-    with exact, own_stream(device):
+    with ExactConvolutions(), own_stream(device):
         work()  # compiles kernels and plans convolutions, which a capture does not allow
         stream = torch.cuda.current_stream()
         gc.collect()  # an old graph that was collected during the capture would spoil it

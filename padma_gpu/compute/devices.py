@@ -1,12 +1,10 @@
 """What hardware there is, and which of it to use."""
 
-import ctypes
 import os
-import sys
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from typing import Any
 
+from padma_gpu.compute.probing import find_gpus
 from padma_gpu.errors import SetupError
 from padma_gpu.options import check_choice, check_count
 
@@ -60,20 +58,10 @@ def device_for(request: str, data: object) -> str:
 
 
 def _best() -> Machine:
-    try:  # asking the driver first spares machines without one the import of torch
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return Machine(fallback="no NVIDIA driver is installed")
-    import torch
-
-    if torch.version.cuda is None:
-        return Machine(fallback="this build of torch has no CUDA support", idle_gpu=True)
-    if not torch.cuda.is_available():
-        return Machine(fallback="torch finds no usable CUDA device")
-    if find_spec("cupy") is None:
-        package = f"cupy-cuda{torch.version.cuda.partition('.')[0]}x"
-        return Machine(fallback=f"CuPy is not installed (pip install {package})", idle_gpu=True)
-    return Machine("cuda:0", gpus=torch.cuda.device_count())
+    found = find_gpus()
+    if found.names:
+        return Machine("cuda:0", gpus=len(found.names))
+    return Machine(fallback=found.fault, idle_gpu=found.present)
 
 
 def cores() -> int:
@@ -95,19 +83,3 @@ def total_memory(device: object) -> int:
     import torch
 
     return torch.cuda.mem_get_info(str(device))[1]
-
-
-def check_gpu() -> str:
-    """Name the GPUs, and say whether a kernel compiles and runs on the first."""
-    import torch
-
-    names = ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
-    try:
-        from padma_gpu.compute.kernels import launch
-
-        zeros = torch.zeros(1, dtype=torch.int32, device="cuda")
-        total = torch.zeros(1, dtype=torch.int64, device="cuda")
-        launch("runs.count_runs", 1, zeros, zeros, 1, total)
-        return f"{names}; kernels {'run' if total.item() == 1 else 'give wrong results'}"
-    except Exception as error:  # CuPy has many ways of not matching the driver
-        return f"{names}; kernels fail ({type(error).__name__}: {error})"

@@ -12,6 +12,7 @@ from concurrent.futures import (
 )
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from padma_gpu.compute.devices import Machine, cores
@@ -89,7 +90,16 @@ def run_tasks(
 ) -> Iterator[tuple[int, R]]:
     """Each task's number and result, as it ends. `function`'s last argument is where it runs."""
     with open_pool(machine.scheduler) as pool:
-        yield from pool.spread(on_machine, ((machine, function, *task) for task in tasks))
+        there = partial(_on_all_cores, function) if machine.scheduler else function
+        yield from pool.spread(on_machine, ((machine, there, *task) for task in tasks))
+
+
+def _on_all_cores(function: Callable[..., R], *arguments: Any) -> R:
+    """Dask starts its workers with one thread for each numeric library."""
+    from padma_gpu.compute.threads import use_cores
+
+    use_cores(arguments[-1].cores)
+    return function(*arguments)
 
 
 def on_machine(machine: Machine, function: Callable[..., R], *arguments: Any) -> R:

@@ -30,6 +30,15 @@ def serial_torch() -> Iterator[None]:
                 torch.set_num_threads(before)
 
 
+def use_cores(count: int) -> None:
+    """Give torch so many threads outside `serial_torch`, whatever the environment has told it."""
+    with _lock:
+        if _entered:
+            _entered[:] = [count] * len(_entered)
+        else:
+            torch.set_num_threads(count)
+
+
 def threads_for(entries: int, threads: int) -> AbstractContextManager[None]:
     """`serial_torch`, unless there are several cores and a matrix large enough to share out."""
     return nullcontext() if entries > _LARGE and threads > 1 else serial_torch()

@@ -2,11 +2,32 @@
 
 import os
 import secrets
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from padma_gpu.errors import OutputError
+
+_IN_USE = (5, 32)  # Windows' errors for renaming a file, or onto one, that a program has open
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds
+
+
+def _is_in_use(error: BaseException) -> bool:
+    return getattr(error, "winerror", None) in _IN_USE
+
+
+def rename(source: Path, target: Path) -> None:
+    """Replace `target`. On Windows, wait a moment for a reader, such as a virus scanner."""
+    for pause in _PAUSES:
+        try:
+            source.replace(target)
+            return
+        except OSError as error:
+            if not _is_in_use(error):
+                raise
+        time.sleep(pause)
+    source.replace(target)
 
 
 @contextmanager
@@ -20,7 +41,8 @@ def naming_failures(path: Path) -> Iterator[None]:
             raise
         number = getattr(first, "errno", None)
         cause = os.strerror(number) if number and number > 0 else first
-        raise OutputError(f"{path}: cannot be written: {cause}") from first
+        hint = "; if another program has it open, close it there" if _is_in_use(first) else ""
+        raise OutputError(f"{path}: cannot be written: {cause}{hint}") from first
 
 
 @contextmanager
@@ -36,7 +58,7 @@ def atomic(
         scratch = (within() if within else path.parent) / f".padma-{secrets.token_hex(8)}.part"
         try:
             yield scratch
-            scratch.replace(final() if final else path)
+            rename(scratch, final() if final else path)
         finally:
             with suppress(OSError):
                 scratch.unlink()

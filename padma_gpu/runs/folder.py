@@ -18,7 +18,7 @@ from typing import Self
 from filelock import FileLock
 
 from padma_gpu.errors import InputError, OutputError
-from padma_gpu.files.atomic import atomic, naming_failures
+from padma_gpu.files.atomic import atomic, naming_failures, rename
 from padma_gpu.files.sources import RECORD, SUPERSEDED
 from padma_gpu.runs.origin import Origin
 from padma_gpu.runs.record import Entry, entry_name, file_digest, pack_entries, read_entry
@@ -55,8 +55,10 @@ class OutputFolder:
         `inputs` are real paths.
         """
         real, root = set(inputs), os.path.realpath(self.path)
+        folded = {path.casefold(): path for path in real}  # as on Windows and macOS
         for name in ("inputs.csv", *names):
-            if os.path.normpath(f"{root}/{name}") in real:
+            result = os.path.normpath(f"{root}/{name}")
+            if result in real or _same_file(result, folded.get(result.casefold())):
                 raise InputError(
                     f"{self.path / name}: a result would replace this input; choose another -o"
                 )
@@ -126,7 +128,7 @@ class OutputFolder:
             for name, draft in reversed(list(zip(names, drafts, strict=True))):
                 (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 if draft.exists():
-                    draft.replace(self.path / name)
+                    rename(draft, self.path / name)
                 else:
                     (self.path / name).unlink(missing_ok=True)
 
@@ -143,7 +145,7 @@ class OutputFolder:
                 self.save_note(entry_name(aside[names[0]]), pack_entries([entry]))
             for name in present:
                 (self.path / aside[name]).parent.mkdir(parents=True, exist_ok=True)
-                (self.path / name).replace(self.path / aside[name])
+                rename(self.path / name, self.path / aside[name])
             for name in list(present)[:1]:
                 self._tell(f"{self.path / name} {why}, and is now {self.path / aside[name]}")
 
@@ -188,6 +190,12 @@ class OutputFolder:
         if not origin.continues(old.origin):
             return "was made from other inputs"
         return "" if origin.can_remake(old.origin) else "was made from files that are gone"
+
+
+def _same_file(path: str, other: str | None) -> bool:
+    with suppress(OSError):
+        return other is not None and Path(path).samefile(other)
+    return False
 
 
 def kept_name(name: str, number: int, shelve: bool) -> str:

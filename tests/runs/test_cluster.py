@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import padma_gpu as pg
+from padma_gpu.compute.devices import Machine, cores
+from padma_gpu.compute.executors import run_tasks
 from tests.conftest import ROOT
 from tests.runs.test_bulk import same_results, wait_for
 from tests.support.coded import coded_study
@@ -89,3 +91,16 @@ def test_the_scaling_study_on_a_cluster_equals_the_local_one(cluster, tmp_path):
         there.metrics["cells"] == pg.au.scaling(table, tmp_path / "here", **grid).metrics["cells"]
     )
     assert pg.au.fit(table, tmp_path, scheduler=cluster[0]).model.exists()
+
+
+def torch_threads(machine):
+    import torch
+
+    return torch.get_num_threads()
+
+
+def test_a_worker_that_was_given_one_thread_learns_on_all_its_cores(monkeypatch, request):
+    for library in ("OMP", "MKL", "OPENBLAS"):  # as Dask's nanny does
+        monkeypatch.setenv(f"{library}_NUM_THREADS", "1")
+    machine = Machine.resolve("cpu", scheduler=request.getfixturevalue("cluster")[0])
+    assert list(run_tasks(machine, torch_threads, [()])) == [(0, cores())]

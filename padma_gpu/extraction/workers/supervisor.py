@@ -1,7 +1,6 @@
 """Feeding a worker process, and replacing it when a file crashes or hangs it."""
 
 import os
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -9,9 +8,11 @@ import threading
 from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass, field
+from multiprocessing import Pipe
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from padma_gpu.compute.channels import inheriting
 from padma_gpu.extraction.jobs import Allotment, Job, JobState
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.options import Extraction
@@ -45,39 +46,49 @@ class JobQueue:
         self.stopped |= outcomes[0].fatal is not None
 
 
+def _environment(cores: int) -> dict[str, str]:
+    threads = {"OMP_NUM_THREADS": str(cores), "MKL_NUM_THREADS": str(cores)}
+    own = threads | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    environment = os.environ | own
+    # Dask sets this. Each frame's memory would be given back to the system, and asked for again.
+    environment.pop("MALLOC_TRIM_THRESHOLD_", None)
+    return environment
+
+
 class _Worker:
     def __init__(self, options: Extraction, allotment: Allotment) -> None:
-        threads = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": str(allotment.machine.cores)}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `end`)
-        self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        )
+        self._channel, theirs = Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _START, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                env=_environment(allotment.machine.cores),
+                **inheriting([theirs]),
+            )
         self.messages: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
         self.send(options, allotment)
 
     def _listen(self) -> None:
-        with suppress(EOFError, pickle.UnpicklingError), self._process.stdout as replies:
+        with suppress(EOFError, OSError):
             while True:
-                self.messages.put(pickle.load(replies))
+                self.messages.put(self._channel.recv())
         self.messages.put(("died",))
 
     def send(self, *message: Any) -> None:
         with suppress(OSError):  # its death arrives as a message
-            pickle.dump(message, self._process.stdin)
-            self._process.stdin.flush()
+            self._channel.send(message)
 
     def end(self) -> str:
         """Kill it, and say how it had ended."""
         self._process.kill()
         status = self._process.wait()
-        with suppress(OSError):
-            self._process.stdin.close()
+        self._listener.join()
+        self._channel.close()
         with self._log:
             self._log.seek(0)
             said = self._log.read().decode(errors="replace").strip().splitlines()

@@ -1,13 +1,12 @@
 """The worker process. `supervisor` starts it, so that a decoder can take down nothing else.
 
-It reads pickles from standard input: (options, allotment), and then jobs. It writes ("done",
-number, outcome), ("kept", message), and five times a second ("progress", {number: JobState}). When
-its input closes, as it does when the supervisor dies, it ends at once.
+Its argument is a channel, on which it receives (options, allotment), and then jobs. It sends
+("done", number, outcome), ("kept", message), and five times a second ("progress", {number:
+JobState}). When the channel closes, as it does when the supervisor dies, it ends at once.
 """
 
 import gc
 import os
-import pickle
 import signal
 import sys
 import threading
@@ -18,6 +17,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from padma_gpu.compute.channels import inherited
 from padma_gpu.extraction.extractor import Extractor, Watch
 from padma_gpu.extraction.jobs import Job
 from padma_gpu.extraction.saving import extract_job
@@ -28,15 +28,13 @@ from padma_gpu.runs.folder import OutputFolder
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the supervisor's to act on
     gc.set_threshold(50_000)
-    replies, lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
-    os.dup2(2, 1)  # whatever a library prints must not land among the pickles
-    extractor = Extractor(*pickle.load(sys.stdin.buffer))
+    channel, lock = inherited(int(sys.argv[1])), threading.Lock()
+    extractor = Extractor(*channel.recv())
     watches: dict[int, Watch] = {}
 
     def send(*message: Any) -> None:
         with lock:
-            pickle.dump(message, replies)
-            replies.flush()
+            channel.send(message)
 
     @cache
     def folder_at(path: Path) -> OutputFolder:
@@ -57,9 +55,9 @@ def main() -> None:
 
     threading.excepthook = lambda failure: os._exit(1)  # a job must never be left unanswered
     start(beat)
-    with suppress(EOFError):
+    with suppress(EOFError, OSError):
         while True:
-            job, extractor.sharing = pickle.load(sys.stdin.buffer)
+            job, extractor.sharing = channel.recv()
             if job is not None:
                 watches[job.number] = Watch()
                 start(work, job, folder_at(job.folder))
