@@ -22,6 +22,7 @@ from .features.geometry import measure as measure
 from .files.labels import read_labels as read_labels
 from .files.labels import unit_codes as unit_codes
 from .files.track import Track as Track
+from .forgetting.command import forget as forget
 from .overlays.command import overlay as overlay
 from .study.importing import import_dataset as import_dataset
 from .units.svm import fit_svms as fit_svms

@@ -10,6 +10,7 @@ from padma_gpu.cli import options as o
 from padma_gpu.cli import summaries, units
 from padma_gpu.cli.collect import collect
 from padma_gpu.cli.describe import describe
+from padma_gpu.cli.forget import forget
 from padma_gpu.cli.overlay import overlay
 from padma_gpu.cli.terminal import perform
 from padma_gpu.errors import PadmaError
@@ -159,6 +160,7 @@ def suggest(
 app.add_typer(units.app, name="au")
 app.command()(overlay)
 app.command()(collect)
+app.command()(forget)
 
 
 @experiment.command()

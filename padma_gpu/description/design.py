@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from padma_gpu.errors import InputError
+from padma_gpu.files.faces import PERSON_COLUMN
 from padma_gpu.files.study import Row, spellings
 from padma_gpu.notices import listed
 
 REST = "rest"
-_PERSON = re.compile(r"(subject|participant|(study_)?person)([ _.-]?(id|no|nr|number|code))?")
 _TECHNICAL = {"subject", "face", "fps", "truth", "tier", "labels", "labels2", "baseline"}
 _REMARKS = re.compile(r"(note|comment|remark)s?")
 _YES, _NO = {"1", "yes", "y", "true", "x", "baseline"}, {"", "0", "no", "n", "false"}
@@ -37,7 +37,7 @@ class Design:
 
 def read_design(rows: list[Row], by: Sequence[str] | None, baseline: str | None) -> Design:
     columns = _Columns(rows)
-    naming = [name for name in columns.cells if _PERSON.fullmatch(name)]
+    naming = [name for name in columns.cells if PERSON_COLUMN.fullmatch(name)]
     people = {}
     for row in rows:
         name = next((columns.cells[each][row] for each in naming if row in columns.cells[each]), "")
@@ -95,7 +95,7 @@ def _likely_conditions(columns: _Columns, people: dict[Row, Person]) -> list[str
     """Columns of a few repeated values. Those that vary within a person come first."""
     ranks, splits = {}, set()
     for name, cells in columns.cells.items():
-        if name in _TECHNICAL or _PERSON.fullmatch(name) or _REMARKS.fullmatch(name):
+        if name in _TECHNICAL or PERSON_COLUMN.fullmatch(name) or _REMARKS.fullmatch(name):
             continue
         levels = {text.casefold() for text in cells.values()}
         called_so = "condition" in name or name == "affect"

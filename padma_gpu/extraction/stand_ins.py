@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from padma_gpu.errors import InputError
@@ -21,7 +22,7 @@ from padma_gpu.options import Extraction
 from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.runs.origin import short_digest
 
-_FILE = "uses"
+USES = "uses"
 
 
 class Use(NamedTuple):
@@ -38,7 +39,7 @@ class Use(NamedTuple):
 
 class StandIns:
     def __init__(self, folder: OutputFolder) -> None:
-        self._folder, self._uses = folder, _read(folder)
+        self._folder, self._uses = folder, read_uses(folder.record)
         self._folders: dict[str, str] = {}
 
     def find(self, source: Source, subjects: set[str], options: Extraction) -> Outcome | None:
@@ -80,8 +81,10 @@ class StandIns:
         with suppress(OSError):  # a folder of finished tracks may be read-only
             if new:
                 with self._folder.locked():
-                    latest = {k: use for k, use in _read(self._folder).items() if k not in new}
-                    self._folder.save_note(_FILE, json.dumps(latest | new).encode())
+                    latest = {
+                        k: use for k, use in read_uses(self._folder.record).items() if k not in new
+                    }
+                    self._folder.save_note(USES, json.dumps(latest | new).encode())
 
     def _relative(self, source: Source) -> str:
         folder, name = os.path.split(source.path)
@@ -140,10 +143,10 @@ class StandIns:
         )
 
 
-def _read(folder: OutputFolder) -> dict[str, Use]:
+def read_uses(record: Path) -> dict[str, Use]:
     """By `_key`, the latest last."""
     with suppress(OSError, ValueError, TypeError, AttributeError):
-        stored = json.loads((folder.record / _FILE).read_bytes())
+        stored = json.loads((record / USES).read_bytes())
         return {key: Use(*use) for key, use in stored.items()}
     return {}
 

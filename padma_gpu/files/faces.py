@@ -10,6 +10,8 @@ from padma_gpu.errors import InputError
 
 RULES = ("largest", "left", "right")
 EVERYONE = "all"
+PERSON_COLUMN = re.compile(r"(subject|participant|(study_)?person)([ _.-]?(id|no|nr|number|code))?")
+"""The names, in lower case, of a table's column that says who each row is of."""
 _NUMBER = re.compile(r"(?:person[ _-]?)?0*([1-9]\d{0,5})(?:[.,]0*)?")
 
 

@@ -1,4 +1,4 @@
-"""What models' files are called."""
+"""What the files that are named for a person are called."""
 
 import unicodedata
 from collections import Counter
@@ -18,6 +18,11 @@ _RESERVED |= {f"{port}{n}" for port in ("com", "lpt") for n in range(10)}
 def check_model_first(model: Path) -> None:
     if model.suffix.lower() in VIDEOS | IMAGES | TABLES:
         raise InputError(f"{model}: not a model; give the model first, and then the inputs")
+
+
+def recordings_name(subject: str) -> str:
+    """Of the folder in which `collect` keeps a person's recordings, and the start of theirs."""
+    return model_names([subject])[subject].removesuffix(SUFFIX)
 
 
 def model_names(subjects: Iterable[str]) -> dict[str, str]:

@@ -17,6 +17,8 @@ OVERLAY = ".overlay.mp4"
 """Ends the names of our own videos, which a search for recordings passes over."""
 RECORD, SUPERSEDED = ".record", "superseded"
 """In an output folder: what it knows of its files, and those that newer ones have displaced."""
+RECORDINGS = "recordings"
+"""In the folder of a study that `collect` records."""
 TABLES = {".csv", ".tsv", ".xlsx"}
 IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".3gp"}

@@ -1,7 +1,7 @@
 """What a file was made from, and whether a newer one may take its place."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -50,6 +50,25 @@ class Origin:
         """Of a file with pictures from these videos, which their tracks could not give again."""
         return replace(self, bases=self.bases | {f"video {v.content}": v.stamp for v in videos})
 
+    @property
+    def contents(self) -> set[str]:
+        """Of the recordings behind it."""
+        return {content.removeprefix("video ") for content in self.bases}
+
+    def without(self, subject: str, is_theirs: Callable[[str], bool]) -> "Origin":
+        """Less one person, given as their digest and a test of a basis's content or path."""
+        subjects = [each for each in self.subjects if each != subject]
+        bases = {
+            content: stamp
+            for content, stamp in self.bases.items()
+            if not is_theirs(content.removeprefix("video ")) and not is_theirs(_path_in(stamp))
+        }
+        if self.bases and not bases and self.subjects:
+            return replace(self, subjects=subjects, rows=[], bases={})
+        # A track, an export or an overlay has its recording's content for its one row.
+        rows = [row for row in self.rows if self.subjects or not is_theirs(row)]
+        return replace(self, subjects=subjects, rows=rows, bases=bases)
+
     def shares_recordings(self, other: "Origin") -> bool:
         return not self.bases.keys().isdisjoint(other.bases)
 
@@ -63,7 +82,7 @@ class Origin:
     def can_remake(self, old: "Origin") -> bool:
         """Whether all that the old file was computed from is still there."""
         dropped = (stamp for content, stamp in old.bases.items() if content not in self.bases)
-        return all(_stamp(stamp.split(" ", 2)[2]) == stamp for stamp in dropped)
+        return all(_stamp(_path_in(stamp)) == stamp for stamp in dropped)
 
 
 def table_places(tables: Iterable[Path], folder: Path) -> list[str]:
@@ -80,6 +99,10 @@ def table_places(tables: Iterable[Path], folder: Path) -> list[str]:
 
 def short_digest(*parts: object) -> str:
     return digest("\n".join(map(str, parts)))[:16]
+
+
+def _path_in(stamp: str) -> str:
+    return stamp.split(" ", 2)[2]
 
 
 def _stamp(path: str) -> str:

@@ -36,10 +36,24 @@ def read_entry(record: Path, name: str, digests: list[str]) -> Entry | None:
 
     The last two versions are kept, since a run may be killed between the entry and the file.
     """
+    entries = read_entries(record / entry_name(name))
+    return next((entry for entry in entries if set(digests) <= set(entry.digests)), None)
+
+
+def read_entries(file: Path) -> list[Entry]:
+    """The versions of one file, the latest first."""
     try:
-        for known, origin in json.loads((record / entry_name(name)).read_bytes()):
-            if set(digests) <= set(known):
-                return Entry(known, Origin(**origin))
+        return [
+            Entry([*known], Origin(**origin)) for known, origin in json.loads(file.read_bytes())
+        ]
     except (OSError, ValueError, TypeError):
-        pass
-    return None
+        return []
+
+
+def entry_files(record: Path) -> list[Path]:
+    return sorted((record / "files").glob("*"))
+
+
+def sitting_name(subject: str) -> str:
+    """Of the note in which `collect` keeps the address of a sitting that is not over."""
+    return f"sittings/{short_digest(subject)}"

@@ -1,0 +1,124 @@
+"""Looking through the folders for all that there is of one person."""
+
+import difflib
+import os
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from padma_gpu.files.study import resolve
+from padma_gpu.forgetting import results
+from padma_gpu.forgetting.claims import face_of, real
+from padma_gpu.forgetting.folders import Folders
+from padma_gpu.forgetting.mentions import Mentions
+from padma_gpu.forgetting.ownership import Ownership, Whose
+from padma_gpu.forgetting.plan import Edit, Plan
+from padma_gpu.forgetting.recordings import OUTSIDE, plan_recordings, plan_tracks
+from padma_gpu.forgetting.tables import Cells, Table, find_tables, without
+from padma_gpu.forgetting.tracks import Name
+from padma_gpu.notices import listed
+
+
+class Survey:
+    """It changes nothing."""
+
+    def __init__(self, subject: str, named: Iterable[str | Path]) -> None:
+        self.folders = folders = Folders(named)
+        self._tables, unreadable = find_tables(folders)
+        self.owners = owners = Ownership(subject, folders, self._tables)
+        self.everyone = {t.subject(cells) for t in self._tables for cells in t.rows.values()} - {""}
+        self.mentions = Mentions(subject, owners.recording_names(), self.everyone)
+        self.plan = plan = Plan(subject, errors=list(folders.errors))
+        plan.errors += [f"{cause}; rows of theirs may be left" for cause in unreadable.values()]
+        plan_recordings(plan, folders, owners, self._tables, list(unreadable))
+        plan_tracks(plan, folders, owners)
+        of_paths = {table.path for table in self._tables if "path" in table.names}
+        results.plan_recordings_results(plan, folders, owners, of_paths)
+        self._plan_rows()
+        results.plan_reports(plan, folders, owners, self.mentions)
+        results.plan_models(plan, folders, owners)
+        results.plan_caches(plan, folders)
+        self._plan_links()
+        self._warn()
+
+    def namesakes(self, likeness: float) -> list[str]:
+        """Other subjects whose names are this much like theirs, letter case aside."""
+        folded, others = self.plan.subject.casefold(), self.everyone - {self.plan.subject}
+        return sorted(
+            name
+            for name in others
+            if difflib.SequenceMatcher(None, folded, name.casefold()).ratio() >= likeness
+        )
+
+    def leftovers(self) -> list[Path]:
+        """The files that still have their name, or a recording's, and are not in the plan."""
+        others = {
+            track.path
+            for track in self.owners.tracks
+            if self.owners.of_track(track) is Whose.OTHERS
+        }
+        others |= {path for path in self.owners.claims if self.owners.of_file(path) is Whose.OTHERS}
+        return [
+            path
+            for path in self.folders.files
+            if not self.plan.has_settled(path) and path not in others
+            if self.mentions.in_text("/".join(self.folders.name_of(path)))
+            or self.mentions.in_file(path)
+        ]
+
+    def _is_theirs(self, table: Table, cells: Cells) -> bool:
+        if subject := table.subject(cells):
+            return subject == self.plan.subject
+        if not (typed := cells.get("path")) or "\0" in typed:
+            return False
+        if table.is_result:
+            face = face_of(table.face(cells), table.path.parent)
+            return self.owners.of_name(Name.of_text(typed, face)) is Whose.THEIRS
+        return self._paths.get((table.path.parent, typed)) in self.plan.removals
+
+    def _plan_rows(self) -> None:
+        # Paths are followed now, since their links will be gone when the rows are removed.
+        self._paths = {
+            (table.path.parent, cells["path"]): real(resolve(table.path.parent, cells["path"]))
+            for table in self._tables
+            if "path" in table.names and not table.is_result
+            for cells in table.rows.values()
+            if not table.subject(cells) and "\0" not in cells["path"]
+        }
+        counts: Counter[Path] = Counter()
+        for table in self._tables:
+            counts[table.path] += sum(self._is_theirs(table, row) for row in table.rows.values())
+        studies = {t.path for t in self._tables if "path" in t.names and not t.is_result}
+        for path, count in (+counts).items():
+            if path.is_symlink():  # one that leads to a table in the folders is edited there
+                self.plan.kept |= {} if self.folders.holds(real(path)) else {real(path): OUTSIDE}
+            elif path not in self.plan.removals:
+                is_result = path not in studies and path.parent in self.folders.outputs
+                what = f"{count:,} {'row' if count == 1 else 'rows'}"
+                self.plan.edits[path] = Edit(
+                    what, partial(without, path, self._is_theirs), is_result
+                )
+
+    def _plan_links(self) -> None:
+        """A link to what is removed goes too, or its name would stay."""
+        for link in self.folders.links:
+            target = real(link)
+            if target in self.plan.removals:
+                self.plan.removals[link] = self.plan.removals[target]
+            elif target.is_dir() and not self.folders.holds(target):
+                self.plan.warnings.append(
+                    f"{self.folders.shown(link)}: this link was not followed. To search it, name "
+                    f"{os.fspath(target)} too."
+                )
+
+    def _warn(self) -> None:
+        plan = self.plan
+        if alike := self.namesakes(1):
+            plan.warnings.append(f"{listed(alike)} is taken for another person, and is left")
+        has_rows = any(map(self.owners.names_them, self.owners.claims))
+        if plan.removals and not has_rows:
+            plan.warnings.append(
+                f"no study table in these folders has {plan.subject}, so no recording is removed; "
+                "name the study's folder too"
+            )
