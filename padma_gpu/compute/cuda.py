@@ -3,16 +3,16 @@
 import gc
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextlib import contextmanager, suppress
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-T = TypeVar("T")
-_streams = threading.local()
-_loading = threading.Lock()
+_loading, _capturing = threading.Lock(), threading.Lock()
+_PORTABLE = 1  # cudaHostRegisterPortable
 
 
 def load_solvers(device: torch.device | str) -> None:
@@ -22,25 +22,61 @@ def load_solvers(device: torch.device | str) -> None:
             torch.linalg.cholesky(torch.ones(1, 1, device=device))
 
 
+def new_stream(device: torch.device) -> torch.cuda.Stream | None:
+    return torch.cuda.Stream(device) if device.type == "cuda" else None
+
+
 @contextmanager
-def own_stream(device: torch.device) -> Iterator[None]:
-    """Queue the block's work on this thread's own stream, and wait for it at the end."""
+def on_stream(stream: torch.cuda.Stream | None) -> Iterator[None]:
+    """Make it this thread's stream, and its device this thread's device."""
+    if stream is None:
+        yield
+        return
+    # It is not set back, which would start CUDA on the first card even if that is not in use.
+    torch.cuda.set_device(stream.device)
+    with torch.cuda.stream(stream):
+        yield
+
+
+def mark(device: torch.device) -> Callable[[], None]:
+    """A function that waits for all that is queued on this thread's stream at this moment."""
+    if device.type != "cuda":
+        return lambda: None
+    event = torch.cuda.Event(blocking=True)  # it sleeps, which leaves the core to the decoders
+    event.record(torch.cuda.current_stream(device))
+    return event.synchronize
+
+
+def copy_later(source: Tensor, target: Tensor) -> None:
+    """Queue a copy. The one that is on the host must be left alone until a `mark` has passed."""
+    target.copy_(source, non_blocking=True)
+
+
+def send_later(array: np.ndarray, target: Tensor) -> None:
+    """Queue a copy of `array` as it is now. torch keeps its pinned copy until that is read."""
+    source = torch.from_numpy(array)
+    target.copy_(source.pin_memory() if target.is_cuda else source, non_blocking=True)
+
+
+@contextmanager
+def pinned(memory: Tensor, device: torch.device) -> Iterator[None]:
+    """Let `device` copy from and to host memory while it computes.
+
+    Where the system refuses, copies are slower and no less right.
+    """
     if device.type != "cuda":
         yield
         return
-    streams = vars(_streams)
-    if str(device) not in streams:
-        streams[str(device)] = torch.cuda.Stream(device)
-    with torch.cuda.device(device), torch.cuda.stream(streams[str(device)]):
+    # CuPy's call, unlike torch's, leaves no error behind for torch's next launch to find.
+    from cupy.cuda import runtime
+
+    with suppress(runtime.CUDARuntimeError):
+        runtime.hostRegister(memory.data_ptr(), memory.nbytes, _PORTABLE)
+    try:
         yield
-        done = torch.cuda.Event(blocking=True)  # sleeps, which leaves the core to the decoders
-        done.record()
-        done.synchronize()
-
-
-def host_buffer(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Uninitialised host memory that `device` can copy from and to while it computes."""
-    return torch.empty(shape, dtype=dtype, pin_memory=device.type == "cuda")
+    finally:
+        with suppress(runtime.CUDARuntimeError):
+            runtime.hostUnregister(memory.data_ptr())
 
 
 class ExactConvolutions(TorchFunctionMode):
@@ -82,20 +118,21 @@ def _exact_conv2d(
     )
 
 
-def replayable(work: Callable[[], T], device: torch.device) -> Callable[[], T]:
-    """`work` as one CUDA graph. It must read fixed tensors; each replay overwrites its results."""
+def replayable(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
+    """`work`, which reads and writes fixed tensors, as one CUDA graph. Call it `on_stream`."""
     if device.type != "cuda":
         return work
-    graph = torch.cuda.CUDAGraph()
-    with ExactConvolutions(), own_stream(device):
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.current_stream(device)
+    with _capturing:  # a process may capture only one graph at a time
         work()  # compiles kernels and plans convolutions, which a capture does not allow
-        stream = torch.cuda.current_stream()
         gc.collect()  # an old graph that was collected during the capture would spoil it
         with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-            results = work()
+            work()
+    return graph.replay
 
-    def replay() -> T:
-        graph.replay()
-        return results
 
-    return replay
+def release_cached(device: torch.device) -> None:
+    """Give other programs the memory that torch keeps for later."""
+    if device.type == "cuda":
+        with _capturing:
+            torch.cuda.empty_cache()

@@ -2,16 +2,17 @@
 
 import logging
 import shutil
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from time import monotonic
 
 from padma_gpu.compute.devices import Machine
 from padma_gpu.compute.executors import on_machine, open_pool
-from padma_gpu.extraction.jobs import Job, allot
+from padma_gpu.extraction.jobs import Allotment, Job, allot
 from padma_gpu.extraction.outcome import Outcome
-from padma_gpu.extraction.workers.supervisor import JobQueue, supervise
+from padma_gpu.extraction.workers.supervisor import JobQueue, Post, supervise
 from padma_gpu.face.cpu.programs import load_program
 from padma_gpu.face.weights import SOURCES, have_weights, load_weights
 from padma_gpu.features.appearance import WIDTHS
@@ -62,14 +63,20 @@ def _extract_here(
     progress: Progress = silent,
     tick: Callable[[], None] = lambda: None,
 ) -> JobQueue:
-    if not all(job.fingerprint.source.is_table for job in jobs):
+    if all(job.fingerprint.source.is_table for job in jobs):
+        machine = replace(machine, device="cpu", gpus=0)
+    else:
         _prepare_networks(machine, options.landmarker, progress)
     allotments = allot([job.fingerprint.size for job in jobs], machine, options.landmarker)
     queue = queue or JobQueue()
     queue.waiting = deque(jobs[len(allotments) :])
-    tasks = [(job, queue, options, share) for job, share in zip(jobs, allotments, strict=False)]
     # Leaving the folder clears what the workers, which are killed, had begun.
-    with OutputFolder(jobs[0].folder, queue.kept.append), open_pool(None, len(tasks)) as pool:
+    with (
+        OutputFolder(jobs[0].folder, queue.kept.append),
+        _posts(options, allotments) as posts,
+        open_pool(None, len(posts)) as pool,
+    ):
+        tasks = [(job, queue, post) for job, post in zip(jobs, posts, strict=False)]
         try:
             list(pool.spread(supervise, tasks, tick))
         finally:
@@ -78,6 +85,19 @@ def _extract_here(
         if outcome.fatal:
             raise outcome.fatal
     return queue
+
+
+@contextmanager
+def _posts(options: Extraction, allotments: list[Allotment]) -> Iterator[list[Post]]:
+    """This process owns each GPU that they name, for as long as the block lasts."""
+    decoders = Counter(share.machine.device for share in allotments if share.machine.gpus)
+    with ExitStack() as stack:
+        owners = {}
+        for device, count in decoders.items():
+            from padma_gpu.face.gpu.owner import Owner
+
+            owners[device] = stack.enter_context(closing(Owner(device, options.landmarker, count)))
+        yield [Post(options, share, owners.get(share.machine.device)) for share in allotments]
 
 
 def _batches(jobs: list[Job], width: int) -> Iterator[list[Job]]:

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from padma_gpu import __version__
-from padma_gpu.compute.devices import free_memory
+from padma_gpu.compute.channels import inherited
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.choices import Choice, choose
 from padma_gpu.extraction.fingerprint import Fingerprint
@@ -64,13 +64,14 @@ def open_engine(allotment: Allotment, landmarker: str) -> Engine:
         from padma_gpu.face.cpu.engine import CpuEngine
 
         return CpuEngine(allotment.machine.cores)
-    from padma_gpu.face.batched_engine import GPU_BATCHES, BatchedEngine
+    from padma_gpu.face.gpu.engine import GpuEngine
 
-    if allotment.machine.device == "cpu":
-        return BatchedEngine("cpu", landmarker, 1 << 29, dict.fromkeys(GPU_BATCHES, 1))
-    # A quarter of what is free, because every frame on its way also holds pinned host memory.
-    memory = min(free_memory(allotment.machine.device) // (4 * allotment.neighbours), 4 << 30)
-    return BatchedEngine(allotment.machine.device, landmarker, memory)
+    if allotment.line is not None:
+        return GpuEngine(inherited(allotment.line))
+    from padma_gpu.face.gpu.owner import Owner
+
+    owner = Owner(allotment.machine.device, landmarker)
+    return GpuEngine(owner.connect(), owner.close)
 
 
 class Extractor:

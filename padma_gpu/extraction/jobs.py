@@ -10,7 +10,10 @@ from padma_gpu.files.sources import Source
 
 _THREADS = 4  # to a process: with more, they queue for the GIL
 _PROCESS_BYTES = 8 << 20  # of video, below which another process costs more time than it saves
-_GPU_RECORDINGS = 32  # a short clip is two or three stretches, and a batch wants 64
+_DECODERS = 24  # for each GPU, which could not keep up with more
+# A decoder keeps some thirty stretches on its GPU, and a short clip has two or three. Large files
+# are read two at a time: each holds a stretch of frames, which may be large too.
+_GPU_RECORDINGS, _GPU_BYTES = 10, 16 << 20
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,15 @@ class Allotment:
 
     machine: Machine
     recordings: int = 1
-    """How many it reads at once."""
-    neighbours: int = 1
-    """Processes on the device, this one included."""
+    """The most that it reads at once."""
+    line: int | None = None
+    """The handle of the channel to its GPU's owner, if that is another process."""
+
+    def room(self, size: int) -> int:
+        """How many recordings it reads at once, when the largest is of `size` bytes."""
+        if not self.machine.gpus:
+            return self.recordings
+        return min(self.recordings, max(2, _GPU_BYTES // (size + 1)))
 
 
 def allot(sizes: list[int], machine: Machine, landmarker: str) -> list[Allotment]:
@@ -45,12 +54,15 @@ def allot(sizes: list[int], machine: Machine, landmarker: str) -> list[Allotment
     total, gpus, cores = sum(sizes) + 1, machine.gpus, machine.cores
     if landmarker == "fan":  # the network is all of the work, and has threads of its own
         count = min(max(1, gpus), len(sizes))
+    elif gpus:  # a process for each core, but for one that is left to the owners
+        wanted = min(max(cores - 1, gpus), _DECODERS * gpus)
+        count = min(wanted, len(sizes), 1 + _THREADS * total // _PROCESS_BYTES)
     else:
-        count = min(max(-(-cores // _THREADS), gpus), len(sizes), 1 + total // _PROCESS_BYTES)
+        count = min(-(-cores // _THREADS), len(sizes), 1 + total // _PROCESS_BYTES)
     allotments = []
     for n in range(count):
         threads = max(1, (cores + n) // count, cores * sizes[n] // total)
         recordings = min(_GPU_RECORDINGS if gpus else threads, -(-len(sizes) // count))
         share = replace(machine, device=f"cuda:{n % gpus}" if gpus else "cpu", cores=threads)
-        allotments.append(Allotment(share, recordings, -(-count // gpus) if gpus else 1))
+        allotments.append(Allotment(share, recordings))
     return allotments

@@ -1,5 +1,6 @@
 """SIFT descriptors of a batch of registered faces, on the faces' device."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,18 @@ from padma_gpu.options import check_cell
 _BATCH = 1024  # faces, whose working memory is 256 KB each
 
 
+@cache
+def _taps(device: torch.device) -> Tensor:
+    """Sent once, since sending them waits for all that is queued on the device."""
+    return torch.as_tensor(BLUR, device=device)
+
+
 def describe_batch(faces: Tensor, points: Tensor, cells: Tensor) -> Tensor:
     """Faces (count, 128, 128, 3), points (count, each, 2), cells (each,) → (count, each, 128)."""
     count, each = points.shape[:2]
     out = faces.new_empty(count, each, 128)
     if kernels.uses_kernels(faces):
-        pixels, taps = count * SIZE * SIZE, torch.as_tensor(BLUR, device=faces.device)
+        pixels, taps = count * SIZE * SIZE, _taps(faces.device)
         half, blurred, gradients = (faces.new_empty(pixels * n) for n in (1, 1, 2))
         kernels.launch("sift.blur_down", pixels, faces, taps, count, half)
         kernels.launch("sift.blur_across", pixels, half, taps, count, blurred)

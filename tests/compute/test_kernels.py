@@ -8,8 +8,9 @@ from padma_gpu.compute import kernels
 from padma_gpu.video.crop import crop
 from padma_gpu.video.frames import Recording
 from padma_gpu.video.pyav import PyAVRecording
-from padma_gpu.video.staging import crop_batch, upload
+from padma_gpu.video.staging import crop_batch
 from tests.support import nvrtc
+from tests.support.gpus import gpu_engine
 
 
 @pytest.mark.optional
@@ -35,7 +36,7 @@ def test_crop_kernel_equals_its_twin(kernel_device, clip, black, low):
     noise = rng.integers(256, size=(33, 47, 3), dtype=np.uint8)
     frames = [next(PyAVRecording(clip).frames()), Recording("noise").rgb_frame(0, noise)] * 2
     matrices = np.float32(rng.normal(0, (3, 3, 60, 3, 3, 60), (4, 6)))
-    there = upload(frames, torch.device(kernel_device))
+    there = (engine := gpu_engine(kernel_device)).stage(frames)
     planes = [frame.planes for frame in there[:3]] + [(0,) * 12]
     given = planes, np.array([frame.layout for frame in there]), matrices
     out = torch.full((4, 24, 24, 3), 7.0, device=kernel_device)
@@ -45,6 +46,7 @@ def test_crop_kernel_equals_its_twin(kernel_device, clip, black, low):
         crop(np.array(frame.planes), frame.layout, matrix, black, low, expected)
         np.testing.assert_allclose(got.flatten(1), expected, atol=2e-4)
     assert (out[3] == 7).all()
+    engine.close()
 
 
 def test_launch_refuses_tensors_that_it_would_misread():

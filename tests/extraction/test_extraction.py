@@ -98,7 +98,9 @@ def test_processes_and_row_groups_change_nothing(tmp_path, synthetic, monkeypatc
 
 def test_every_gpu_gets_work_and_a_long_video_gets_the_cores():
     shares = [a.machine for a in jobs.allot([50 << 20] * 40, Machine("cuda:0", 16, 2), "mesh")]
-    assert [(share.device, share.cores) for share in shares] == [("cuda:0", 4), ("cuda:1", 4)] * 2
+    assert [share.device for share in shares] == (["cuda:0", "cuda:1"] * 8)[:15]
+    (share, *_) = jobs.allot([1 << 20] * 400, Machine("cuda:0", 16, 1), "mesh")
+    assert (share.room(1 << 20), share.room(1 << 30)) == (10, 2)
     assert jobs.allot([9000 << 20, 9, 9], Machine(cores=16), "mesh")[0].machine.cores >= 15
     assert sum(a.machine.cores for a in jobs.allot([1 << 20] * 99, Machine(cores=10), "mesh")) == 10
 

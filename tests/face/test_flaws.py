@@ -5,7 +5,6 @@ from scipy.spatial.transform import Rotation
 
 import padma_gpu as pg
 from padma_gpu.extraction import extractor
-from padma_gpu.face.batched_engine import BatchedEngine
 from padma_gpu.face.cpu.engine import CompiledNetwork
 from padma_gpu.face.flaws.evidence import Evidence, evidence_of, evidence_of_landmarks
 from padma_gpu.face.flaws.turn import rotations
@@ -14,6 +13,7 @@ from padma_gpu.face.regions import Region
 from padma_gpu.face.requests import Request
 from padma_gpu.features.alignment import TEMPLATE, align, pose
 from padma_gpu.video.frames import Recording
+from tests.support.gpus import gpu_engine
 from tests.support.videos import encode, pictures_of, resized, scene
 
 COMPRESSED = {"crf": "26", "preset": "veryfast", "g": "25", "threads": "1"}
@@ -177,8 +177,7 @@ def test_engines_workers_and_batch_sizes_agree(tmp_path, pictures, plain, monkey
     expected = flaws_in(tmp_path, frames, workers=1, batch_size=1)
     assert set(expected) == {"", "covered"}
     np.testing.assert_array_equal(flaws_in(tmp_path, frames, workers=2, batch_size=256), expected)
-    engine = BatchedEngine("cpu", "mesh", 1 << 28, dict.fromkeys(("mesh", "near", "far"), 1))
-    monkeypatch.setattr(extractor, "open_engine", lambda *_: engine)
+    monkeypatch.setattr(extractor, "open_engine", lambda *_: gpu_engine("cpu"))
     np.testing.assert_array_equal(flaws_in(tmp_path, frames), expected)
 
 

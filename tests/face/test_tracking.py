@@ -2,13 +2,9 @@ import numpy as np
 import pytest
 
 import padma_gpu as pg
-from padma_gpu.extraction import extractor
-from padma_gpu.face import batched_engine
-from padma_gpu.face.batched_engine import BatchedEngine
 from padma_gpu.face.cpu.engine import CompiledNetwork
-from padma_gpu.features.measures import EXPRESSIONS, MEASURE_NAMES
-from padma_gpu.video.pyav import PyAVRecording
-from tests.support.videos import encode, error, resized, scene
+from padma_gpu.features.measures import MEASURE_NAMES
+from tests.support.videos import encode, resized, scene
 
 WIDE = (720, 260)
 
@@ -30,14 +26,6 @@ def eventful(heads, tmp_path_factory):
         for n in range(140)
     ]
     return encode(tmp_path_factory.mktemp("eventful") / "a.mp4", frames)
-
-
-def follow(path, engine):
-    """The landmarks and the measures."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(extractor, "open_engine", lambda *_: engine)
-        track = pg.extract(path, device="cpu", appearance=False)
-    return track.landmarks, np.column_stack([track[name] for name in MEASURE_NAMES])
 
 
 def test_the_person_is_kept_while_away_and_never_swapped(eventful):
@@ -132,46 +120,3 @@ def test_workers_and_batch_size_change_nothing(eventful, where):
         np.testing.assert_array_equal(other.landmarks, first.landmarks)
         np.testing.assert_array_equal(other.features, first.features)
         np.testing.assert_equal(other.measures, first.measures)
-
-
-def test_the_gpus_engine_agrees_with_the_cpus(eventful, kernel_device):
-    batches = (
-        batched_engine.GPU_BATCHES if kernel_device == "cuda" else {"mesh": 3, "near": 2, "far": 1}
-    )
-    got, measures = follow(eventful, BatchedEngine(kernel_device, "mesh", 1 << 30, batches))
-    track = pg.extract(eventful, device="cpu")
-    expected = track.landmarks
-    np.testing.assert_array_equal(np.isnan(got), np.isnan(expected))
-    assert np.nanmean(error(got, expected)) < 0.001
-    for name, values in zip(MEASURE_NAMES, measures.T, strict=True):
-        tolerance = 0.02 if name in EXPRESSIONS else 0.5  # a GPU's trunk is in half precision
-        tolerance /= 1 if kernel_device == "cuda" else 10
-        np.testing.assert_allclose(values, track[name], atol=tolerance, err_msg=name)
-
-
-def test_running_out_of_device_memory_halves_the_frames_held(clip, plain, monkeypatch):
-    upload, calls = batched_engine.upload, []
-
-    def scarce(frames, device):
-        calls.append(len(frames))
-        if len(calls) == 2:
-            raise MemoryError
-        return upload(frames, device)
-
-    monkeypatch.setattr(batched_engine, "upload", scarce)
-    engine = BatchedEngine("cpu", "mesh", 1 << 24, {"mesh": 2, "near": 1, "far": 1})
-    frames = list(PyAVRecording(clip).frames())[:8]
-    before = engine.lookahead(frames * 4)
-    assert error(follow(clip, engine)[0][:40], plain.landmarks).max() < 0.001
-    assert len(calls) == 4 and engine.lookahead(frames * 4) == before // 2
-
-
-def test_a_failing_network_is_an_error_and_not_a_missing_face(clip, monkeypatch):
-    def fail(self, lanes):
-        raise RuntimeError("device lost")
-
-    monkeypatch.setattr(batched_engine.BatchedNetwork, "answer", fail)
-    with pytest.raises(RuntimeError, match="device lost"):
-        follow(
-            clip, BatchedEngine("cpu", "mesh", 1 << 24, dict.fromkeys(("mesh", "near", "far"), 1))
-        )

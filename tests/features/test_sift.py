@@ -7,13 +7,13 @@ import torch
 from PIL import Image
 
 import padma_gpu as pg
-from padma_gpu.face.batched_engine import GPU_BATCHES, BatchedEngine
 from padma_gpu.features import sift
 from padma_gpu.features.alignment import TEMPLATE
 from padma_gpu.features.appearance import Texture
 from padma_gpu.features.registration import BLUR, POINTS, register
 from padma_gpu.video.pyav import PyAVRecording
 from tests.support import vlfeat
+from tests.support.gpus import gpu_engine
 
 needs_vlfeat = pytest.mark.skipif(vlfeat.LIBRARY is None, reason="needs libvlfeat1")
 
@@ -85,9 +85,9 @@ def test_registration_undoes_any_similarity():
     np.testing.assert_allclose(back, landmarks[:, POINTS], atol=0.01)
 
 
-def test_the_batched_engine_describes_as_the_cpus_does(kernel_device, clip):
+def test_the_gpus_engine_describes_as_the_cpus_does(kernel_device, clip):
     track = pg.extract(clip, sift=True, device="cpu")[:2]
-    engine = BatchedEngine(kernel_device, "mesh", 1 << 28, dict.fromkeys(GPU_BATCHES, 1))
+    engine = gpu_engine(kernel_device)
     frames = engine.stage(list(PyAVRecording(clip).frames())[:3])
     landmarks = np.concatenate([track.landmarks, np.full((1, 68, 3), np.nan)])
     described = engine.describe(frames, landmarks, Texture(("appearance", "sift"))).result()

@@ -7,15 +7,18 @@ import tempfile
 import threading
 from collections import Counter, deque
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from multiprocessing import Pipe
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from padma_gpu.compute.channels import inheriting
 from padma_gpu.extraction.jobs import Allotment, Job, JobState
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.options import Extraction
+
+if TYPE_CHECKING:
+    from padma_gpu.face.gpu.owner import Owner
 
 BEAT = 0.2
 """Seconds between a worker's reports."""
@@ -46,6 +49,16 @@ class JobQueue:
         self.stopped |= outcomes[0].fatal is not None
 
 
+@dataclass(frozen=True)
+class Post:
+    """What one worker after another is started with."""
+
+    options: Extraction
+    allotment: Allotment
+    owner: "Owner | None" = None
+    """Of the allotment's GPU."""
+
+
 def _environment(cores: int) -> dict[str, str]:
     threads = {"OMP_NUM_THREADS": str(cores), "MKL_NUM_THREADS": str(cores)}
     own = threads | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
@@ -56,22 +69,29 @@ def _environment(cores: int) -> dict[str, str]:
 
 
 class _Worker:
-    def __init__(self, options: Extraction, allotment: Allotment) -> None:
+    def __init__(self, post: Post) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `end`)
         self._channel, theirs = Pipe()
-        with theirs:
+        ends, allotment = [theirs], post.allotment
+        if post.owner:
+            ends.append(post.owner.connect())
+            allotment = replace(allotment, line=ends[-1].fileno())
+        try:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,
                 env=_environment(allotment.machine.cores),
-                **inheriting([theirs]),
+                **inheriting(ends),
             )
+        finally:  # with the worker's copies the only ones, its death closes the channels
+            for end in ends:
+                end.close()
         self.messages: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
-        self.send(options, allotment)
+        self.send(post.options, allotment)
 
     def _listen(self) -> None:
         with suppress(EOFError, OSError):
@@ -95,7 +115,7 @@ class _Worker:
         return f"signal {-status}" if status < 0 else (said or [f"status {status}"])[-1]
 
 
-def supervise(first: Job, queue: JobQueue, options: Extraction, allotment: Allotment) -> None:
+def supervise(first: Job, queue: JobQueue, post: Post) -> None:
     """Extract `first`, and then jobs from the queue until there are none.
 
     After a crash, each job that was under way gets a worker to itself. One that crashes that too
@@ -103,29 +123,31 @@ def supervise(first: Job, queue: JobQueue, options: Extraction, allotment: Allot
     """
     job: Job | None = first
     while job and not queue.stopped:
-        for suspect in _run_worker(job, queue, options, allotment, alone=False):
+        for suspect in _run_worker(job, queue, post, alone=False):
             if not queue.stopped:
-                _run_worker(suspect, queue, options, allotment, alone=True)
+                _run_worker(suspect, queue, post, alone=True)
         job = queue.next_job()
 
 
-def _run_worker(
-    first: Job, queue: JobQueue, options: Extraction, allotment: Allotment, alone: bool
-) -> list[Job]:
+def _run_worker(first: Job, queue: JobQueue, post: Post, alone: bool) -> list[Job]:
     """Run one worker until the work is done or it fails. Returns the jobs that it left undone."""
-    worker = _Worker(options, allotment)
+    worker = _Worker(post)
     active: dict[int, Job] = {}
     hung: list[int] = []
     job: Job | None = first
     # Beats are counted, not seconds, so that a suspended machine does not look like a hang.
     waits: Counter[tuple[int, int]] = Counter()
     silence = 0
+
+    def room() -> int:
+        largest = max((each.fingerprint.size for each in active.values()), default=0)
+        return 0 if alone else post.allotment.room(largest)
+
     try:
         while not queue.stopped and not hung and silence < 2 * STALL / BEAT:
-            room = 0 if alone else allotment.recordings
-            while job or (len(active) < room and (job := queue.next_job())):
+            while job or (len(active) < room() and (job := queue.next_job())):
                 active[job.number] = job
-                worker.send(job, max(1, min(room, len(active) + len(queue.waiting))))
+                worker.send(job, max(1, min(room(), len(active) + len(queue.waiting))))
                 job = None
             if not active:
                 break

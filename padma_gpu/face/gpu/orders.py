@@ -1,0 +1,27 @@
+"""A decoder's task, as the owner holds it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from torch import Tensor
+
+
+class Order(NamedTuple):
+    task: Any
+    """A `Look` or a `Describe`."""
+    slot: Tensor
+    """The floats in shared memory that its answers go to."""
+    done: Callable[[Exception | None], None]
+    """Called once: when the answers have arrived there, or with the reason why they will not."""
+
+
+class Station(Protocol):
+    """One kind of work on the device."""
+
+    @property
+    def busy(self) -> bool: ...
+
+    def add(self, order: Order) -> None: ...
+
+    def launch(self) -> list[Order]:
+        """Queue one batch, without waiting for the device. Returns the orders that it completes."""
