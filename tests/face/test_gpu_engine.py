@@ -80,11 +80,11 @@ def test_a_stretch_is_one_journey_and_a_wrong_forecast_changes_nothing(
 ):
     path, looks = encode(tmp_path / "a.mp4", pictures[:12]), looks_taken(monkeypatch)
     foreseen = extract(path, where)
-    assert looks["mesh", 11] == 1 and looks["mesh", 10] == 0
+    assert looks["mesh", 12] and not looks["mesh", 11]
     onward = lanes.onward_matrices
     monkeypatch.setattr(lanes, "onward_matrices", lambda *given: onward(*given) + 0.01)
     misled = extract(path, where)
-    assert looks["mesh", 10] == 1 and misled.to_pandas().equals(foreseen.to_pandas())
+    assert looks["mesh", 10] and misled.to_pandas().equals(foreseen.to_pandas())
 
 
 def test_the_devices_next_crop_is_the_rules(device):

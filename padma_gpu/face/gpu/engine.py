@@ -4,7 +4,7 @@ import ctypes
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -26,15 +26,9 @@ _DESCRIBING = 8  # threads, which mostly wait for the device
 class _Block:
     """Memory on the device, which is freed when no frame refers to it any more."""
 
-    def __init__(self, line: Line, size: int) -> None:
-        for _ in range(round(_PATIENCE / _PAUSE)):
-            self.address: int = line.call("reserve", size)
-            if self.address != LATER:
-                break
-            time.sleep(_PAUSE)
-        if self.address in (LATER, NEVER):
-            raise MemoryError(f"{size / 1e6:,.0f} MB of frames do not fit on the GPU")
-        weakref.finalize(self, line.free, self.address)
+    def __init__(self, line: Line, address: int) -> None:
+        self.address = address
+        weakref.finalize(self, line.free, address)
 
 
 class GpuEngine:
@@ -48,8 +42,11 @@ class GpuEngine:
     def stage(self, frames: list[Frame]) -> list[Frame]:
         """The planes go over as they are, still in YUV."""
         spans = [_span(*frame.planes[n : n + 4]) for frame in frames for n in (0, 4, 8)]
-        block = _Block(self._line, sum(size for _, size in spans))
-        self._upload(spans, block.address)
+        with self._tray_in_use:
+            trays, total = self._trays(spans), sum(size for _, size in spans)
+            block = self._new_block(total, next(trays))
+            for n, size in enumerate(trays, 1):
+                self._line.store(block.address, total, n * TRAY, size)
         there, remaining, staged = block.address, iter(spans), []
         for frame in frames:
             planes = list(frame.planes)
@@ -82,19 +79,29 @@ class GpuEngine:
         self._on_close()
         self._describing.shutdown(cancel_futures=True)
 
-    def _upload(self, spans: list[tuple[int, int]], address: int) -> None:
-        """Copy the spans one after another into the block at `address`, a tray at a time."""
-        tray, sent, filled = self._line.tray.ctypes.data, 0, 0
-        with self._tray_in_use:
-            for start, size in spans:
-                while size:
-                    if filled == TRAY:
-                        self._line.call("upload", address, sent, filled)
-                        sent, filled = sent + filled, 0
-                    step = min(size, TRAY - filled)
-                    ctypes.memmove(tray + filled, start, step)
-                    start, size, filled = start + step, size - step, filled + step
-            self._line.call("upload", address, sent, filled)
+    def _trays(self, spans: list[tuple[int, int]]) -> Iterator[int]:
+        """Fill the tray with one span after another. Yields its bytes when full, and at the end."""
+        tray, filled = self._line.tray.ctypes.data, 0
+        for start, size in spans:
+            while size:
+                if filled == TRAY:
+                    yield filled
+                    filled = 0
+                step = min(size, TRAY - filled)
+                ctypes.memmove(tray + filled, start, step)
+                start, size, filled = start + step, size - step, filled + step
+        yield filled
+
+    def _new_block(self, total: int, size: int) -> _Block:
+        """It begins with `size` bytes of the tray. If others hold the memory, this waits."""
+        for _ in range(round(_PATIENCE / _PAUSE)):
+            address = self._line.store(None, total, 0, size)
+            if address == NEVER:
+                break
+            if address != LATER:
+                return _Block(self._line, address)
+            time.sleep(_PAUSE)
+        raise MemoryError(f"{total / 1e6:,.0f} MB of frames do not fit on the GPU")
 
     def _sift(
         self,

@@ -1,17 +1,21 @@
 """What a decoder and the GPU's owner say to each other. Pixels and answers go by shared memory.
 
 That memory is a tray for frames on their way to the device, and then a ring of slots for answers.
-The decoder sends (ticket, verb, arguments), and the owner replies (ticket, value), where the value
-is an exception if the device has failed. With no ticket, the owner sends a `Welcome` at the start,
-and an exception if it has to hang up.
 
-| Verb      | Arguments               | Value                                                 |
-|-----------|-------------------------|-------------------------------------------------------|
-| `reserve` | bytes                   | A block's address; `LATER`; or `NEVER`                |
-| `upload`  | address, offset, bytes  | None, once so much of the tray is in that block       |
-| `compute` | slot, `Look`/`Describe` | None, once the answers are in that slot               |
-| `free`    | address                 | No reply                                              |
-| `leave`   |                         | No reply; the owner closes the channel                |
+A decoder sends (verb, arguments, the addresses of blocks that it no longer needs):
+
+    store    (address, total, offset, size)  Put `size` bytes of the tray at `offset` in a block.
+                                             With no address, take a new one of `total` bytes.
+    compute  ({slot: Look or Describe},)     Put each one's answers in that slot.
+    free     ()                              Nothing but the blocks.
+    leave    ()                              Close the channel.
+
+The owner sends (verb, value):
+
+    welcome   Welcome                        First of all, and followed by the shared memory.
+    stored    the address, LATER or NEVER    The tray may be filled again.
+    computed  [slot]                         Their answers have arrived.
+    failed    why                            Nothing more will be answered.
 """
 
 from typing import NamedTuple

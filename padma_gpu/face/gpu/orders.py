@@ -9,10 +9,11 @@ from torch import Tensor
 class Order(NamedTuple):
     task: Any
     """A `Look` or a `Describe`."""
+    number: int
     slot: Tensor
     """The floats in shared memory that its answers go to."""
-    done: Callable[[Exception | None], None]
-    """Called once: when the answers have arrived there, or with the reason why they will not."""
+    done: Callable[[list[int], Exception | None], None]
+    """Called with orders' numbers once their answers are there, or with why they never will be."""
 
 
 class Station(Protocol):

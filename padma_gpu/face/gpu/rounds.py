@@ -5,7 +5,7 @@ round is queued before the one before it is waited for, so the device does not w
 """
 
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -56,7 +56,7 @@ class Rounds:
                 self._unanswered[id(order)] = order
                 self._arrivals.put(order)
                 return
-        order.done(self._ended)
+        order.done([order.number], self._ended)
 
     def close(self) -> None:
         """Orders that are not complete fail."""
@@ -103,6 +103,10 @@ class Rounds:
                 self._answer(completed, None)
 
     def _answer(self, orders: list[Order], error: Exception | None) -> None:
+        """Each decoder is told once a round."""
+        numbers = defaultdict(list)
         for order in orders:
             del self._unanswered[id(order)]
-            order.done(error)
+            numbers[order.done].append(order.number)
+        for done, own in numbers.items():
+            done(own, error)

@@ -71,7 +71,11 @@ class Runner:
     def _forecast(self, request: Request) -> list[int]:
         """The frame that is asked for, and those that seem to be next."""
         network, first, region = request
-        stride = first - self._leads.get((network, region), first)
+        if (before := self._leads.get((network, region))) is None:
+            return [first]
+        stride = first - before
+        if network == "mesh" and first == before == 0:  # a second look, from which following begins
+            stride = 1
         if not 0 < stride <= _STRIDES.get(network, 0):
             return [first]
         frames = self._frames  # the last may be frame -1
