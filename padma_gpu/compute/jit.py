@@ -8,8 +8,11 @@ from typing import Any
 
 from numba import njit
 
-inner = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner = njit(_nrt=False, **_INNER)
 """Compiles a function that allocates nothing and that only other compiled functions call."""
+fused = njit(_nrt=False, fastmath={"contract"}, **_INNER)
+"""As `inner`, but a product and a sum may be rounded as one."""
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
@@ -36,6 +39,5 @@ def _digest(folder: Path) -> str:
     paths = sorted(folder.glob("*.py"))
     if folder.name == "cpu":  # the runtime has the mesh's constants compiled into it
         paths += [folder.parent / "regions.py", folder.parent / "vertices.py"]
-    sources = (path.read_bytes() for path in paths)
-    simd = Path(__file__).with_name("simd.py").read_bytes()
-    return hashlib.sha256(b"".join(sources) + simd).hexdigest()[:8]
+    paths += [Path(__file__).with_name(name) for name in ("simd.py", "pairs.py")]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:8]

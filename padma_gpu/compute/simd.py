@@ -22,13 +22,14 @@ Rows = list[ir.Value]
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
 
 
-def _has_avx512() -> bool:
+def has(feature: str) -> bool:
+    """Whether numba compiles for a processor with this feature, as LLVM names it."""
     if config.CPU_FEATURES is not None:
-        return "+avx512f" in config.CPU_FEATURES
-    return bool(llvmlite.binding.get_host_cpu_features().get("avx512f"))
+        return f"+{feature}" in config.CPU_FEATURES.split(",")
+    return bool(llvmlite.binding.get_host_cpu_features().get(feature))
 
 
-WIDE = _has_avx512()
+WIDE = has("avx512f")
 """Whether registers hold 24 rows of 16 floats with room to spare. Elsewhere 6 such rows fit."""
 
 
@@ -55,7 +56,7 @@ def _spread(builder: Builder, vector: ir.Value, width: int) -> ir.Value:
     return builder.shuffle_vector(vector, vector, first)
 
 
-def _unpack(builder: Builder, tile: ir.Value, shape: Tile) -> Rows:
+def rows_of(builder: Builder, tile: ir.Value, shape: Tile) -> Rows:
     """The rows of `tile`, broadcast to `shape`."""
     rows = [builder.extract_value(tile, n % tile.type.count) for n in range(shape.rows)]
     return [_spread(builder, row, shape.width) for row in rows]
@@ -98,7 +99,7 @@ def store(typing: Any, array: Any, start: Any, step: Any, tile: Any) -> Any:
 
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> None:
         pointers = _pointers(context, builder, signature.args, values, tile)
-        for pointer, row in zip(pointers, _unpack(builder, values[3], tile), strict=True):
+        for pointer, row in zip(pointers, rows_of(builder, values[3], tile), strict=True):
             builder.store(row, pointer, align=4)
 
     return types.void(array, start, step, tile), generate
@@ -119,15 +120,15 @@ def full(typing: Any, value: Any, rows: Any, width: Any) -> Any:
     return shape(value, rows, width), generate
 
 
-def _broadcast(*tiles: Tile) -> Tile:
+def broadcast(*tiles: Tile) -> Tile:
     return Tile(max(tile.rows for tile in tiles), max(tile.width for tile in tiles))
 
 
-def _elementwise(row: Callable[..., ir.Value], *tiles: Tile) -> Any:
-    shape = _broadcast(*tiles)
+def elementwise(row: Callable[..., ir.Value], *tiles: Tile) -> Any:
+    shape = broadcast(*tiles)
 
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
-        operands = [_unpack(builder, value, shape) for value in values]
+        operands = [rows_of(builder, value, shape) for value in values]
         return pack_array(builder, [row(builder, *rows) for rows in zip(*operands, strict=True)])
 
     return shape(*tiles), generate
@@ -140,7 +141,7 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     def row(builder: Builder, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
         return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
 
-    return _elementwise(row, a, b, c)
+    return elementwise(row, a, b, c)
 
 
 @intrinsic
@@ -150,19 +151,19 @@ def where_less(typing: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
     def row(builder: Builder, a: ir.Value, b: ir.Value, yes: ir.Value, no: ir.Value) -> ir.Value:
         return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
 
-    return _elementwise(row, a, b, yes, no)
+    return elementwise(row, a, b, yes, no)
 
 
 def _call(builder: Builder, name: str, result: ir.Type, vector: ir.Value, **flags: Any) -> ir.Value:
     signature = ir.FunctionType(result, [vector.type])
-    name = f"llvm.{name}.v{vector.type.count}f32"
+    name = f"llvm.{name}.v{vector.type.count}{vector.type.element.intrinsic_name}"
     function = cgutils.get_or_insert_function(builder.module, signature, name)
     return builder.call(function, [vector], **flags)
 
 
 @intrinsic
 def sqrt(typing: Any, tile: Any) -> Any:
-    return _elementwise(lambda builder, row: _call(builder, "sqrt", row.type, row), tile)
+    return elementwise(lambda builder, row: _call(builder, "sqrt", row.type, row), tile)
 
 
 @intrinsic
@@ -172,7 +173,7 @@ def least(typing: Any, tile: Any) -> Any:
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
         minima = [
             _call(builder, "vector.reduce.fmin", _FLOAT, row, fastmath=["nnan", "nsz"])
-            for row in _unpack(builder, values[0], tile)
+            for row in rows_of(builder, values[0], tile)
         ]
         return pack_array(builder, [_one_wide(builder, minimum) for minimum in minima])
 
@@ -180,11 +181,40 @@ def least(typing: Any, tile: Any) -> Any:
 
 
 @intrinsic
+def magnitudes(typing: Any, tile: Any, so_far: Any) -> Any:
+    """The row `so_far`, raised to the greatest absolute value in each of the tile's columns."""
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        bits = ir.VectorType(_INDEX, tile.width)  # without their signs, floats order as integers
+        unsigned = bits([2**31 - 1] * tile.width)
+        (row,) = rows_of(builder, values[1], so_far)
+        best = builder.bitcast(row, bits)
+        for other in rows_of(builder, values[0], tile):
+            size = builder.and_(builder.bitcast(other, bits), unsigned)
+            best = builder.select(builder.icmp_signed(">", size, best), size, best)
+        return pack_array(builder, [builder.bitcast(best, row.type)])
+
+    return so_far(tile, so_far), generate
+
+
+@intrinsic
+def greatest(typing: Any, tile: Any) -> Any:
+    """The largest value in a tile of one row, which has no negative ones."""
+
+    def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
+        (row,) = rows_of(builder, values[0], tile)
+        bits = builder.bitcast(row, ir.VectorType(_INDEX, tile.width))
+        return builder.bitcast(_call(builder, "vector.reduce.smax", _INDEX, bits), _FLOAT)
+
+    return types.float32(tile), generate
+
+
+@intrinsic
 def summed(typing: Any, tile: Any) -> Any:
     """The sum of a tile of one row, whose width is a power of two."""
 
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
-        (row,) = _unpack(builder, values[0], tile)
+        (row,) = rows_of(builder, values[0], tile)
         for step in (1 << n for n in range(tile.width.bit_length() - 1)):
             partners = ir.VectorType(_INDEX, tile.width)([n ^ step for n in range(tile.width)])
             row = builder.fadd(row, builder.shuffle_vector(row, row, partners))
@@ -196,10 +226,10 @@ def summed(typing: Any, tile: Any) -> Any:
 @intrinsic
 def less_bits(typing: Any, a: Any, b: Any) -> Any:
     """For tiles of one row: a number whose n-th bit says whether a < b in column n."""
-    shape = _broadcast(a, b)
+    shape = broadcast(a, b)
 
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
-        (left,), (right,) = (_unpack(builder, value, shape) for value in values)
+        (left,), (right,) = (rows_of(builder, value, shape) for value in values)
         bits = builder.bitcast(builder.fcmp_ordered("<", left, right), ir.IntType(shape.width))
         return builder.zext(bits, ir.IntType(64))
 
@@ -218,10 +248,10 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 def _define(symbol: Callable[..., Any], instruction: Callable[..., ir.Value]) -> None:
     def typer(a: Any, b: Any) -> Tile | None:
-        return _broadcast(a, b) if isinstance(a, Tile) and isinstance(b, Tile) else None
+        return broadcast(a, b) if isinstance(a, Tile) and isinstance(b, Tile) else None
 
     def generate(context: Any, builder: Builder, signature: Any, values: Any) -> ir.Value:
-        return _elementwise(instruction, *signature.args)[1](context, builder, signature, values)
+        return elementwise(instruction, *signature.args)[1](context, builder, signature, values)
 
     type_callable(symbol)(lambda context: typer)
     lower_builtin(symbol, Tile, Tile)(generate)

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 import torch
 
+from padma_gpu.compute.simd import has
 from padma_gpu.face.cpu.engine import CompiledNetwork
+from padma_gpu.face.cpu.instructions import PACKED
 from padma_gpu.face.measuring import measures_of
 from padma_gpu.face.networks import load_network
 from padma_gpu.face.regions import Region
@@ -34,14 +36,49 @@ def test_runtime_equals_torch(name, clip):
         if expected.dim() == 4:
             expected = expected.permute(0, 2, 3, 1)
         expected = expected.reshape(got.shape)
-        np.testing.assert_allclose(got, expected, atol=2e-3)
+        rounding = 4e-3 * float(expected.abs().max()) if PACKED == 2 else 2e-3
+        np.testing.assert_allclose(got, expected, atol=rounding)
 
 
-def test_the_same_on_a_processor_without_wide_vectors(tmp_path):
-    narrow = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": tmp_path}
-    lloyd = "tests/affect/test_kmeans.py::test_equals_scikit_learn_from_the_same_start[cpu-shape0]"
-    tests = [f"{__file__}::test_runtime_equals_torch", lloyd]
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
+@pytest.mark.parametrize("gain", [1, 0.1, 3])
+def test_the_runtimes_rounding_hardly_moves_landmarks_or_measures(clip, gain):
+    network, (pixels, matrix) = prepared("mesh", clip)
+    network.pixels[:] = (network.pixels * gain).clip(0, 1)
+    request = Request("mesh", 0, Region(0, 0, 1))
+    ours = request.answer(network.run())
+    exact = request.answer(load_network("mesh")((pixels * gain).clip(0, 1), matrix))
+    points, moved = exact.landmarks.reshape(68, 3), ours.landmarks - exact.landmarks
+    span = np.linalg.norm(points[36] - points[45])
+    assert np.linalg.norm(moved.reshape(68, 3), axis=1).mean() < 2e-4 * span
+    apart = np.ptp(measures_of([exact, ours]), axis=0)
+    assert apart[: len(EXPRESSIONS)].max() < 0.003 and np.nanmax(apart) < 0.1
+
+
+LLOYD = "tests/affect/test_kmeans.py::test_equals_scikit_learn_from_the_same_start[cpu-shape0]"
+
+
+@pytest.mark.parametrize(
+    ("packed", "features", "others"),
+    [
+        (1, "", [LLOYD]),
+        pytest.param(
+            2,
+            "+avx,+avx2,+fma",
+            ["tests/video/test_crop.py"],
+            marks=pytest.mark.skipif(not has("avx2"), reason="needs AVX2"),
+        ),
+    ],
+    ids=["floats", "AVX2"],
+)
+def test_the_same_on_other_processors(tmp_path, packed, features, others):
+    narrow = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    narrow["NUMBA_CACHE_DIR"] = tmp_path
+    script = (
+        f"from padma_gpu.face.cpu import instructions; instructions.PACKED = {packed}; "
+        "import pytest; raise SystemExit(pytest.main())"
+    )
+    tests = [f"{__file__}::test_runtime_equals_torch", *others]
+    command = [sys.executable, "-c", script, "-q", "-p", "no:cacheprovider", *tests]
     result = subprocess.run(command, env=os.environ | narrow, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 

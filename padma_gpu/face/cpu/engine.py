@@ -1,8 +1,10 @@
 """The CPU engine: each thread takes a script to its end, one crop at a time, in its own cache."""
 
+import math
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from padma_gpu.face.cpu.convolve import SCRATCH
 from padma_gpu.face.cpu.instructions import INSTRUCTION
 from padma_gpu.face.cpu.programs import load_program
 from padma_gpu.face.cpu.runtime import execute
+from padma_gpu.face.regions import Face
 from padma_gpu.face.requests import DETECTORS, INPUTS, Request, Script
 from padma_gpu.features import sift
 from padma_gpu.features.appearance import Texture
@@ -36,8 +39,8 @@ class CompiledNetwork:
     def __init__(self, name: str) -> None:
         arrays, layout = load_program(name)
         arena = aligned(layout["arena"])
-        code = arrays["code"].view(INSTRUCTION)
-        self._arguments = (code, arena, aligned(SCRATCH), _weights(name), arrays["tables"])
+        code, outputs = arrays["code"].view(INSTRUCTION), np.array(layout["outputs"])
+        self._arguments = code, arena, aligned(SCRATCH), _weights(name), arrays["tables"], outputs
         _, self._black, self._low = INPUTS[name]
         origin, size, _, _, row = layout["inputs"][0]
         self.pixels = arena[origin : origin + size * row].reshape(size, row)
@@ -46,23 +49,26 @@ class CompiledNetwork:
         else:
             self.matrix = arena[layout["inputs"][1][0] :][:6]
         self._planes = np.empty(12, np.int64)
-        self._outputs = [
-            np.ndarray(
-                (size, size, channels), np.float32, arena, 4 * origin, (4 * row, 4 * pitch, 4)
-            )
-            for origin, size, channels, pitch, row in layout["outputs"]
-        ]
+        self._shapes = [(size, size, channels) for _, size, channels, _, _ in layout["outputs"]]
+        self._ends = np.cumsum([0, *map(math.prod, self._shapes)]).tolist()
 
     def run(self) -> list[np.ndarray]:
-        """The outputs for `pixels` and `matrix`, valid until the next run."""
-        execute(*self._arguments)
-        return self._outputs
+        """The outputs for `pixels` and `matrix`."""
+        results, places = self._results(), zip(pairwise(self._ends), self._shapes, strict=True)
+        return [results[start:stop].reshape(shape) for (start, stop), shape in places]
 
     def answer(self, frame: Frame, request: Request) -> Any:
         self._planes[:] = frame.planes
         self.matrix[:] = request.matrices()[0]
         crop(self._planes, frame.layout, self.matrix, self._black, self._low, self.pixels)
-        return request.answer(self.run())
+        if request.network in DETECTORS:
+            return request.answer(self.run())
+        return Face.from_row(self._results())  # as `request.answer` would, less one copy
+
+    def _results(self) -> np.ndarray:
+        results = np.empty(self._ends[-1], np.float32)
+        execute(*self._arguments, results)
+        return results
 
 
 class CpuEngine:

@@ -5,6 +5,8 @@ integer tables. It works on one picture at a time, in one arena of floats that s
 Activations are stored pixel by pixel, their channels padded to whole vectors, inside a zero border.
 """
 
+import platform
+
 import numpy as np
 
 CONV, SEPARABLE, UPSAMPLE_ADD, FRAME, SAMPLE, REFINE, LOCATE, PLACE, AVERAGE = range(9)
@@ -13,6 +15,15 @@ LANES = 16
 """Floats in a vector."""
 BLOCK = 24
 """Pixels that a convolution takes through all its steps at once."""
+
+PACKED = 2 if platform.machine().lower() in ("x86_64", "amd64") else 1
+"""Operands of a product in 32 bits: two 16-bit integers on x86-64, and one float elsewhere."""
+LARGEST = 2**15 - 1
+"""Of those integers."""
+
+BIASES, UNITS, SLOPES, FACTORS = range(4)
+"""The rows of a panel of weights: biases, what 1 in the matrix stands for, the slopes below zero,
+and from there on `depth` rows of the matrix."""
 
 ORIGIN, SIZE, CHANNELS, PITCH, ROW = range(5)
 """An operand: where its first pixel is, its side, its channels, and floats to the next pixel and
@@ -29,10 +40,11 @@ INSTRUCTION = np.dtype(
         ("kernel", "i8"),
         ("stride", "i8"),
         ("window", "i8", 9),  # where the depthwise taps read, from a pixel's entry in `reads`
-        ("depth", "i8"),  # inputs to each output of the matrix product
+        ("depth", "i8"),  # rows of the product's matrix
+        ("paired", "i8"),  # whether each holds two rows of 16-bit integers
         ("width", "i8"),  # output channels in each panel of that product
         ("taps", "i8"),  # weights: for each vector of channels, nine depthwise taps and a bias
-        ("weights", "i8"),  # weights: for each panel, biases, slopes below zero, `depth` rows
+        ("weights", "i8"),  # weights: the panels
         ("reads", "i8"),  # tables: for each output pixel, an offset into a,
         ("shortcuts", "i8"),  # into b,
         ("writes", "i8"),  # and into out

@@ -28,6 +28,7 @@ _KINDS = {
     Place: ins.PLACE,
     Average: ins.AVERAGE,
 }
+_WIDEST = 64  # channels in a panel
 _DUMP = 2048  # floats at the arena's start, where the spare rows of a tile are written
 
 
@@ -86,8 +87,13 @@ class _Pool:
 
 
 @torch.no_grad()
-def lower(network: nn.Module, *examples: Tensor) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays and the layout of a program that computes `network` for one input."""
+def lower(
+    network: nn.Module, *examples: Tensor, floats_up_to: int = 1
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and the layout of a program that computes `network` for one input.
+
+    Layers whose maps have a side of up to `floats_up_to` multiply floats on every processor.
+    """
     calls, outputs = _trace(network, examples)
     maps = _allocate(calls, examples, outputs)
     weights, tables = _Pool(np.float32), _Pool(np.int32)
@@ -99,6 +105,7 @@ def lower(network: nn.Module, *examples: Tensor) -> tuple[dict[str, np.ndarray],
         for field, operand in zip("abc", operands, strict=False):
             step[field] = operand.describe()
         if isinstance(layer, Conv | Separable):
+            step["paired"] = ins.PACKED == 2 and maps[result].size > floats_up_to
             _convolution(step, layer, maps[result], operands, weights, tables)
         elif isinstance(layer, Average):
             step["count"] = layer.cells
@@ -143,8 +150,12 @@ def _allocate(
             new = _Map(1, tensor.numel(), _round_up(tensor.numel()), 0)
         else:
             _, channels, size, _ = tensor.shape
-            pitch, border = (channels, 2) if n < 0 else (_round_up(channels), int(size > 1))
-            new = _Map(size, channels, pitch, border)
+            if n < 0:
+                new = _Map(size, channels, channels, 2)
+            elif size > 1:
+                new = _Map(size, channels, _round_up(channels), 1)
+            else:
+                new = _Map(size, channels, _round_up(channels, _WIDEST), 0)
         live = [old for other, old in maps.items() if last_use[other] >= n]
         for old in sorted(live, key=lambda old: old.start):
             if new.start + new.length > old.start:
@@ -177,7 +188,7 @@ def _convolution(
     slopes: Tensor
     if isinstance(layer, Separable):
         mix = layer.pointwise
-        matrix = mix.weight.flatten(1).T
+        runs = mix.weight.flatten(1).T[None]
         weight, bias = layer.depthwise.parameters()
         taps = torch.cat([weight.flatten(1).T, bias[None]])
         step["taps"] = weights.add(_panels(per_channel(taps, source.pitch), ins.LANES))
@@ -190,18 +201,37 @@ def _convolution(
             step["shortcuts"] = pixels(operands[1], layer.stride)
     else:
         mix = layer.conv
-        matrix = mix.weight.permute(2, 3, 1, 0).flatten(0, 2)
+        runs = mix.weight.permute(2, 3, 1, 0).flatten(1, 2)
         step["reads"] = pixels(source, mix.stride[0], layer.padding[0])
         step["kernel"], step["stride"] = mix.kernel_size[0], mix.stride[0]
     if isinstance(layer.activation, nn.PReLU):
         slopes = layer.activation.weight
     else:
         slopes = torch.full((out.channels,), float(isinstance(layer.activation, nn.Identity)))
+    matrix, units = per_channel(runs, out.pitch), np.ones(out.pitch, np.float32)
+    if step["paired"]:
+        matrix, units = _in_pairs(matrix)
+    matrix = matrix.reshape(-1, out.pitch)
     step["depth"] = len(matrix)
     step["writes"] = pixels(out)
-    columns = per_channel(torch.cat([mix.bias[None], slopes[None], matrix]), out.pitch)
-    step["width"] = next(width for width in (64, 32, 16) if out.pitch % width == 0)
+    biases = per_channel(mix.bias, out.pitch)
+    columns = np.vstack([biases, units, per_channel(slopes, out.pitch), matrix])
+    step["width"] = next(width for width in (_WIDEST, 32, 16) if out.pitch % width == 0)
     step["weights"] = weights.add(_panels(columns, step["width"]))
+
+
+def _in_pairs(runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (runs, inputs, outputs) as 16-bit integers, with those of two inputs in the room of
+    one float; and what 1 stands for in each output's.
+
+    They are as large as they can be while no inputs can overflow a sum of 32 bits.
+    """
+    count, inputs, outputs = runs.shape
+    sizes, most_in_all = np.abs(runs), 2**16 - count * inputs  # which leaves room for rounding
+    units = np.maximum(sizes.max((0, 1)) / ins.LARGEST, sizes.sum((0, 1)) / most_in_all).clip(1e-20)
+    whole = np.pad((runs / units).round(), ((0, 0), (0, inputs % 2), (0, 0))).astype(np.int16)
+    pairs = np.ascontiguousarray(whole.reshape(count, -1, 2, outputs).swapaxes(2, 3))
+    return pairs.view(np.float32)[..., 0], units
 
 
 def _panels(matrix: np.ndarray, width: int) -> np.ndarray:

@@ -13,6 +13,7 @@ from padma_gpu.compute.simd import fma, full, load, store
 from padma_gpu.face.cpu import instructions as ins
 from padma_gpu.face.cpu.convolve import convolve
 from padma_gpu.face.cpu.instructions import LANES, ORIGIN, PITCH, ROW, SIZE
+from padma_gpu.face.cpu.strips import convolve_strips
 from padma_gpu.face.regions import MARGIN
 from padma_gpu.face.vertices import PATCH, STRIDE
 
@@ -165,6 +166,17 @@ def _clear_border(out: np.ndarray, arena: np.ndarray) -> None:
             store(arena, at, row - pitch, zero)
 
 
+@inner
+def _collect(outputs: np.ndarray, arena: np.ndarray, results: np.ndarray) -> None:
+    for out in outputs:
+        for y in range(out[SIZE]):
+            for x in range(out[SIZE]):
+                pixel = arena[out[ORIGIN] + y * out[ROW] + x * out[PITCH] :]
+                for n in range(out[ins.CHANNELS]):
+                    results[n] = pixel[n]
+                results = results[out[ins.CHANNELS] :]
+
+
 @compiled
 def execute(
     code: np.ndarray,
@@ -172,8 +184,11 @@ def execute(
     scratch: np.ndarray,
     weights: np.ndarray,
     tables: np.ndarray,
+    outputs: np.ndarray,
+    results: np.ndarray,
 ) -> None:
-    """Run `code` on the inputs that lie in `arena`, leaving the outputs there."""
+    """Run `code` on the inputs that lie in `arena`, and lay the `outputs`, which are operands,
+    end to end in `results`."""
     for n in range(len(code)):
         step = code[n]
         if step["kind"] == ins.UPSAMPLE_ADD:
@@ -190,7 +205,8 @@ def execute(
             _place(step, arena, tables)
         elif step["kind"] == ins.AVERAGE:
             _average(step, arena, scratch)
-        else:
+        elif not convolve_strips(step, arena, scratch, weights, tables):
             convolve(step, arena, scratch, weights, tables)
         if step["out"][SIZE] > 1:
             _clear_border(step["out"], arena)
+    _collect(outputs, arena, results)
