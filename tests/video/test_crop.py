@@ -15,16 +15,19 @@ def cut(frame, matrix, size, black=False, low=0.0):
     return out.reshape(size, size, 3)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(40))
 def test_equals_scipy_with_edges_replicated(seed):
+    """Samples close together are read in groups, and the others singly."""
     rng = np.random.default_rng(seed)
-    picture = rng.integers(256, size=(41, 57, 3), dtype=np.uint8)
-    matrix = Region(*rng.uniform((0, 0, 10, -3), (57, 41, 90, 3))).matrix(32)
-    rows, columns = np.indices((32, 32))
+    (height, width), size = rng.integers(16, 130, 2), rng.choice([32, 48, 21])
+    picture = rng.integers(256, size=(height, width, 3), dtype=np.uint8)
+    angle = rng.normal(0, 0.2) + rng.choice([0, 0, 1, 2, 3]) * np.pi / 2
+    matrix = Region(*rng.uniform((0, 0, 10), (width, height, 5.5 * size)), angle).matrix(size)
+    rows, columns = np.indices((size, size))
     x, y = np.tensordot(np.reshape(matrix, (2, 3)), [columns, rows, np.ones_like(rows)], 1)
     channels = picture.transpose(2, 0, 1) / 255
     expected = [ndimage.map_coordinates(c, [y, x], order=1, mode="nearest") for c in channels]
-    got = cut(Recording("noise").rgb_frame(0, picture), matrix, 32)
+    got = cut(Recording("noise").rgb_frame(0, picture), matrix, size)
     np.testing.assert_allclose(got, np.stack(expected, -1), atol=1e-4)
 
 
