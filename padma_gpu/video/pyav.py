@@ -1,5 +1,6 @@
 """Decoding video files with PyAV."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -36,6 +37,8 @@ _OTHER_SPACES = {
     17: "YCgCo-Ro",
 }
 _FULL_RANGE = 2
+_TRACKING = 500_000  # pixels that H.264 decodes in the time that one face takes
+_MOST_THREADS = 16
 _TEXT_FORMATS = {"tty", "bin", "xbin", "idf", "adf"}  # FFmpeg renders text files as video
 
 
@@ -95,6 +98,12 @@ def cut_off(container: InputContainer, ends: dict[int, int]) -> str:
     return f"cut off at {reached:.1f} s of {promised:.1f} s" if reached < promised - 0.25 else ""
 
 
+def decoder_threads(cores: int, pixels: int) -> int:
+    """As few as keep the `cores` busy, because FFmpeg's threads add a fifth or more to its work."""
+    share = pixels / (pixels + _TRACKING) if pixels else 1
+    return min(_MOST_THREADS, math.ceil(cores * share))
+
+
 class Start(NamedTuple):
     """Where a stream's timestamps begin, or are reset."""
 
@@ -136,7 +145,7 @@ class PyAVRecording(Recording):
         with container:
             if stream.width:
                 self.check_size(stream.width, stream.height)
-            stream.thread_count = self.threads
+            stream.thread_count = decoder_threads(self.threads, stream.width * stream.height)
             stream.thread_type = "AUTO"
             rate = float(stream.guessed_rate or stream.average_rate or 25)
             self.expected = stream.frames or round((container.duration or 0) / av.time_base * rate)
