@@ -42,6 +42,7 @@ class Spool:
         """All `frames` in blocks of `size`, a whole number of stretches.
 
         The columns are those of `blank`, which has a row of each for a frame without the person.
+        That row also fills what a piece's column leaves of its frames.
         """
         pieces = self._pieces(person)
         piece = next(pieces, None)

@@ -17,6 +17,7 @@ from padma_gpu.face.tracking import Measured, Tracker
 from padma_gpu.features.appearance import WIDTHS
 from padma_gpu.features.gaze import turned_gaze
 from padma_gpu.features.geometry import measure
+from padma_gpu.features.light import LIGHT, light_by_second
 from padma_gpu.features.measures import GAZE_NAMES, MEASURE_NAMES
 from padma_gpu.files.track import Track
 
@@ -60,16 +61,20 @@ class VideoReading:
         shapes |= {"confidence": (), "tilt": ()}
         blank = {name: np.full(shape, np.nan, np.float32) for name, shape in shapes.items()}
         blank |= {kind: np.zeros(WIDTHS[kind], np.uint8) for kind in self._kinds}
-        flaws = self._flaws(person)
+        whole = self._whole(person)
+        metadata["light"] = light_by_second(whole["light"], times)
+        flaws = flaws_of(whole["evidence"], times)  # each frame is judged against all the others
         for n, block in enumerate(self._spool.blocks(person, blank, len(times), size)):
             frames = n * size + np.arange(len(block["confidence"]))
             yield self._track(frames, block | {"flaw": flaws[frames]}, quarters)
 
-    def _flaws(self, person: Person | None) -> np.ndarray:
-        """Each frame is judged against all the person's others."""
-        blank, times = np.full(len(Evidence._fields), np.nan, np.float32), self.seen.times
-        (whole,) = self._spool.blocks(person, {"evidence": blank}, len(times), len(times) or 1)
-        return flaws_of(whole["evidence"], times)
+    def _whole(self, person: Person | None) -> Columns:
+        """All frames of the columns that are read as one."""
+        frames = len(self.seen.times)
+        widths = {"evidence": len(Evidence._fields), "light": len(LIGHT)}
+        blank = {name: np.full(width, np.nan, np.float32) for name, width in widths.items()}
+        (whole,) = self._spool.blocks(person, blank, frames, frames or 1)
+        return whole
 
     def _store(self, measured: Measured) -> None:
         described = measured.described.result() if measured.described else {}

@@ -45,6 +45,14 @@ class Details(NamedTuple):
         return cls(*(part.reshape(len(rows), *shape) for part, shape in parts))
 
     @classmethod
+    def up_to(cls, rows: list[Any], field: str) -> "Details":
+        """Of some faces' rows, without copying the fields after this one. They are left empty."""
+        stop, count = span_of(field).stop, cls._fields.index(field) + 1
+        parts = np.split(np.array([row[:stop] for row in rows]), _ENDS[:-1], axis=1)
+        shapes = [*_SHAPES[:count], *[(0,)] * (len(_SHAPES) - count)]
+        return cls(*(p.reshape(len(rows), *shape) for p, shape in zip(parts, shapes, strict=True)))
+
+    @classmethod
     def gather(cls, rows: list[Any], field: str) -> np.ndarray:
         """One field of some faces' rows, without copying the others."""
         part, shape = span_of(field), _SHAPES[cls._fields.index(field)]

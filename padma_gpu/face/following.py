@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass, field
 
 from padma_gpu.face.regions import NEARBY, SAME, Face, Region
-from padma_gpu.face.requests import Script
+from padma_gpu.face.requests import Request, Script
 from padma_gpu.face.searching import (
     Picture,
     is_among,
@@ -30,6 +30,12 @@ _DRAGGED, _RECENT = 0.25, 6  # a move in so many frames may be a passer-by's, ta
 _CENSUS = 256  # frames between looks for small faces while the subject is in view
 _SEARCH = 16  # and while they are not
 _GALLERY = 4  # small faces, among which a closer look is likely to find more
+_SCHEDULE = 4  # frames between looks at an empty picture, unless something happens in it
+
+
+def scheduled(length: int) -> list[int]:
+    """The frames of a stretch that are always searched while no face is in view."""
+    return [0, *range(_SCHEDULE - 1, length - 1, _SCHEDULE), length - 1]
 
 
 @dataclass(frozen=True)
@@ -76,10 +82,13 @@ class Follower:
     crowd: int = 0
     """The most faces seen at once."""
 
-    def run(self) -> Script["Follower"]:
+    def run(self, uneventful: frozenset[int] = frozenset()) -> Script["Follower"]:
+        """`uneventful` frames show nothing that the `scheduled` ones around them do not."""
         settled = yield from self._begin()
         missing = len(self._at(0)) < len(self.memory.faces)
         for frame in range(1, self.length):
+            if frame in uneventful and (yield from self._stays_empty(frame)):
+                continue
             before = self._at(frame - 1)
             followed: list[Region] = []
             for piece in before:
@@ -93,6 +102,13 @@ class Follower:
                 seen = yield from self._search(frame, followed, lost)
                 yield from self._take_up(frame, seen[len(followed) :])
         return self
+
+    def _stays_empty(self, frame: int) -> Script[bool]:
+        """Whether no face has been seen, and none is in sight at the next scheduled frame."""
+        if self.pieces or self.memory.faces:
+            return False
+        ahead = next(each for each in scheduled(self.length) if each > frame)
+        return not (yield Request("near", ahead, self.picture.whole))
 
     def _begin(self) -> Script[bool]:
         """Frame 0. Returns whether the subject is still known, and in view."""

@@ -17,7 +17,7 @@ def measures_of(faces: Sequence[Face | None]) -> np.ndarray:
     found = {n: face for n, face in enumerate(faces) if face}
     if not found:
         return measures
-    details = Details.from_rows(np.array([face.details for face in found.values()]))
+    details = Details.up_to([face.details for face in found.values()], "activations")
     landmarks = np.array([face.landmarks for face in found.values()]).reshape(-1, 68, 3)
     strengths = load_readout()(Inputs.of(details))
     angles = gaze(landmarks, details.irises_in_picture()[:, :, 0])

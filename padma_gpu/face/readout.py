@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from padma_gpu.compute.jit import compiled
+from padma_gpu.compute.simd import WIDE, fma, load, store
 from padma_gpu.face.details import Details
 from padma_gpu.face.vertices import OUTER_EYE_CORNERS, OUTLINES
 
 WEIGHTS = Path(__file__).with_name("readout.npz")
+_ROWS, _LANES = 8 if WIDE else 6, 16  # of a tile
 _RIGHT, _LEFT = map(OUTLINES.index, OUTER_EYE_CORNERS)
 
 
@@ -52,18 +54,37 @@ class Inputs(NamedTuple):
         return np.concatenate([part.reshape(len(part), -1) for part in self], axis=1)
 
 
-@compiled
 def affine(rows: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """`rows @ matrix + bias`. BLAS would start threads, and choose its sums' order by the batch."""
-    out = np.empty((len(rows), len(bias)), np.float32)
-    for n in range(len(rows)):
-        row, total = rows[n], out[n]
-        total[:] = bias
-        for k in range(0, len(row), 4):  # four at a time, to load and store `total` less often
-            a, b, c, d = row[k], row[k + 1], row[k + 2], row[k + 3]
-            for j in range(len(total)):
-                first = a * matrix[k, j] + b * matrix[k + 1, j]
-                total[j] += first + (c * matrix[k + 2, j] + d * matrix[k + 3, j])
+    assert matrix.shape == (rows.shape[1], len(bias))
+    return _affine(*(np.ascontiguousarray(each, np.float32) for each in (rows, matrix, bias)))
+
+
+@compiled
+def _affine(rows: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    (count, inputs), outputs = rows.shape, len(bias)
+    out = np.empty((count, outputs), np.float32)
+    if outputs < _LANES:
+        for n in range(count):
+            for j in range(outputs):
+                total = bias[j]
+                for k in range(inputs):
+                    total += rows[n, k] * matrix[k, j]
+                out[n, j] = total
+        return out
+    # A tile that would pass the end repeats the last row, and overlaps the columns before it.
+    reads, writes = np.empty(_ROWS, np.int64), np.empty(_ROWS, np.int64)
+    for first in range(0, count, _ROWS):
+        for n in range(_ROWS):
+            row = min(first + n, count - 1)
+            reads[n], writes[n] = row * inputs, row * outputs
+        for start in range(0, outputs, _LANES):
+            j = min(start, outputs - _LANES)
+            sums = load(bias, j, 0, _ROWS, _LANES)
+            for k in range(inputs):
+                factors = load(matrix, k * outputs + j, 0, 1, _LANES)
+                sums = fma(load(rows, k, (reads, 0), _ROWS, 1), factors, sums)
+            store(out, j, (writes, 0), sums)
     return out
 
 
@@ -73,7 +94,7 @@ def _sigmoid(values: np.ndarray) -> np.ndarray:
 
 class Layer(NamedTuple):
     matrix: np.ndarray
-    """(inputs, outputs). The inputs are a multiple of four."""
+    """(inputs, outputs)."""
     bias: np.ndarray
 
 

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -58,25 +59,39 @@ class Sighting:
     def place(self, regions: Sequence[Region]) -> None:
         """Add frames."""
         self.frames, self.last_region = self.frames + len(regions), regions[-1]
-        self.sums += np.sum(regions, 0)[:3]
+        self.sums += [sum(each) for each in zip(*regions, strict=True)][:3]
         self.upward += cmath.rect(len(regions), regions[len(regions) // 2].angle)
 
-    def add(self, faces: Sequence[Face], strengths: np.ndarray, clear: np.ndarray) -> None:
-        """Add the mesh's answers, with their expression strengths (frames, strengths).
-
-        Only `clear` frames can show life: something that passes before a poster moves it too.
-        """
-        self.place([face.region for face in faces])
-        for look in signatures(faces, _LOOK):
+    def add(self, glimpse: "Glimpse") -> None:
+        """Add its next frames."""
+        self.place(glimpse.regions)
+        for look in glimpse.looks:
             if self._seen % self._stride == 0:
                 self.looks.append(look)
             self._seen += 1
             if len(self.looks) > _MOST_LOOKS:
                 self.looks, self._stride = self.looks[::2], 2 * self._stride
-        faces, strengths = list(itertools.compress(faces, clear)), strengths[clear]
-        if len(faces) >= 3 * _SMOOTHED:
-            reached = _movement(faces, strengths) >= np.array([0, _STIRRING, 1])
-            self.movement += len(faces) * reached
+        self.movement += glimpse.movement
+
+
+class Glimpse(NamedTuple):
+    """What some consecutive frames of one face add to its sighting."""
+
+    regions: list[Region]
+    looks: np.ndarray
+    movement: np.ndarray
+
+    @classmethod
+    def of(cls, faces: Sequence[Face], strengths: np.ndarray, clear: np.ndarray) -> "Glimpse":
+        """From the mesh's answers, and their expression strengths (frames, strengths).
+
+        Only `clear` frames can show life: something that passes before a poster moves it too.
+        """
+        telling, movement = list(itertools.compress(faces, clear)), np.zeros(3, int)
+        if len(telling) >= 3 * _SMOOTHED:
+            reached = _movement(telling, strengths[clear]) >= np.array([0, _STIRRING, 1])
+            movement = len(telling) * reached
+        return cls([face.region for face in faces], signatures(faces, _LOOK), movement)
 
 
 def _smoothed(values: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ import numpy as np
 
 from padma_gpu.compute.jit import compiled
 from padma_gpu.face.details import span_of
+from padma_gpu.face.readout import affine
 from padma_gpu.face.regions import MARGIN, Face
 
 WEIGHTS = Path(__file__).with_name("signature.npz")
@@ -35,8 +36,9 @@ class Projection(NamedTuple):
     matrix: np.ndarray
 
     def __call__(self, grids: np.ndarray) -> np.ndarray:
-        centred = levelled(grids) - self.centre
-        return np.einsum("...i,ji->...j", centred, self.matrix)  # and not BLAS, which has threads
+        rows = (levelled(grids) - self.centre).reshape(-1, len(self.centre))
+        projected = affine(rows, self.matrix.T, np.zeros(len(self.matrix)))
+        return projected.reshape(*grids.shape[:-1], -1)
 
 
 def levelled(grids: np.ndarray) -> np.ndarray:
@@ -55,7 +57,7 @@ def levelled(grids: np.ndarray) -> np.ndarray:
 @cache
 def load_projection() -> Projection:
     with np.load(WEIGHTS) as stored:
-        return Projection(stored["centre"], stored["matrix"].astype(np.float32))
+        return Projection(stored["centre"], stored["matrix"].astype(np.float32, order="F"))
 
 
 def grids_of(face: Face) -> np.ndarray:
@@ -65,9 +67,9 @@ def grids_of(face: Face) -> np.ndarray:
 
 def signatures(faces: Sequence[Face], frames: int = 1) -> np.ndarray:
     """(signatures, 40): one for every so many frames of one person."""
-    grids, starts = np.array([grids_of(face) for face in faces]), np.arange(0, len(faces), frames)
-    counts = np.diff(starts, append=len(faces)).astype(np.float32)
-    return load_projection()(np.add.reduceat(grids, starts) / counts[:, None])
+    grids = np.array([grids_of(face) for face in faces])
+    means = [grids[n : n + frames].mean(0) for n in range(0, len(faces), frames)]
+    return load_projection()(np.array(means))
 
 
 def distance(first: np.ndarray, second: np.ndarray) -> float:
@@ -102,7 +104,7 @@ def is_cut(before: Face, after: Face) -> bool:
     return bool(np.linalg.norm(np.subtract(*signatures([before, after]))) > needed * LIMIT)
 
 
-@partial(compiled, nogil=False)  # it is over before another thread could begin
+@partial(compiled, nogil=False, fastmath={"reassoc"})  # over before another thread could begin
 def _lesser_change(first: np.ndarray, second: np.ndarray) -> float:
     """The mean change in the half that changes less. It is asked of every frame."""
     half, upper, lower = len(first) // 2, 0.0, 0.0

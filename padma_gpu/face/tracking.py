@@ -16,16 +16,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from padma_gpu.face.flaws.evidence import evidence_of
-from padma_gpu.face.following import STRETCH, Follower, Piece
+from padma_gpu.face.details import Details
+from padma_gpu.face.flaws.evidence import Evidence, evidence_of
+from padma_gpu.face.flaws.verdicts import SURELY_COVERED
+from padma_gpu.face.following import STRETCH, Follower, Piece, scheduled
 from padma_gpu.face.measuring import measures_of
 from padma_gpu.face.regions import Face, fan_region
 from padma_gpu.face.requests import Engine, Request, Script
 from padma_gpu.face.searching import Picture
-from padma_gpu.face.sightings import Sighting
+from padma_gpu.face.sightings import Glimpse, Sighting
 from padma_gpu.face.watching import Watcher
 from padma_gpu.features.appearance import Texture
+from padma_gpu.features.light import light_of
+from padma_gpu.features.measures import EXPRESSIONS
 from padma_gpu.video.frames import Frame, Recording
+from padma_gpu.video.stillness import uneventful
 
 
 @dataclass
@@ -33,6 +38,7 @@ class _Stretch:
     start: int
     length: int
     frames: list[Frame]
+    uneventful: frozenset[int]
     answers: dict[Request, Any] = field(default_factory=dict)
 
     def unanswered(self, script: Script[Any]) -> Script[Any]:
@@ -47,13 +53,30 @@ class _Stretch:
             return stop.value
 
 
+class Digest(NamedTuple):
+    """All that is kept of the mesh's details for one piece."""
+
+    columns: dict[str, np.ndarray]
+    """Its `measures` and `evidence`, and the `light` of its first frame alone."""
+    glimpse: Glimpse
+
+
+def digest(faces: list[Face], before: Face | None, size: tuple[int, int]) -> Digest:
+    """It depends on its arguments alone, which are those of `evidence_of`."""
+    measures, evidence = measures_of(faces), evidence_of(faces, before, size)
+    clear = Evidence(*evidence.T).cover < SURELY_COVERED
+    glimpse = Glimpse.of(faces, measures[:, : len(EXPRESSIONS)], clear)
+    light = light_of(Details.gather([faces[0].details], "thumbnail")[0])[None]
+    return Digest({"measures": measures, "evidence": evidence, "light": light}, glimpse)
+
+
 class Measured(NamedTuple):
     """One face through consecutive frames of a stretch."""
 
     sighting: Sighting
     columns: dict[str, np.ndarray]
     """`confidence`, `landmarks` (frames, 68, 3), and `measures` in the order of `MEASURE_NAMES`,
-    which are the mesh's even with FAN, as are the `tilt` in degrees and the flaws' `evidence`."""
+    which are the mesh's even with FAN, as are the `tilt` in degrees and a `Digest`'s columns."""
     described: Future[dict[str, np.ndarray]] | None
     """Its `Texture.measure`, which is worked out while later stretches are tracked."""
 
@@ -99,7 +122,8 @@ class Tracker:
                     if not self._ahead:
                         raise
                 yield self._settle()
-            stretch = _Stretch(start, len(frames), staged)
+            quiet = uneventful(frames, scheduled(len(frames)))
+            stretch = _Stretch(start, len(frames), staged, quiet)
             self._ahead.append((stretch, self._follow(stretch, guessing=bool(self._ahead))))
             start, before = start + len(frames), frames[-1:]
             limit = max(1, self.share(self.engine.lookahead(frames)))
@@ -121,7 +145,7 @@ class Tracker:
         picture, watcher = Picture(self.recording.width, self.recording.height), self.watcher
         thorough = watcher.rule != "largest"
         rules = Follower(stretch.start, stretch.length, picture, watcher.memory, thorough, guessing)
-        script = stretch.unanswered(rules.run())
+        script = stretch.unanswered(rules.run(stretch.uneventful))
         try:
             first = next(script)
         except StopIteration as stop:
@@ -135,13 +159,10 @@ class Tracker:
         guess.result()
         followed: Follower = self._follow(stretch).result()
         lasts, size = self.watcher.memory.faces, (self.recording.width, self.recording.height)
-        columns = []
-        for piece in followed.pieces:
-            before = None if piece.continues is None else lasts[piece.continues]
-            evidence = evidence_of(piece.faces, before, size)
-            columns.append({"measures": measures_of(piece.faces), "evidence": evidence})
-        owners = self.watcher.add(followed, columns)
-        parts = zip(owners, followed.pieces, columns, strict=True)
+        befores = [None if p.continues is None else lasts[p.continues] for p in followed.pieces]
+        digests = [digest(p.faces, b, size) for p, b in zip(followed.pieces, befores, strict=True)]
+        owners = self.watcher.add(followed, [each.glimpse for each in digests])
+        parts = zip(owners, followed.pieces, (each.columns for each in digests), strict=True)
         times = np.array([frame.time for frame in stretch.frames[: stretch.length]])
         return Tracked(times, [self._measure(stretch.frames, *part) for part in parts])
 

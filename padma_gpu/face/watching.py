@@ -4,15 +4,10 @@ It also spares work. Once the subject is known and in view, nobody else can be t
 nobody else is followed. Who is who is still decided at the end, from all the sightings.
 """
 
-import numpy as np
-
 from padma_gpu.face.choosing import by_rule
-from padma_gpu.face.flaws.evidence import Evidence
-from padma_gpu.face.flaws.verdicts import SURELY_COVERED
 from padma_gpu.face.following import Follower, Memory
 from padma_gpu.face.people import Person, recognise
-from padma_gpu.face.sightings import Life, Sighting, life_of
-from padma_gpu.features.measures import EXPRESSIONS
+from padma_gpu.face.sightings import Glimpse, Life, Sighting, life_of
 
 _UNSETTLED = 64  # sightings, after which the subject is no longer looked for along the way
 _SURELY = 0.8  # the unlikeness below which a new sighting is taken for the subject's
@@ -28,18 +23,20 @@ class Watcher:
         self._open: list[Sighting] = []
         self._leader: Sighting | None = None
 
-    def add(self, stretch: Follower, columns: list[dict[str, np.ndarray]]) -> list[Sighting]:
-        """The sighting of each piece of the stretch, given its `measures` and `evidence`."""
+    def add(self, stretch: Follower, glimpses: list[Glimpse]) -> list[Sighting]:
+        """The sighting of each piece of the stretch, given its glimpse.
+
+        Of the pieces' faces it reads only the last of each.
+        """
         owners = []
-        for piece, known in zip(stretch.pieces, columns, strict=True):
+        for piece, glimpse in zip(stretch.pieces, glimpses, strict=True):
             if piece.continues is None:
-                first, region = stretch.start + piece.first, piece.faces[0].region
+                first, region = stretch.start + piece.first, glimpse.regions[0]
                 owners.append(Sighting(first, first - piece.earlier, piece.at_cut, region, region))
                 self.sightings.append(owners[-1])
             else:
                 owners.append(self._open[piece.continues])
-            clear = Evidence(*known["evidence"].T).cover < SURELY_COVERED
-            owners[-1].add(piece.faces, known["measures"][:, : len(EXPRESSIONS)], clear)
+            owners[-1].add(glimpse)
         self.crowd, end = max(self.crowd, stretch.crowd), stretch.start + stretch.length
         last = {
             s: p.faces[-1] for s, p in zip(owners, stretch.pieces, strict=True) if s.stop == end

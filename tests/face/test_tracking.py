@@ -3,6 +3,7 @@ import pytest
 
 import padma_gpu as pg
 from padma_gpu.face.cpu.engine import CompiledNetwork
+from padma_gpu.features.light import LIGHT
 from padma_gpu.features.measures import MEASURE_NAMES
 from tests.support.videos import encode, resized, scene
 
@@ -58,6 +59,33 @@ def test_someone_alone_is_found_again_anywhere_even_for_one_frame(heads, tmp_pat
     assert np.flatnonzero(track.found).tolist() == list(places)
     assert np.isnan(track.features[~track.found]).all() and np.isnan(track["x_0"][20])
     assert all((np.isfinite(track[name]) == track.found).all() for name in MEASURE_NAMES)
+
+
+@pytest.mark.parametrize("gain", [1, 0.15])
+def test_an_empty_picture_is_searched_seldom_and_no_frame_of_a_face_is_lost(
+    heads, tmp_path, monkeypatch, gain
+):
+    answer, asked = CompiledNetwork.answer, []
+    monkeypatch.setattr(CompiledNetwork, "answer", lambda *a: asked.append(a[2]) or answer(*a))
+    shown = [37, 104, 105, 106, *range(170, 178)]
+    frames = [scene(WIDE, *[(heads[0], 300, 30)] * (n in shown)) for n in range(640)]
+    video = encode(tmp_path / "a.mp4", [np.uint8(frame * gain) for frame in frames])
+    assert np.flatnonzero(pg.extract(video, device="cpu").found).tolist() == shown
+    assert sum(request.network == "near" for request in asked) < 0.5 * len(frames)
+
+
+def test_the_light_is_noted_for_each_second_with_a_face(heads, tmp_path):
+    def light(lit):
+        frames = [scene(WIDE, *[(np.uint8(lit), 300, 30)] * (n >= 40)) for n in range(96)]
+        metadata = pg.extract(encode(tmp_path / "a.mp4", frames), device="cpu").metadata
+        return dict(zip(("seconds", *LIGHT), np.transpose(metadata["light"]), strict=True))
+
+    shade = np.linspace(0.4, 1, heads[0].shape[1])[:, None]
+    plain, shaded, red = light(heads[0]), light(heads[0] * shade), light(heads[0] * (1, 0.7, 0.7))
+    assert plain["seconds"].astype(int).tolist() == [1, 2]
+    assert (shaded["side"] < plain["side"] - 0.1).all() and (shaded["face"] < plain["face"]).all()
+    np.testing.assert_allclose(red["red"] - plain["red"], -np.log(0.7), atol=0.05)
+    np.testing.assert_allclose(red["blue"], plain["blue"], atol=0.05)
 
 
 @pytest.mark.parametrize("cut", [31, 32, 33])
