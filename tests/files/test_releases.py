@@ -18,6 +18,15 @@ def same(ours, theirs):
     pd.testing.assert_frame_equal(ours[list(theirs)], theirs, rtol=1e-4, atol=1e-5)
 
 
+def same_labels(ours, theirs):
+    """For tracks that were made again, and so are rounded otherwise."""
+    ours, theirs = pd.read_csv(ours), pd.read_csv(theirs)
+    measured = [name for name in theirs if name.startswith(("mean_", "sd_"))]
+    np.testing.assert_allclose(ours[measured], theirs[measured], rtol=2e-3, atol=0.02)
+    labels = [name for name in theirs if theirs[name].dtype.kind != "f"]
+    pd.testing.assert_frame_equal(ours[labels], theirs[labels])
+
+
 @pytest.mark.parametrize("videos", [False, True])
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
 def test_a_releases_model_and_tracks_give_its_labels(model, videos, tmp_path):
@@ -27,8 +36,9 @@ def test_a_releases_model_and_tracks_give_its_labels(model, videos, tmp_path):
         shutil.rmtree(folder / "videos")
     reused = pg.predict(model, folder / "study.csv", tmp_path, tracks=tracks).inputs.reused
     assert (reused != videos).all()  # a track that followed a position is made again
-    same(tmp_path / "segments.csv", model.with_suffix(".segments.csv"))
-    same(tmp_path / "videos/synthetic-01-01.mp4.frames.csv", model.with_suffix(".frames.csv"))
+    compare = same_labels if videos else same
+    compare(tmp_path / "segments.csv", model.with_suffix(".segments.csv"))
+    compare(tmp_path / "videos/synthetic-01-01.mp4.frames.csv", model.with_suffix(".frames.csv"))
 
 
 @pytest.mark.parametrize(("release", "method"), [("0.1.0", "amil"), ("0.2.0", "fused")])
