@@ -1,73 +1,22 @@
-"""Extraction, timed as a whole command beside its peers."""
+"""Extraction's accuracy, start-up, memory and options. `throughput.py` has its speed."""
 
 import itertools
 import os
 import shutil
 
-import av
 import numpy as np
 import videos
 from harness import DATA, PADMA, PEER, ROOT, command, fresh, in_turns, timed
+from throughput import agreement
 
 import padma_gpu as pg
 from padma_gpu.compute.devices import Machine, cores
-from tests.support.videos import error
-
-CASES = {
-    "one long video, 640×480": ("long", 1, 20_000, (640, 480)),
-    "300 clips of 3 s, 640×480": ("clips", 300, 90, (640, 480)),
-    "one video, 1920×1080": ("1080p", 1, 8_000, (1920, 1080), True, 1000),
-    "no face, 640×480": ("faceless", 1, 20_000, (640, 480), False, 1000),
-}
 
 
 def extract(folder, *options, device="cpu", statuses=(0,), appearance=False):
     arguments = "extract", folder, "-o", fresh("tracks"), "--device", device, *options
     arguments += () if appearance else ("--no-appearance",)
     return command(*PADMA, *arguments, statuses=statuses)
-
-
-def beside_mediapipe(paths):
-    peer = PEER, ROOT / "bench/peer_mediapipe.py", fresh("peer"), cores(), *paths
-    contenders = {"padma": lambda: extract(paths[0].parent), "mediapipe": lambda: command(*peer)}
-    figures = in_turns(contenders, 3)
-    tracks = videos.WORK / "tracks"
-    ours = [pg.Track.load(tracks / f"{path.name}.parquet").landmarks for path in paths]
-    theirs = [np.load(peer[2] / f"{n}.npy") for n in range(len(paths))]
-    return figures | agreement(ours, theirs) | {"decoding_seconds": decoding_floor(paths)}
-
-
-def agreement(ours, theirs):
-    def jitter(points):
-        return np.nanmean(np.linalg.norm(np.diff(points[:, 17:, :2], 2, axis=0), axis=2))
-
-    pairs = [(a + 0 * b, b + 0 * a) for a, b in zip(ours, theirs, strict=True)]
-    pairs = [(a, b) for a, b in pairs if np.isfinite(a).any()]
-    return {
-        "frames": sum(map(len, ours)),
-        "missed": [
-            sum(int(np.isnan(each[:, 0, 0]).sum()) for each in side) for side in (ours, theirs)
-        ],
-        "error": float(np.mean([np.nanmean(error(*pair)) for pair in pairs])) if pairs else None,
-        "jitter": float(np.mean([jitter(a) / jitter(b) for a, b in pairs])) if pairs else None,
-    }
-
-
-def decoding_floor(paths):
-    """Decoding alone on one core, over the number of cores."""
-
-    def decode():
-        for path in paths:
-            with av.open(path) as container:
-                container.streams.video[0].thread_count = 1
-                for _ in container.decode(video=0):
-                    pass
-
-    return round(timed(decode)[0] / cores(), 2)
-
-
-def throughput():
-    return {title: beside_mediapipe(videos.make(*case)) for title, case in CASES.items()}
 
 
 def landmarks():
@@ -84,13 +33,13 @@ def landmarks():
 
 
 def start_up():
-    clip = videos.make(*CASES["300 clips of 3 s, 640×480"])[0]
-    script = f"import padma_gpu as pg; pg.extract({str(clip)!r}, device='cpu', appearance=False)"
+    clip = videos.make("clips", 1, 90, (640, 480))[0]
+    script = f"import padma_gpu as pg; pg.extract({str(clip)!r}, device='cpu')"
     contenders = {
         "`padma --help`": lambda: command(*PADMA, "--help"),
         "`padma doctor`": lambda: command(*PADMA, "doctor"),
         "`padma demo`": lambda: command(*PADMA, "demo", "-o", fresh("demo-run")),
-        "`padma extract`, a 3-second clip": lambda: extract(clip),
+        "`padma extract`, a 3-second clip": lambda: extract(clip, appearance=True),
         "Python, `pg.extract`, the same clip": lambda: command(PADMA[0], "-c", script),
         "MediaPipe, the same clip": lambda: command(
             PEER, ROOT / "bench/peer_mediapipe.py", fresh("peer"), 1, clip

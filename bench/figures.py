@@ -32,7 +32,7 @@ def rate(case, side):
 
 
 def headline(r):
-    long, _, large, _ = r["throughput"].values()
+    long, _, large, *_ = r["throughput"].values()
     means, scores = r["kmeans"]["817,000 real-like frames"], r["accuracy"]["dependent"]
     solver = 12 * r["svms"]["peer_seconds_for_19"] / r["svms"]["seconds"]
     return (
@@ -67,31 +67,44 @@ def landmarks(r):
     )
 
 
+_PEERS = {"mediapipe": "Refined mesh", "landmarker": "Face Landmarker"}
+
+
+def _lead(case, ours, peer):
+    if peer not in case.get("targets", _PEERS):
+        return "–"
+    if ours not in case or peer not in case:
+        return "not measured"
+    lead = case[peer]["seconds"] / case[ours]["seconds"]
+    if "targets" not in case:
+        return f"{lead:.1f}×"
+    target = case["targets"][peer][ours == "avx2" or not case["wide"]]
+    return f"**{lead:.2f}×**" if lead >= target else f"{lead:.2f}×, which misses {target}×"
+
+
 def throughput(r):
-    header = [
-        "Input",
-        "Frames/s",
-        "Lead",
-        "padma",
-        "MediaPipe",
-        "Decoding alone",
-        "MB: ours, its",
-        "Apart",
+    cases = r["throughput"]
+    cpu = next(iter(cases.values())).get("cpu", r["machine"]["cpu"])
+    header = ["Input", "Frames/s", *_PEERS.values(), *(f"{n}, AVX2" for n in _PEERS.values())]
+    rows = [
+        [name, rate(case, "padma")]
+        + [_lead(case, ours, peer) for ours in ("padma", "avx2") for peer in _PEERS]
+        for name, case in cases.items()
     ]
+    return f"Our lead on {r['machine']['cores']} cores of an {cpu}:\n\n{table(header, rows)}"
+
+
+def throughput_times(r):
+    sides = {"padma": "padma", "avx2": "padma, AVX2", **_PEERS}
+    header = ["Input", *sides.values(), "Decoding alone", "MB: ours, the mesh's", "Apart", "Jitter"]
     rows = [
         [
-            *(
-                f"{name} ({case['frames']:,} frames)",
-                rate(case, "padma"),
-                f"**{ratio(case, 'mediapipe')}**",
-            ),
-            *(
-                seconds(case["padma"]),
-                seconds(case["mediapipe"]),
-                f"{case['decoding_seconds']:.1f} s",
-            ),
+            f"{name} ({case['frames']:,} frames)",
+            *(seconds(case[side]) if side in case else "–" for side in sides),
+            f"{case['decoding_seconds']:.1f} s",
             f"{case['padma']['peak_mb']}, {case['mediapipe']['peak_mb']}",
             f"{case['error']:.2%}" if case["error"] else "–",
+            f"{case['jitter']:.2f}" if case["jitter"] else "–",
         ]
         for name, case in r["throughput"].items()
     ]

@@ -24,11 +24,16 @@ PADMA = [sys.executable, "-m", "padma_gpu"]
 PEER = ROOT / ".venv-peer/bin/python"
 
 
-def command(*arguments, statuses=(0,)):
-    """Run a whole command. Returns its seconds, and the peak of its processes' memory in MB."""
-    peak, began = 0, time.perf_counter()
+def command(*arguments, statuses=(0,), env=None):
+    """Run a whole command, with `env` added to the environment.
+
+    Returns its seconds, those of its processes on all cores, and the peak of their memory in MB.
+    """
+    peak, began, used = 0, time.perf_counter(), sum(os.times()[2:4])
     with tempfile.TemporaryFile() as log:
-        process = psutil.Popen(list(map(str, arguments)), stdout=log, stderr=log)
+        process = psutil.Popen(
+            list(map(str, arguments)), stdout=log, stderr=log, env=os.environ | (env or {})
+        )
         looked = 0
         while process.poll() is None:
             time.sleep(0.005)
@@ -41,7 +46,8 @@ def command(*arguments, statuses=(0,)):
         log.seek(0)
         if process.returncode not in statuses:
             raise RuntimeError(f"{arguments[:6]} failed:\n{log.read().decode()[-3000:]}")
-    return {"seconds": seconds, "peak_mb": round(peak / 2**20)}
+    used = round(sum(os.times()[2:4]) - used, 2)
+    return {"seconds": seconds, "cpu_seconds": used, "peak_mb": round(peak / 2**20)}
 
 
 def timed(call):
@@ -80,9 +86,10 @@ def machine():
     from padma_gpu.compute.simd import WIDE
 
     name = platform.processor()
-    with suppress(OSError, StopIteration):
+    with suppress(OSError, KeyError):
         lines = Path("/proc/cpuinfo").read_text().splitlines()
-        name = next(line for line in lines if "model name" in line).partition(": ")[2]
+        facts = {key.strip(): value for key, _, value in (line.partition(": ") for line in lines)}
+        name = f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
     versions = {"python": platform.python_version()}
     for library in (
         "torch",

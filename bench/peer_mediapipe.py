@@ -1,17 +1,20 @@
-"""MediaPipe's refined face mesh over videos, one process per core.
+"""MediaPipe's refined face mesh, or Google's Face Landmarker, over videos: one process per core.
 
-This is the peer of the extraction benchmark and the reference of the landmark tests. It runs in
-an environment of its own (`make peer`) and imports nothing from padma_gpu.
+These are the peers of the extraction benchmark, and the mesh is the reference of the landmark
+tests. This runs in an environment of its own (`make peer`) and imports nothing from padma_gpu.
 
-    python peer_mediapipe.py OUT_DIR PROCESSES VIDEO...
+    python peer_mediapipe.py OUT_DIR PROCESSES VIDEO... [--faces N] [--task face_landmarker.task]
 
-For the n-th video it writes OUT_DIR/n.npy: (frames, 68, 3) pixels, NaN where it found no face.
-With fewer videos than processes, each video is cut into equal spans so that no core idles.
+For the n-th video it writes OUT_DIR/n.npy: (frames, 68, 3) pixels, NaN where it found no face, or
+(frames, N, 68, 3) for several faces. With fewer videos than processes, each video is cut into equal
+spans so that no core idles.
 """
 
+import argparse
+import itertools
 import math
 import multiprocessing
-import sys
+from functools import cache
 from pathlib import Path
 
 import av
@@ -24,7 +27,6 @@ VERTICES = [
     33 160 158 133 153 144 362 385 387 263 373 380
     61 39 37 0 267 269 291 405 314 17 84 181 78 82 13 312 308 317 14 87""".split()  # noqa: SIM905
 ]
-mesh = None
 
 
 def frames(path, part, parts):
@@ -44,38 +46,79 @@ def frames(path, part, parts):
                 yield frame
 
 
-def landmarks(path, part, parts):
-    global mesh
-    if mesh is None:
+class Mesh:
+    def __init__(self, faces):
         from mediapipe.python.solutions.face_mesh import FaceMesh
 
-        mesh = FaceMesh(refine_landmarks=True)
-    else:
-        mesh.reset()
-    to_rgb = av.video.reformatter.VideoReformatter()
-    rows = []
+        self.mesh, self.used = FaceMesh(max_num_faces=faces, refine_landmarks=True), False
+
+    def begin(self):
+        if self.used:
+            self.mesh.reset()
+        self.used = True
+
+    def __call__(self, picture):
+        return [face.landmark for face in self.mesh.process(picture).multi_face_landmarks or ()]
+
+
+class Landmarker:
+    """With its blendshapes, as ours has expression strengths. It is not started anew for a video,
+    which spares it time."""
+
+    def __init__(self, faces, task):
+        import mediapipe as mp
+
+        vision, self.mp, self.clock = mp.tasks.vision, mp, itertools.count(step=33)
+        options = vision.FaceLandmarkerOptions(
+            mp.tasks.BaseOptions(task),
+            vision.RunningMode.VIDEO,
+            num_faces=faces,
+            output_face_blendshapes=True,
+        )
+        self.landmarker = vision.FaceLandmarker.create_from_options(options)
+
+    def begin(self):
+        pass
+
+    def __call__(self, picture):
+        image = self.mp.Image(self.mp.ImageFormat.SRGB, picture)
+        return self.landmarker.detect_for_video(image, next(self.clock)).face_landmarks
+
+
+@cache
+def tracker_of(faces, task):
+    return Landmarker(faces, task) if task else Mesh(faces)
+
+
+def landmarks(path, part, parts, faces, task):
+    tracker, to_rgb, rows = tracker_of(faces, task), av.video.reformatter.VideoReformatter(), []
+    tracker.begin()
     for frame in frames(path, part, parts):
         picture = np.ascontiguousarray(to_rgb.reformat(frame, format="rgb24").to_ndarray())
         picture.flags.writeable = False  # lets MediaPipe borrow the pixels
-        faces = mesh.process(picture).multi_face_landmarks
-        if faces:
-            points = faces[0].landmark
-            row = np.array([(p.x, p.y, p.z) for p in map(points.__getitem__, VERTICES)])
-            rows.append(row * (frame.width, frame.height, frame.width))
-        else:
-            rows.append(np.full((68, 3), np.nan))
-    return np.array(rows, np.float32).reshape(-1, 68, 3)
+        row = np.full((faces, 68, 3), np.nan)
+        for n, points in enumerate(tracker(picture)):
+            row[n] = [(p.x, p.y, p.z) for p in map(points.__getitem__, VERTICES)]
+        rows.append(row * (frame.width, frame.height, frame.width))
+    found = np.array(rows, np.float32).reshape(-1, faces, 68, 3)
+    return found if faces > 1 else found[:, 0]
 
 
-def main(out, processes, *videos):
-    parts = math.ceil(int(processes) / len(videos))
-    jobs = [(video, part, parts) for video in videos for part in range(parts)]
-    with multiprocessing.Pool(int(processes)) as pool:
+def main(out, processes, videos, faces, task):
+    parts = math.ceil(processes / len(videos))
+    jobs = [(video, part, parts, faces, task) for video in videos for part in range(parts)]
+    with multiprocessing.Pool(processes) as pool:
         done = pool.starmap(landmarks, jobs, chunksize=1)
-    Path(out).mkdir(parents=True, exist_ok=True)
+    out.mkdir(parents=True, exist_ok=True)
     for n in range(len(videos)):
-        np.save(Path(out, f"{n}.npy"), np.concatenate(done[n * parts : (n + 1) * parts]))
+        np.save(out / f"{n}.npy", np.concatenate(done[n * parts : (n + 1) * parts]))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("out", type=Path)
+    parser.add_argument("processes", type=int)
+    parser.add_argument("videos", nargs="+")
+    parser.add_argument("--faces", type=int, default=1)
+    parser.add_argument("--task")
+    main(**vars(parser.parse_args()))

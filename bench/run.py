@@ -21,13 +21,14 @@ import learning  # noqa: E402
 import measures  # noqa: E402
 import people  # noqa: E402
 import sweep  # noqa: E402
+import throughput  # noqa: E402
 import units  # noqa: E402
 from harness import ROOT, WORK, machine, record  # noqa: E402
 
 BENCHMARKS = [
     extraction.landmarks,
     extraction.start_up,
-    extraction.throughput,
+    throughput.throughput,
     extraction.memory,
     extraction.descriptors,
     extraction.decoders,

@@ -17,9 +17,9 @@ import psutil
 import pyarrow.csv
 import pyarrow.parquet as pq
 import videos
-from extraction import decoding_floor
 from harness import DATA, PADMA, command, fresh, timed
 from PIL import Image
+from throughput import decoding_floor
 
 import padma_gpu as pg
 from padma_gpu.compute.devices import cores

@@ -74,3 +74,21 @@ def make(name, files, frames, size, faces=True, unique=4000, fps=30):
     (folder / "part.mp4").unlink()
     (folder / ".done").touch()
     return paths
+
+
+def gallery(frames, tile=(480, 360), unique=600):
+    """One video of a call in which four people are in view throughout."""
+    from tests.support.calls import call, looped
+    from tests.support.videos import pictures_of
+
+    path = WORK / f"four-1x{frames}/0000.mp4"
+    if not path.with_name(".done").exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        firsts = [next(own) for _, own in itertools.groupby(sources(True), _person)]
+        clips = [looped(pictures_of(clip)[12:]) for clip in (firsts * 4)[:4]]
+        part, times = path.with_name("part.mp4"), -(-frames // unique)
+        call(part, clips, [(frames // times, [0, 1, 2, 3])], tile, 2)
+        repeat(part, path, times)
+        part.unlink()
+        path.with_name(".done").touch()
+    return [path]
