@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.description import outputs
-from padma_gpu.description.design import REST, Design, read_design
+from padma_gpu.description.design import Design, read_design
 from padma_gpu.description.lacks import Lacks, fault_of
 from padma_gpu.description.people import Appearance, find_appearances
 from padma_gpu.description.recordings import Recording, load_recordings
@@ -114,7 +114,7 @@ def _recordings(
 ) -> Iterator[tuple[Recording, list[Appearance]]]:
     for batch in load_recordings(run, study, design):
         appearances = defaultdict(list)
-        for each in find_appearances(batch, with_rest=design.baseline == REST):
+        for each in find_appearances(batch, design):
             appearances[each.recording].append(each)
         for recording in batch:
             yield recording, appearances[recording]

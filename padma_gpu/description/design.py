@@ -13,6 +13,7 @@ from padma_gpu.notices import listed
 
 REST = "rest"
 _TECHNICAL = {"subject", "face", "fps", "truth", "tier", "labels", "labels2", "baseline"}
+_TECHNICAL |= {"recorded", "recording_problem", "viewing_number"}  # from `collect`
 _REMARKS = re.compile(r"(note|comment|remark)s?")
 _YES, _NO = {"1", "yes", "y", "true", "x", "baseline"}, {"", "0", "no", "n", "false"}
 _GUESSED_COLUMNS, _GUESSED_LEVELS = 3, 8
@@ -33,6 +34,8 @@ class Design:
     baseline: str | None
     """What measures are taken relative to: `REST`, the mark of `baseline_rows`, or nothing."""
     baseline_rows: set[Row]
+    resting_rows: set[Row]
+    """Those that a column named `baseline` marks as showing the face at rest."""
 
 
 def read_design(rows: list[Row], by: Sequence[str] | None, baseline: str | None) -> Design:
@@ -46,10 +49,11 @@ def read_design(rows: list[Row], by: Sequence[str] | None, baseline: str | None)
     chosen = _likely_conditions(columns, people) if by is None else _named_conditions(columns, by)
     conditions = {columns.headings[name]: _spelt_alike(columns.cells[name]) for name in chosen}
     marks = {text.casefold() for text in columns.cells.get("baseline", {}).values()}
-    if baseline is None and marks & _YES and marks <= _YES | _NO:
+    resting = _marked(columns, "baseline") if marks & _YES and marks <= _YES | _NO else set()
+    if baseline is None and resting:
         baseline = "baseline"
     marked = set() if baseline in (None, REST) else _marked(columns, str(baseline))
-    return Design(people, conditions, baseline, marked)
+    return Design(people, conditions, baseline, marked, resting)
 
 
 class _Columns:

@@ -159,6 +159,17 @@ def test_a_persons_rest_comes_from_all_their_clips(baseline, more):
         assert list(summary.frown_per_minute_relative) == [0, 0, 12, 12]
 
 
+@pytest.mark.parametrize(("usable", "frowns"), [(5, 1), (1, 0)])
+def test_a_resting_recording_reveals_a_frown_that_fills_a_long_clip(usable, frowns):
+    rest = resting() | {"brow_lower": 0.1}
+    acted("rest.parquet", [], 5, rest=rest | {"gaze_pitch": 25}, hidden=[(usable, 5)])
+    acted("clip.parquet", [Act("frown", 2, 66)], 70, rest=rest)
+    table = {"path": ["rest.parquet", "clip.parquet"], "subject": "ana", "baseline": ["Yes", ""]}
+    summary = pg.describe(pd.DataFrame(table), "out", baseline="rest").summary
+    assert list(summary.frown_count) == [0, frowns] and summary.look_away_count[1] == 0
+    assert summary.brow_lower_relative[1] == pytest.approx(0.47 if frowns else -0.03, abs=0.01)
+
+
 def test_short_clips_with_no_subject_are_warned_of():
     (warning,) = pg.describe(two_people().drop(columns="Participant"), "out").warnings
     assert "4 tracks" in warning and "each subject" in warning
