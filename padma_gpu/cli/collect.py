@@ -23,6 +23,16 @@ def collect(
             show_default="the paper's seven",
         ),
     ] = None,
+    scale: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME[:1..9[:LOW:HIGH[:QUESTION]]]",
+            help="A rating scale after each clip, such as valence. Repeat it for several.",
+        ),
+    ] = None,
+    rest: Annotated[
+        float, Option(metavar="SECONDS", help="Of the resting face, recorded first. 0 is none.")
+    ] = 5.0,
     shuffle: Annotated[
         bool, Option("--shuffle", help="Give each subject an order of their own.")
     ] = False,
@@ -40,6 +50,13 @@ def collect(
 
 
 def _summary(result: Any) -> str:
+    if result.withdrawn:
+        command = ["padma", "forget", result.subject, str(result.study.parent)]
+        return (
+            f"{result.subject} withdrew. Their recordings, answers and consent were removed"
+            f"{', but for the errors above' if result.errors else ''}.\n"
+            f"If they were analysed, give {shlex.join(command)} and the results' folders."
+        )
     lines = [f"Clips answered: {result.answered} of {result.clips}"]
     if result.written:
         command = ["padma", "run", str(result.study), "-o", str(result.study.parent / "results")]

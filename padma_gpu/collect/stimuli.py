@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from padma_gpu.collect.table import COLUMNS, as_cell
+from padma_gpu.collect.table import COLUMNS, PROBLEM, VIEWING, as_cell
 from padma_gpu.errors import InputError
 from padma_gpu.files.sheets import read_sheet
 from padma_gpu.files.sources import VIDEOS, Source, digest, find_sources
@@ -16,8 +16,9 @@ from padma_gpu.video.pyav import open_video
 AFFECTS = ("happiness", "interest", "boredom", "sadness", "disgust", "fear", "anger")
 """The paper's."""
 NEUTRAL, NONE = "neutral", "none of these"
-# In a study, these columns would say something of the recording, and not of the clip.
-_MEANINGFUL = {*COLUMNS, "start", "end", "group", "face", "fps", "truth", "tier"}
+RESERVED = {*COLUMNS, PROBLEM, VIEWING, "start", "end", "group", "face", "fps", "truth", "tier"}
+"""In a study, these columns would say something of the recording, and not of the clip."""
+RESERVED |= {"labels", "labels2"}
 _BROWSER_FORMATS = {"mp4", "webm"}
 _BROWSER_CODECS = {"h264", "vp8", "vp9", "av1"}
 
@@ -33,14 +34,21 @@ class Stimulus:
     """How often the same clip is shown before."""
 
 
-def read_stimuli(path: Path, recordings: Path) -> Noted[list[Stimulus]]:
-    """The clips of a folder or a table. Those that are not videos are reported and left out."""
+def read_stimuli(path: Path, recordings: Path, scales: Iterable[str] = ()) -> Noted[list[Stimulus]]:
+    """The clips of a folder or a table. Those that are not videos are reported and left out.
+
+    A table's column that has the name of one of the rating `scales` makes way for it.
+    """
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     is_table = not path.is_dir() and path.suffix.lower() not in VIDEOS
     stimuli: list[Stimulus] = []
     shown: Counter[str] = Counter()
-    clips = _listed(path) if is_table else _found(path, recordings)
+    clips = (
+        _listed(path, RESERVED | set(map(str.casefold, scales)))
+        if is_table
+        else _found(path, recordings)
+    )
     errors, warnings = list(clips.errors), list(clips.warnings)
     for source, extra in clips.value:
         try:
@@ -61,14 +69,14 @@ def _found(path: Path, recordings: Path) -> Noted[list[tuple[Source, dict[str, s
     return Noted([(source, {}) for source in sources if source.path.suffix.lower() in VIDEOS])
 
 
-def _listed(path: Path) -> Noted[list[tuple[Source, dict[str, str]]]]:
+def _listed(path: Path, taken: set[str]) -> Noted[list[tuple[Source, dict[str, str]]]]:
     sheet = read_sheet(path, ["path"])
     clips, errors, warnings = [], list(sheet.problems), []
     if {"start", "end"} & set(sheet.titles):
         warnings.append(f"{path}: start and end cut nothing; each clip is played whole")
     titles = {name: title for name, title in sheet.titles.items() if name != "path"}
-    for name in _MEANINGFUL & set(titles):
-        while titles[name].casefold() in sheet.titles:
+    for name in taken & set(titles):
+        while titles[name].casefold() in {*sheet.titles, *taken}:
             titles[name] = f"stimulus_{titles[name]}"
     for number, cells in sheet.rows:
         origin, typed = f"{path}, row {number}", cells["path"]

@@ -53,7 +53,7 @@ def forget(
         for given in folders
         for folder in ([given] if isinstance(given, str | os.PathLike) else given)
     ]
-    survey = Survey(subject, named)
+    survey = Survey(subject, Folders(named))
     plan = survey.plan
     if not (plan.removals or plan.edits or plan.kept or _surely_hold_them(plan)):
         alike = survey.namesakes(0.6)
@@ -65,7 +65,7 @@ def forget(
     if not yes:
         if not (confirm and confirm(_result(plan, done=False))):
             return _result(plan, done=False)
-        survey = Survey(subject, named)
+        survey = Survey(subject, Folders(named))
         if _listing(survey.plan) != _listing(plan):
             raise InputError("the folders changed meanwhile, so nothing was removed; try again")
     return carry_out(survey)

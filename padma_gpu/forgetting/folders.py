@@ -1,7 +1,7 @@
 """The folders that the user named, outside which nothing is changed. No link is followed."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +24,11 @@ class Recorded(NamedTuple):
 
 
 class Folders:
-    def __init__(self, named: Iterable[str | Path]) -> None:
+    def __init__(
+        self, named: Iterable[str | Path], searched: Callable[[Path], bool] = bool
+    ) -> None:
+        """Files and folders that are not `searched` are passed over."""
+        self._searched = searched
         self.roots: list[Path] = []
         for folder in map(Path, named):
             if not folder.is_dir():
@@ -49,6 +53,8 @@ class Folders:
             self.errors.append(f"{folder}: cannot be searched: {error.strerror}")
             return
         for entry in entries:
+            if not self._searched(Path(entry.path)):
+                continue
             if entry.name in _SIGNS_OF_OUTPUT:
                 self.outputs.add(folder)
             if entry.is_symlink():

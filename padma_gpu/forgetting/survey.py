@@ -3,7 +3,6 @@
 import difflib
 import os
 from collections import Counter
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -23,8 +22,8 @@ from padma_gpu.notices import listed
 class Survey:
     """It changes nothing."""
 
-    def __init__(self, subject: str, named: Iterable[str | Path]) -> None:
-        self.folders = folders = Folders(named)
+    def __init__(self, subject: str, folders: Folders) -> None:
+        self.folders = folders
         self._tables, unreadable = find_tables(folders)
         self.owners = owners = Ownership(subject, folders, self._tables)
         self.everyone = {t.subject(cells) for t in self._tables for cells in t.rows.values()} - {""}

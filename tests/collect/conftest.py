@@ -22,8 +22,8 @@ def film(path, frames=24, codec="libvpx", **more):
     return encode(path, pictures, codec, options={}, **more)
 
 
-def rows(out):
-    return [cells for _, cells in read_sheet(out / "study.csv", ["path"]).rows]
+def rows(out, name="study.csv"):
+    return [cells for _, cells in read_sheet(out / name, ["subject"]).rows]
 
 
 def recordings(out):
@@ -33,6 +33,13 @@ def recordings(out):
 @pytest.fixture(scope="session")
 def webm(tmp_path_factory):
     return film(tmp_path_factory.mktemp("film") / "film.webm")
+
+
+@pytest.fixture(scope="session")
+def face(pictures, tmp_path_factory):
+    """A recording with no problem."""
+    path = tmp_path_factory.mktemp("face") / "face.webm"
+    return encode(path, pictures[:12], "libvpx", options={"deadline": "realtime"}).read_bytes()
 
 
 @pytest.fixture
@@ -54,16 +61,17 @@ class Client:
     def __init__(self, address, running, recording):
         self.address, self.running, self.recording = address, running, recording
         self.port, self.finished = urlsplit(address).port, False
+        self.prefix = urlsplit(address).path.removesuffix("/")
 
     def request(self, method, path, body=None, **headers):
-        headers = {"Origin": self.address.rstrip("/")} | headers
+        headers = {"Origin": f"http://127.0.0.1:{self.port}"} | headers
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         try:
-            connection.request(method, path, body, {k: v for k, v in headers.items() if v})
+            sent = {name: value for name, value in headers.items() if value}
+            connection.request(method, self.prefix + path, body, sent)
             reply = connection.getresponse()
             reply.body = reply.read()
-            if reply.headers.get_content_type() == "application/json":
-                self.finished = not json.loads(reply.body)["left"]
+            self.finished |= path in ("/finish", "/withdraw") and reply.status == 200
             return reply
         finally:
             connection.close()
@@ -71,31 +79,33 @@ class Client:
     def state(self):
         return json.loads(self.request("GET", "/state").body)
 
-    def answer(self, choice="happiness", body=None, clip=None, **headers):
-        path = f"/clips/{clip or self.state()['clip']}/answer?choice={quote(choice)}"
+    def answer(self, choice="happiness", body=None, clip=None, more="", **headers):
+        path = f"/clips/{clip or self.state()['clip']}/answer?choice={quote(choice)}{more}"
         return self.request("POST", path, self.recording if body is None else body, **headers)
 
     def close(self):
-        """Skip the clips that are left, which ends the server, and return its result."""
-        while not self.finished and (clip := self.state()["clip"]):
-            self.request("POST", f"/clips/{clip}/skip")
+        """Skip the clips that are left, finish, and return the server's result."""
+        while not (self.finished or self.running.done()):
+            clip = self.state()["clip"]
+            self.request("POST", f"/clips/{clip}/skip" if clip else "/finish")
         return self.running.result(60)
 
 
 @pytest.fixture
-def serve(stimuli, out, webm):
+def serve(stimuli, out, face):
     """Starts `collect_study` in a thread, and returns its client."""
     clients = []
 
-    def start(subject="ana", source=stimuli, port=0, **options):
+    def start(subject="ana", source=stimuli, port=0, rest=0, **options):
+        options |= {"port": port, "rest": rest}
         started = queue.Queue()
         running = threads.submit(
-            pg.collect_study, source, out, subject, port=port, ready=started.put, **options
+            pg.collect_study, source, out, subject, ready=started.put, **options
         )
         running.add_done_callback(lambda _: started.put(None))
         address = started.get(timeout=60)
         assert address, running.result()
-        clients.append(Client(address, running, webm.read_bytes()))
+        clients.append(Client(address, running, face))
         return clients[-1]
 
     with ThreadPoolExecutor(8) as threads:

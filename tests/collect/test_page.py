@@ -1,5 +1,6 @@
 """The page in Chromium, with a synthetic face as its camera."""
 
+import os
 import re
 import signal
 import subprocess
@@ -39,6 +40,7 @@ def command(stimuli, out):
 
         def start(subject, port=0):
             arguments = ["collect", stimuli, "-o", out, "--subject", subject, "--port", str(port)]
+            arguments += ["--rest", "0"]
             process = subprocess.Popen(
                 [sys.executable, "-m", "padma_gpu", *arguments], stdout=subprocess.PIPE, text=True
             )
@@ -56,10 +58,13 @@ def press(page, label):
 def see(page, text):
     page.get_by_text(text).filter(visible=True).wait_for()
     assert not overflows(page)
+    if folder := os.environ.get("PADMA_SCREENSHOTS"):
+        name = re.sub(r"\W+", "-", f"{page.viewport_size['width']} {text}")
+        page.screenshot(path=f"{folder}/{name}.png", full_page=True)
 
 
 def answer(page, choice):
-    page.get_by_label(choice).check()
+    page.get_by_role("radio", name=choice).check()
     press(page, "Save and continue")
 
 
@@ -99,13 +104,16 @@ def test_from_the_camera_through_a_reload_and_a_crash_to_models(
         answer(page, "boredom")
         see(page, "is not answering")
         assert len(rows(out)) == 1
-        process, _ = command(subject, urlsplit(address).port)
+        process, again = command(subject)  # with any port, it finds its own again
+        assert again == address
         press(page, "Try again")
         track = camera_track(page)
         watch(page, "happiness")
         watch(page, "boredom")
-        see(page, "Your answers are saved, and the camera is off")
+        see(page, "That was the last clip")
         assert not is_live(track)
+        press(page, "Finish")
+        see(page, "Your answers are saved, and the camera is off")
     assert process.wait(60) == 0 and "4 of 4" in process.stdout.read()
     assert [(row["stimulus"], row["affect"]) for row in rows(out)] == [
         ("clip1.webm", "happiness"),
@@ -142,7 +150,7 @@ def test_the_camera_waits_for_agreement_and_a_denial_is_explained(browser, serve
         )
         see(page, "Kept for <b>a year</b>.")
         press(page, "I do not agree")
-        see(page, "Nothing was saved")
+        see(page, "Nothing was recorded")
         assert page.evaluate("asked") == []
         press(page, "Go back")
         press(page, "I agree")
@@ -197,18 +205,144 @@ def test_a_broken_viewing_is_never_saved(browser, serve, stimuli, out):
     assert not recordings(out)
 
 
-def test_a_page_left_open_never_answers_for_the_next_person(browser, command, serve, out):
+def test_a_page_left_open_saves_for_its_own_person_when_the_port_is_taken(
+    browser, command, serve, out
+):
     process, address = command("ana")
-    with visit(browser, address, **ALLOWED) as page:
+    with browser.new_context(**ALLOWED) as context:  # `visit` would forbid the second port
+        (page := context.new_page()).goto(address)
         press(page, "I agree")
         press(page, "Play the clip")
         see(page, "How did you feel?")
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
-        serve("ben", port=urlsplit(address).port)
+        other = serve("ben", port=urlsplit(address).port)
         answer(page, "fear")
         see(page, "opened for another person")
-        press(page, "Watch the clip again")
-        see(page, "Before you begin")
-        assert page.inner_text("#subject") == "ben"
-    assert not recordings(out)
+        page.fill("#address", other.address)
+        press(page, "Use this address")
+        assert page.evaluate("address.validationMessage") and not recordings(out)
+        # Her own sitting comes back, but cannot have its port.
+        page.fill("#address", f"Open {command('ana')[1]} in a browser")
+        press(page, "Use this address")
+        see(page, "Welcome back")
+    assert [(row["subject"], row["affect"]) for row in rows(out)] == [("ana", "fear")]
+
+
+FAULTY_CAMERA = """() => {
+    const devices = navigator.mediaDevices, open = devices.getUserMedia.bind(devices);
+    devices.getUserMedia = async (wish) => {
+        const source = Object.assign(document.createElement("video"), { muted: true });
+        source.srcObject = await open(wish);
+        await source.play();
+        const size = { width: source.videoWidth, height: source.videoHeight };
+        const canvas = Object.assign(document.createElement("canvas"), size);
+        const pen = canvas.getContext("2d");
+        setInterval(() => {
+            if (window.fault === "silent") return;
+            if (window.fault === "repeating") return pen.drawImage(canvas, 0, 0);
+            const wall = 100 + 50 * Math.random();
+            pen.fillStyle = window.fault === "covered" ? "#050505" : `rgb(${wall} ${wall} ${wall})`;
+            if (window.fault) pen.fillRect(0, 0, size.width, size.height);
+            else pen.drawImage(source, 0, 0);
+        }, 50);
+        return canvas.captureStream();
+    };
+}"""
+
+
+def fault(page, kind):
+    page.evaluate("kind => window.fault = kind", kind)
+
+
+def test_the_preview_holds_the_first_clip_back_until_the_picture_is_good(browser, serve, out):
+    with visit(browser, serve().address, **ALLOWED) as page:
+        page.evaluate(FAULTY_CAMERA)
+        fault(page, "covered")
+        press(page, "I agree")
+        for kind, advice in [
+            ("covered", "It is too dark"),
+            ("absent", "Your face is not in the picture"),
+            ("", "Good: your face is in view"),
+            ("repeating", "picture is frozen"),
+        ]:
+            fault(page, kind)
+            see(page, advice)
+            assert page.is_disabled("#play") == bool(kind)
+        fault(page, "covered")
+        press(page, "Go on anyway")
+        answer(page, "fear")
+        see(page, "the camera was covered")
+        press(page, "Go on without")
+        see(page, "Clip 2 of 3")
+    assert rows(out)[0]["recording_problem"].startswith("dark")
+
+
+def test_a_fault_during_a_clip_is_told_and_the_clip_is_offered_again(
+    browser, serve, stimuli, out, caplog
+):
+    client = serve(source=film(stimuli / "a.webm", frames=75))
+    with visit(browser, client.address, NARROW, **ALLOWED) as page:
+        page.evaluate(FAULTY_CAMERA)
+        press(page, "I agree")
+        for kind, told in [("absent", "out of the picture"), ("silent", "froze")]:
+            press(page, "Play the clip")
+            page.locator("#recording.on").wait_for()
+            page.wait_for_timeout(300)
+            fault(page, kind)
+            answer(page, "fear")
+            see(page, told)
+            fault(page, "")
+            press(page, "Watch it again")
+        watch(page, "anger")
+        see(page, "That was the last clip")
+    (row,) = rows(out)
+    assert (row["affect"], row["recording_problem"], row["viewing_number"]) == ("anger", "", "3")
+    assert "ana-01.webm: no face" in caplog.text and "ana-02.webm: stalled" in caplog.text
+
+
+def test_rest_ratings_a_correction_and_withdrawal(browser, serve, out):
+    client = serve(rest=1, scale=["valence", "<b>fun:0..100:none:a lot:How much <i>fun</i>?"])
+    with visit(browser, client.address, NARROW, **ALLOWED) as page:
+        see(page, "rest for 1 s at the start")
+        press(page, "I agree")
+        see(page, "First we record your face at rest")
+        press(page, "Start")
+        press(page, "Play the clip")
+        page.get_by_label("fear").check()
+        page.get_by_label("7", exact=True).check()
+        assert page.is_disabled("#save")  # the slider has not been touched
+        page.get_by_role("slider").fill("80")
+        see(page, "How much <i>fun</i>?")
+        press(page, "Save and continue")
+        see(page, "fear, valence 7, <b>fun 80")
+        press(page, "Change")
+        page.get_by_label("2", exact=True).check()
+        answer(page, "anger")
+        see(page, "anger, valence 2")
+        assert [
+            (row["path"][-9:], row["baseline"], row["affect"], row["valence"], row["<b>fun"])
+            for row in rows(out)
+        ] == [("rest.webm", "yes", "", "", ""), ("a-01.webm", "", "anger", "2", "80")]
+        assert [
+            (row["column"], row["before"], row["after"]) for row in rows(out, "changes.csv")
+        ] == [
+            ("affect", "fear", "anger"),
+            ("valence", "7", "2"),
+        ]
+        assert len(rows(out, "consents.csv")) == 1
+        described = pg.describe(out / "study.csv", out.parent / "described").summary
+        assert described["smile_relative"].notna().all()
+
+        track = camera_track(page)
+        press(page, "Withdraw")
+        see(page, "Withdraw from the study?")
+        press(page, "No, go back")
+        assert len(recordings(out)) == 2
+        press(page, "Withdraw")
+        press(page, "Yes, delete them")
+        see(page, "Your recordings and answers have been deleted")
+        assert not is_live(track)
+    assert client.running.result(60).withdrawn and not recordings(out) and not rows(out)
+    assert pg.forget("ana", out.parent, yes=True).removed  # what was made from them before
+    assert not [path for path in out.parent.rglob("*") if "ana" in path.name]

@@ -1,19 +1,23 @@
+import hashlib
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import pytest
 
-from padma_gpu.collect import hosting
+from padma_gpu.collect import hosting, routes
+from padma_gpu.errors import SetupError
+from padma_gpu.face.cpu import engine
 from padma_gpu.files.study import read_study
 from tests.collect.conftest import ODD_SUBJECTS, film, recordings, rows
 
 
-def test_each_answer_is_saved_at_once_and_the_last_ends_the_server(serve, out, padma, stimuli):
+def test_each_answer_is_saved_at_once_and_finishing_ends_the_server(serve, out, padma, stimuli):
     client = serve("01")
     for count, choice in enumerate(["fear", "none of these", "neutral"], 1):
         assert client.answer(choice).status == 200
         assert len(rows(out)) == len(recordings(out)) == count
-    result = client.running.result(60)
+    result = client.close()
     assert (result.answered, result.clips, result.errors) == (3, 3, [])
     study = read_study(result.study).value
     assert [(r.path, r.subject, r.affects, r.extra["stimulus"]) for r in study.rows] == [
@@ -109,12 +113,12 @@ def test_only_the_page_is_answered(serve, out):
     assert client.answer(Host=f"localhost:{port}", Origin=f"http://localhost:{port}").status == 200
 
 
-def test_nothing_but_the_page_and_the_clips_is_served(serve, stimuli):
+def test_nothing_but_the_page_and_the_clips_is_served(serve, stimuli, webm):
     (stimuli / "notes.txt").write_text("private")
     client = serve()
     client.answer()
     part = client.request("GET", f"/clips/{client.state()['clip']}", Range="bytes=4-9")
-    assert (part.status, part.body) == (206, client.recording[4:10])
+    assert (part.status, part.body) == (206, webm.read_bytes()[4:10])
     for path in [
         "/clips/notes.txt",
         "/clips/clip1.webm",
@@ -142,7 +146,7 @@ def test_bad_uploads_are_refused_and_leave_nothing(serve, out):
 def test_an_upload_that_breaks_off_is_not_saved(serve, out):
     client = serve()
     head = (
-        f"POST /clips/{client.state()['clip']}/answer?choice=fear HTTP/1.1\r\n"
+        f"POST {client.prefix}/clips/{client.state()['clip']}/answer?choice=fear HTTP/1.1\r\n"
         f"Host: 127.0.0.1:{client.port}\r\nOrigin: http://127.0.0.1:{client.port}\r\n"
         f"Content-Length: {len(client.recording) + 1}\r\n\r\n"
     )
@@ -154,10 +158,122 @@ def test_an_upload_that_breaks_off_is_not_saved(serve, out):
 
 def test_consent_text_is_unwrapped_but_keeps_its_lists(serve, tmp_path):
     (path := tmp_path / "consent.txt").write_text("One\nline.\n \nYou may:\n- stop\n2. ask\n")
-    assert serve(consent=path).state()["consent"] == ["One line.", "You may:\n- stop\n2. ask"]
+    assert serve(consent=path).state()["consent"]["paragraphs"] == [
+        "One line.",
+        "You may:\n- stop\n2. ask",
+    ]
 
 
 def test_a_second_server_finds_a_port_of_its_own(serve, monkeypatch):
     monkeypatch.setattr(hosting, "PORT", serve().port)
     second = serve("ben", port=None)
     assert second.port != hosting.PORT and second.state()["subject"] == "ben"
+
+
+def test_nothing_is_answered_without_the_secret(serve, out):
+    client, other = serve(), serve("ben")
+    clip, prefix = client.state()["clip"], client.prefix
+    for client.prefix in ("", prefix[:-1], f"{prefix}0", other.prefix, "/%C3%A9"):
+        for path in ("/", "/page.js", "/state", f"/clips/{clip}"):
+            assert client.request("GET", path).status == 403
+        assert client.answer(clip=clip).status == client.request("POST", "/withdraw").status == 403
+    client.prefix = prefix
+    assert client.request("GET", "").headers["Location"] == f"{prefix}/" and len(prefix) > 32
+    notes = list(out.glob(".record/sittings/*"))
+    assert [note.stat().st_mode & 0o777 for note in notes] == [0o600, 0o600]
+    client.close()
+    assert serve().prefix != prefix  # an address is of one sitting
+
+
+def test_each_agreement_is_on_record_with_its_text(serve, out, tmp_path):
+    for subject, text in (("ana", "Kept a year."), ("ben", "Kept a month.")):
+        (sheet := tmp_path / "sheet.txt").write_text(text)
+        client = serve(subject, consent=sheet)
+        assert client.request("POST", "/agree?text=older").status == 409
+        client.request("POST", f"/agree?text={client.state()['consent']['digest']}")
+        row = rows(out, "consents.csv")[-1]
+        saved = (out / row["text"]).read_bytes()
+        assert (row["subject"], row["sha256"]) == (subject, hashlib.sha256(saved).hexdigest())
+        assert saved.decode().endswith(f"\n\n{text}\n") and b"No sound is recorded" in saved
+        assert datetime.fromisoformat(row["agreed"]).tzinfo
+    assert len(rows(out, "consents.csv")) == len(list(out.glob("consents/*"))) == 2
+
+
+def test_ratings_are_plain_numbers_on_their_scales(serve, stimuli, out):
+    (table := stimuli / "list.csv").write_text("path,Valence\nclip1.webm,high\n")
+    client = serve(source=table, scale=["valence:-4..4"])
+    for wrong in ("", "5", "1.5", "=1"):
+        assert client.answer(more=f"&scale:valence={wrong}").status == 400
+    client.answer(more="&scale:valence=-3")
+    assert (out / "study.csv").read_text().endswith(",-3,high\n")
+    assert list(rows(out)[0])[-2:] == ["valence", "stimulus_valence"]
+
+
+@pytest.mark.parametrize(
+    "option", ["affect", "a:9..1", "a:1..9:low", "a:0..999", "a,b", ":1..9", "a:low:high"]
+)
+def test_a_scale_that_is_unclear_is_refused(padma, stimuli, out, option):
+    assert "scale" in padma(
+        "collect", stimuli, "-o", out, "--subject", "a", "--scale", option, status=2
+    )
+
+
+def test_a_poor_recording_is_kept_reported_and_offered_in_the_next_run(serve, out, webm, caplog):
+    client = serve()
+    clip = client.state()["clip"]
+    client.answer("fear", webm.read_bytes())
+    assert "ana-01.webm: no face (100% lost)" in caplog.text
+    client.request("POST", f"/clips/{clip}/accept")
+    assert client.state()["poor"] is None
+    client.answer(), client.answer()
+    assert "The same command offers clip1.webm again" in client.close().errors[0]
+    client = serve()
+    assert client.state()["poor"]["problem"] == "no face"
+    for _ in range(2):  # a reply was lost, and the page sends it again
+        client.answer("anger", clip=clip, more="&viewing=2")
+    first = rows(out)[0]
+    assert [first[name] for name in ("path", "affect", "recording_problem", "viewing_number")] == [
+        *("recordings/ana/ana-04.webm", "anger", "", "2")
+    ]
+    change = next(row for row in rows(out, "changes.csv") if row["column"] == "affect")
+    assert (out / change["path"]).read_bytes() == webm.read_bytes() and change["before"] == "fear"
+    assert len(rows(out)) == len(recordings(out)) == 3 and not client.close().errors
+
+
+def test_withdrawing_leaves_others_and_another_studys_namesake(serve, out, webm):
+    (out / "older").mkdir(parents=True)
+    (out / "older/a.mp4").write_text("another ana")
+    (out / "older/study.csv").write_text("path,subject\na.mp4,ana\n")
+    serve("ana-2").answer()
+    before = {path: path.read_bytes() for path in out.rglob("[!.]*.*")}
+    client = serve()
+    client.request("POST", f"/agree?text={client.state()['consent']['digest']}")
+    clip = client.state()["clip"]
+    client.answer("fear", webm.read_bytes())
+    client.answer(clip=clip, more="&viewing=2")
+    (out / "recordings/ana/ana-07.webm").write_text("its row was lost")
+    assert client.request("POST", "/withdraw").body == b'{"whole": true}'
+    result = client.running.result(60)
+    assert result.withdrawn and not result.errors and not result.answered
+    assert [row["subject"] for row in rows(out)] == ["ana-2"]
+    assert all(path.read_bytes() == data for path, data in before.items() if path != result.study)
+    assert not rows(out, "consents.csv") and not rows(out, "changes.csv")
+    assert not [*out.rglob("ana"), *out.rglob("ana-0*"), *out.glob("superseded")]
+
+
+def test_the_server_ends_when_the_page_is_closed_after_the_last_answer(serve, monkeypatch):
+    client = serve()
+    client.answer(), client.answer(), client.answer()
+    assert client.state()["left"] == 0 and not client.running.done()
+    monkeypatch.setattr(routes, "_PATIENCE", 0)
+    assert client.running.result(60).answered == 3
+
+
+def test_a_person_is_recorded_even_without_the_weights(serve, monkeypatch):
+    def lacking(threads):
+        raise SetupError("the weights could not be fetched")
+
+    monkeypatch.setattr(engine, "CpuEngine", lacking)
+    client = serve()
+    assert client.request("POST", "/look", b"no picture").status == 415
+    assert client.answer().status == 200 and "but not faces" in client.close().warnings[0]

@@ -1,8 +1,9 @@
 import pytest
 
-from padma_gpu.collect import table
-from padma_gpu.collect.table import append_row, locked, read_table
+from padma_gpu.collect.table import read_table, write_row
 from padma_gpu.errors import InputError, OutputError
+from padma_gpu.files import editing
+from padma_gpu.files.editing import locked
 
 ROW = {"path": "r/1.webm", "subject": "José", "affect": "", "stimulus": 'a;b,"c".mp4'}
 
@@ -22,15 +23,22 @@ ROW = {"path": "r/1.webm", "subject": "José", "affect": "", "stimulus": 'a;b,"c
 def test_a_row_is_added_and_no_byte_is_changed(tmp_path, text, encoding):
     (path := tmp_path / "study.csv").write_bytes(before := text.encode(encoding))
     path.chmod(0o600)
-    append_row(path, ROW)
+    write_row(path, ROW)
     assert path.read_bytes().startswith(before) and path.stat().st_mode & 0o777 == 0o600
     (_, old), (_, new) = read_table(path).rows
     assert old["subject"] == "01" and ROW.items() <= new.items()
 
 
+def test_a_cell_is_changed_and_no_other_row(tmp_path):
+    text = 'Pilot\r\n\r\npath;subject;affect;n\r\n"a";01;fear;"x\ny"\r\nb;01;{};=A1\r\n"c";02;fear'
+    (path := tmp_path / "study.csv").write_bytes(text.format("fear").encode())
+    write_row(path, {"affect": "joy"}, number=read_table(path).rows[1][0])
+    assert path.read_bytes() == text.format("joy").encode()
+
+
 def test_missing_headings_are_added(tmp_path):
     (path := tmp_path / "study.csv").write_text("Pilot\npath;subject;affect;notes\na;01;fear;=A1\n")
-    append_row(path, ROW | {"stimulus": "s", "=Film": "@home"})
+    write_row(path, ROW | {"stimulus": "s", "=Film": "@home"})
     assert path.read_text() == (
         "Pilot\npath;subject;affect;notes;stimulus;'=Film\na;01;fear;=A1\nr/1.webm;José;;;s;'@home\n"
     )
@@ -38,7 +46,7 @@ def test_missing_headings_are_added(tmp_path):
 
 def test_an_empty_file_is_a_new_table(tmp_path):
     (path := tmp_path / "study.csv").write_text("\ufeff\n")
-    append_row(path, ROW)
+    write_row(path, ROW)
     assert path.read_text().startswith("path,subject,affect,stimulus,recorded\nr/1.webm,")
 
 
@@ -53,12 +61,12 @@ def test_an_empty_file_is_a_new_table(tmp_path):
 def test_a_table_that_cannot_take_a_row_is_left_alone(tmp_path, data, said):
     (path := tmp_path / "study.csv").write_bytes(data)
     with pytest.raises(InputError, match=f"study.csv: .*{said}"):
-        append_row(path, ROW)
+        write_row(path, ROW)
     assert path.read_bytes() == data and list(tmp_path.iterdir()) == [path]
 
 
 def test_a_held_table_is_an_error_and_not_an_endless_wait(tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "_PATIENCE", 0)
+    monkeypatch.setattr(editing, "_PATIENCE", 0)
     path = tmp_path / "study.csv"
     with locked(path), pytest.raises(OutputError, match="another padma collect"), locked(path):
         pass
