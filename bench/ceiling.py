@@ -16,16 +16,27 @@ import numpy as np
 import pytest
 import torch
 import videos
-from harness import fresh
+from harness import WORK, fresh
 
 import padma_gpu as pg
 from padma_gpu.compute.threads import serial_torch
+from padma_gpu.extraction.workers import supervisor
 from padma_gpu.face.gpu import guests, lanes, owner, rounds, textures
 from tests.support.gpus import pretend_gpus
 
 SIZE, UNIQUE = (640, 480), 512  # the videos repeat, so that few answers have to be recorded
 H100 = {"near": 32, "far": 8, "mesh": 256}
 ROUND = 0.02  # seconds
+TIMING_THE_LEADER = f"""
+import pathlib, time
+from padma_gpu.extraction.workers import worker
+extract_job = worker.extract_job
+def timed(*arguments):
+    outcomes = extract_job(*arguments)
+    pathlib.Path({str(WORK / "ceiling.txt")!r}).write_text(str(time.thread_time()))
+    return outcomes
+worker.extract_job = timed
+"""
 _spent, _recorded = [], {}
 
 
@@ -96,6 +107,7 @@ def recorded_device():
 
     with pytest.MonkeyPatch.context() as patch, serial_torch():
         pretend_gpus(patch)
+        patch.setattr(supervisor, "_START", TIMING_THE_LEADER + supervisor._START)
         patch.setattr(owner, "lanes_for", lambda *_: H100)
         patch.setattr(owner, "_CPU_FRAME_BYTES", 3 << 30)
         patch.setattr(rounds, "Lanes", RecordedLanes)
@@ -108,8 +120,8 @@ def recorded_device():
         yield
 
 
-def cpu_seconds(paths, workers=2):
-    """Of the owner's whole process and of the decoders, for a whole extraction."""
+def cpu_seconds(paths, workers):
+    """For a whole extraction: of the owner's process, the decoders, and the last file's thread."""
 
     def now():
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -118,21 +130,24 @@ def cpu_seconds(paths, workers=2):
     began = now()
     result = pg.extract_all(paths, fresh("ceiling"), workers=workers)
     assert not result.errors and result.inputs.face_share.mean() > 0.9
-    return now() - began
+    return np.append(now() - began, float((WORK / "ceiling.txt").read_text()))
 
 
-def microseconds(few, many, frames):
+def microseconds(few, many, frames, workers=2):
     """For each further frame, so that starting up is left out."""
-    owners, decoders = (cpu_seconds(many) - cpu_seconds(few)) * 1e6 / frames
-    return {"owner": round(float(owners), 1), "decoder": round(decoders)}
+    spent = (cpu_seconds(many, workers) - cpu_seconds(few, workers)) * 1e6 / frames
+    names = ("owner", "decoders", "leader") if len(many) == 1 else ("owner", "decoders")
+    return dict(zip(names, spent.round(1).tolist(), strict=False))
 
 
 def host_ceiling():
     files = videos.make("ceiling", 7, 6 * UNIQUE, SIZE, unique=UNIQUE)
     clips = videos.make("ceiling", 110, 90, SIZE, unique=UNIQUE)
+    short, long = (videos.make("ceiling", 1, n * UNIQUE, SIZE, unique=UNIQUE) for n in (20, 60))
     with recorded_device():
-        cpu_seconds([files[0], *clips[:6]])  # records the answers
+        cpu_seconds([files[0], *clips[:6]], 2)  # records the answers
         return {
-            "files of 3,072 frames": microseconds(files[:1], files, 6 * 6 * UNIQUE),
-            "clips of 90 frames": microseconds(clips[:10], clips, 100 * 90),
+            "Files of 3,072 frames": microseconds(files[:1], files, 6 * 6 * UNIQUE),
+            "Clips of 90 frames": microseconds(clips[:10], clips, 100 * 90),
+            "One long recording": microseconds(short, long, 40 * UNIQUE, workers=3),
         }

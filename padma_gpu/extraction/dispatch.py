@@ -12,6 +12,7 @@ from padma_gpu.compute.devices import Machine
 from padma_gpu.compute.executors import on_machine, open_pool
 from padma_gpu.extraction.jobs import Allotment, Job, allot
 from padma_gpu.extraction.outcome import Outcome
+from padma_gpu.extraction.teams import with_helpers
 from padma_gpu.extraction.workers.supervisor import JobQueue, Post, supervise
 from padma_gpu.face.cpu.programs import load_program
 from padma_gpu.face.weights import SOURCES, have_weights, load_weights
@@ -67,16 +68,16 @@ def _extract_here(
         machine = replace(machine, device="cpu", gpus=0)
     else:
         _prepare_networks(machine, options.landmarker, progress)
-    allotments = allot([job.fingerprint.size for job in jobs], machine, options.landmarker)
     queue = queue or JobQueue()
-    queue.waiting = deque(jobs[len(allotments) :])
-    # Leaving the folder clears what the workers, which are killed, had begun.
-    with (
-        OutputFolder(jobs[0].folder, queue.kept.append),
-        _posts(options, allotments) as posts,
-        open_pool(None, len(posts)) as pool,
-    ):
+    with ExitStack() as stack:
+        # Leaving the folder clears what the workers, which are killed, had begun.
+        folder = stack.enter_context(OutputFolder(jobs[0].folder, queue.kept.append))
+        jobs = with_helpers(jobs, options, machine, folder)
+        allotments = allot([job.fingerprint.size for job in jobs], machine, options.landmarker)
+        posts = stack.enter_context(_posts(options, allotments))
+        queue.waiting = deque(jobs[len(posts) :])
         tasks = [(job, queue, post) for job, post in zip(jobs, posts, strict=False)]
+        pool = stack.enter_context(open_pool(None, len(tasks)))
         try:
             list(pool.spread(supervise, tasks, tick))
         finally:

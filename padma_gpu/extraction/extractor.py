@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from padma_gpu import __version__
@@ -12,6 +12,10 @@ from padma_gpu.extraction.choices import Choice, choose
 from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.foreign import ForeignReading
 from padma_gpu.extraction.jobs import Allotment, JobState
+from padma_gpu.extraction.splitting.helper import Helper
+from padma_gpu.extraction.splitting.leader import Leader
+from padma_gpu.extraction.splitting.member import Member
+from padma_gpu.extraction.splitting.parts import Split
 from padma_gpu.extraction.spool import Spool
 from padma_gpu.extraction.store import settings_of
 from padma_gpu.extraction.video import VideoReading
@@ -26,6 +30,8 @@ from padma_gpu.files.track import Track
 from padma_gpu.options import Extraction
 from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.video.frames import Recording
+from padma_gpu.video.pyav import PyAVRecording
+from padma_gpu.video.ranges import IrregularError
 
 
 @dataclass
@@ -33,7 +39,7 @@ class Watch:
     """How far one recording has come. Another thread may look at any time."""
 
     frames: int = 0
-    tracker: Tracker | None = None
+    tracker: Tracker | Member | None = None
 
     def state(self) -> JobState:
         expected = self.tracker.recording.expected if self.tracker else 0
@@ -42,7 +48,7 @@ class Watch:
 
 
 def open_recording(source: Source, options: Extraction, threads: int) -> Recording:
-    """Each decoder's library is imported only if it is used."""
+    """The library of any decoder but PyAV is imported only if it is used."""
     if source.path.is_dir() or source.path.suffix.lower() in IMAGES:
         from padma_gpu.video.images import ImageRecording
 
@@ -54,8 +60,6 @@ def open_recording(source: Source, options: Extraction, threads: int) -> Recordi
         from padma_gpu.video.decord import DecordRecording
 
         return DecordRecording(source.path, threads)
-    from padma_gpu.video.pyav import PyAVRecording
-
     return PyAVRecording(source.path, threads)
 
 
@@ -102,11 +106,12 @@ class Extractor:
         options: Extraction,
         watch: Watch,
         folder: OutputFolder | None = None,
+        split: Split | None = None,
     ) -> Iterator[tuple[Choice, Iterator[Track]]]:
         """From one reading: each wanted face, and its track in parts, to be taken before the next.
 
         `options` may differ from the extractor's in the descriptors that they ask for. Without a
-        `folder` for scratch files, all is held in memory.
+        `folder` for scratch files, all is held in memory. Helpers leave their parts at `split`.
         """
         source = fingerprint.source
         photographs = {s.photograph: self._photographed(s) for s in wanted if s.photograph}
@@ -115,11 +120,7 @@ class Extractor:
             if source.is_table:
                 reading = ForeignReading(source.path, settings_of(source, options)["fps"])
             else:
-                rule = source.face if source.face in RULES else None
-                watch.tracker = self._tracker(source, rule, options)
-                reading = VideoReading(watch.tracker, spool, self.allotment.machine.device)
-                for count in reading.read():
-                    watch.frames += count
+                reading = self._read(source, options, watch, spool, split)
             frames = watch.frames = len(reading.seen.times)
             common = {"frames": frames, "release": __version__, "source": fingerprint.describe()}
             for choice in choose(reading.seen, wanted, photographs.__getitem__):
@@ -128,7 +129,29 @@ class Extractor:
                 known["settings"] = settings_of(choice.source, options)
                 yield choice, reading.blocks(person, known)
 
-    def _tracker(self, source: Source, rule: str | None, options: Extraction) -> Tracker:
+    def assist(self, source: Source, split: Split, watch: Watch) -> None:
+        """Track parts of a recording for the process that makes its tracks."""
+        watch.tracker = Helper(split, self._tracker(source, self.options))
+        watch.tracker.run()
+
+    def _read(
+        self, source: Source, options: Extraction, watch: Watch, spool: Spool, split: Split | None
+    ) -> VideoReading:
+        def through(tracker: Tracker | Leader) -> VideoReading:
+            watch.tracker, watch.frames = tracker, 0
+            reading = VideoReading(tracker, spool, self.allotment.machine.device)
+            for count in reading.read():
+                watch.frames += count
+            return reading
+
+        if split:
+            with closing(split), suppress(IrregularError):
+                if options == self.options:  # or else the helpers' descriptors would not do
+                    return through(Leader(split, self._tracker(source, options)))
+        return through(self._tracker(source, options))
+
+    def _tracker(self, source: Source, options: Extraction, everyone: bool = False) -> Tracker:
+        rule = source.face if source.face in RULES and not everyone else None
         threads = min(8, max(1, self.allotment.machine.cores // self.sharing))
         recording = open_recording(source, options, threads)
         texture = Texture(options.described, options.cell) if options.described else None
@@ -142,7 +165,7 @@ class Extractor:
         if wanted.photograph.suffix.lower() not in IMAGES:
             raise InputError(f"{wanted.photograph}: not a photograph, such as a JPEG or PNG")
         photograph = Source(wanted.photograph, wanted.name)
-        tracker = self._tracker(photograph, None, Extraction(appearance=False))
+        tracker = self._tracker(photograph, Extraction(appearance=False), everyone=True)
         list(tracker)
         if len(faces := tracker.watcher.sightings) != 1:
             raise InputError(f"{wanted.photograph}: it must show one face, and shows {len(faces)}")

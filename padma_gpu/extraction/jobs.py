@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from padma_gpu.compute.devices import Machine
 from padma_gpu.extraction.fingerprint import Fingerprint
+from padma_gpu.extraction.splitting.parts import Split
 from padma_gpu.files.sources import Source
 
 _THREADS = 4  # to a process: with more, they queue for the GIL
@@ -23,6 +24,10 @@ class Job:
     folder: Path
     wanted: tuple[Source, ...]
     """The faces that are wanted of its recording."""
+    split: Split | None = None
+    """Where other processes leave parts of the recording that they have tracked."""
+    helping: bool = False
+    """Whether it is one of those, which make no track."""
 
 
 class JobState(NamedTuple):
@@ -49,16 +54,20 @@ class Allotment:
         return min(self.recordings, max(2, _GPU_BYTES // (size + 1)))
 
 
+def most_processes(machine: Machine, landmarker: str) -> int:
+    if landmarker == "fan":  # the network is all of the work, and has threads of its own
+        return max(1, machine.gpus)
+    if machine.gpus:  # one for each core, but for a core that is left to the owners
+        return min(max(machine.cores - 1, machine.gpus), _DECODERS * machine.gpus)
+    return -(-machine.cores // _THREADS)
+
+
 def allot(sizes: list[int], machine: Machine, landmarker: str) -> list[Allotment]:
     """Processes for recordings of these `sizes`, falling. Process n begins with recording n."""
     total, gpus, cores = sum(sizes) + 1, machine.gpus, machine.cores
-    if landmarker == "fan":  # the network is all of the work, and has threads of its own
-        count = min(max(1, gpus), len(sizes))
-    elif gpus:  # a process for each core, but for one that is left to the owners
-        wanted = min(max(cores - 1, gpus), _DECODERS * gpus)
-        count = min(wanted, len(sizes), 1 + _THREADS * total // _PROCESS_BYTES)
-    else:
-        count = min(-(-cores // _THREADS), len(sizes), 1 + total // _PROCESS_BYTES)
+    count = min(most_processes(machine, landmarker), len(sizes))
+    if landmarker != "fan":
+        count = min(count, 1 + (_THREADS if gpus else 1) * total // _PROCESS_BYTES)
     allotments = []
     for n in range(count):
         threads = max(1, (cores + n) // count, cores * sizes[n] // total)

@@ -43,7 +43,8 @@ def _extract(
         if found.metadata and found.usable and job.wanted == (first,):  # by another run, meanwhile
             return [Outcome(source, found.path, found.metadata, reused=True)]
         options = _losing_nothing(found, options)
-    for choice, blocks in extractor.tracks(fingerprint, job.wanted, options, watch, folder):
+    split = job.split if fingerprint is job.fingerprint else None  # helpers may have seen the old
+    for choice, blocks in extractor.tracks(fingerprint, job.wanted, options, watch, folder, split):
         if choice.error:
             outcomes.append(Outcome(choice.source, error=choice.error))
         else:

@@ -8,6 +8,7 @@ import numpy as np
 
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.extraction.choices import Seen
+from padma_gpu.extraction.splitting.leader import Leader
 from padma_gpu.extraction.spool import Columns, Spool
 from padma_gpu.face.flaws.evidence import Evidence
 from padma_gpu.face.flaws.verdicts import flaws_of
@@ -27,7 +28,7 @@ _TURNED = 70  # degrees; a roll past this is the camera's, and not the head's
 
 
 class VideoReading:
-    def __init__(self, tracker: Tracker, spool: Spool, device: str) -> None:
+    def __init__(self, tracker: Tracker | Leader, spool: Spool, device: str) -> None:
         self._tracker, self._spool, self._device = tracker, spool, device
         self._kinds = tracker.texture.kinds if tracker.texture else ()
         self.seen: Seen

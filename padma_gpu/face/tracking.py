@@ -92,7 +92,8 @@ class Tracker:
     """Yields each stretch as it is settled.
 
     With no `rule` for whom to follow, everyone is. `share` turns the engine's lookahead, in
-    stretches, into this recording's.
+    stretches, into this recording's. With a later `start`, the recording gives the frames from the
+    one before that.
     """
 
     def __init__(
@@ -103,16 +104,17 @@ class Tracker:
         landmarker: str = "mesh",
         share: Callable[[int], int] = int,
         texture: Texture | None = None,
+        start: int = 0,
     ) -> None:
-        self.recording, self.engine, self.share = recording, engine, share
+        self.recording, self.engine, self.share, self._start = recording, engine, share, start
         self.landmarker, self.texture, self.watcher = landmarker, texture, Watcher(rule)
         self.awaited: int | None = None
         """The number of the frame that the decoder is being waited for, if it is."""
         self._ahead: deque[tuple[_Stretch, Future[Any]]] = deque()
 
     def __iter__(self) -> Iterator[Tracked]:
-        source, start = self._decoded(), 0
-        before: list[Frame] = []
+        source, start = self._decoded(), self._start
+        before = [next(source)] if start else []
         while frames := list(itertools.islice(source, STRETCH)):
             while True:
                 try:

@@ -44,6 +44,10 @@ class JobQueue:
         return None
 
     def finish(self, job: Job, outcomes: list[Outcome]) -> None:
+        if job.helping:  # whatever went wrong for it, its leader will meet and report
+            return
+        if job.split:
+            job.split.close()
         self.outcomes[job.number] = outcomes
         self.progress.pop(job.number, None)
         self.stopped |= outcomes[0].fatal is not None
@@ -168,7 +172,7 @@ def _run_worker(first: Job, queue: JobQueue, post: Post, alone: bool) -> list[Jo
                     worker.send(None, max(1, len(active)))
                 continue
             states = {n: state for n, state in content[0].items() if n in active}
-            queue.progress.update(states)
+            queue.progress.update({n: states[n] for n in states if not active[n].helping})
             wanted = [
                 (n, state.decoding) for n, state in states.items() if state.decoding is not None
             ]

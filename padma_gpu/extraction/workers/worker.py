@@ -41,7 +41,12 @@ def main() -> None:
         return OutputFolder(path, lambda message: send("kept", message))
 
     def work(job: Job, folder: OutputFolder) -> None:
-        outcomes = extract_job(extractor, job, folder, watches[job.number])
+        outcomes = []
+        if job.split and job.helping:
+            with suppress(Exception):  # its leader will meet the same, and report it
+                extractor.assist(job.fingerprint.source, job.split, watches[job.number])
+        else:
+            outcomes = extract_job(extractor, job, folder, watches[job.number])
         del watches[job.number]
         send("done", job.number, outcomes)
 
