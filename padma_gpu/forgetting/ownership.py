@@ -67,7 +67,7 @@ class Ownership:
         if any(claim.subject for claim in self.claims.get(track.path, ())):
             return self.of_file(track.path)
         if not track.source:  # damaged, or made in Python
-            return self.of_name(track.name)
+            return self.of_name(track.name, of_file=True)
         made_from = self._places.get(track.source.get("place", ""))
         if made_from and self.contents[made_from] == track.content:
             whose = self._of_face(self.claims[made_from], track.content, track.name.face)
@@ -81,11 +81,11 @@ class Ownership:
     def of_content(self, content: str | None, face: str) -> Whose:
         return self._of_face(self._claims_on.get(content, []), content, face)
 
-    def of_name(self, name: Name) -> Whose:
-        """Of the recordings whose paths end most like this."""
+    def of_name(self, name: Name, of_file: bool = False) -> Whose:
+        """Of the recordings whose paths end most like this. The name `of_file` must fit whole."""
         overlaps = defaultdict(list)
         for known, whose in self._names.get(name.parts[-1], ()) if name.parts else ():
-            length = min(len(known.parts), len(name.parts))
+            length = len(name.parts) if of_file else min(len(known.parts), len(name.parts))
             if known.parts[-length:] == name.parts[-length:] and known.face in (name.face, ""):
                 overlaps[known.face == name.face, length].append(whose)
         verdicts = set(overlaps[max(overlaps)]) if overlaps else {Whose.UNKNOWN}

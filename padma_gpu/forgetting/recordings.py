@@ -7,37 +7,29 @@ from padma_gpu.errors import InputError
 from padma_gpu.files.descriptors import KINDS, path_of
 from padma_gpu.files.names import SUFFIX
 from padma_gpu.files.sources import VIDEOS, Source
-from padma_gpu.forgetting.claims import real
 from padma_gpu.forgetting.folders import Folders
 from padma_gpu.forgetting.ownership import Ownership, Whose
 from padma_gpu.forgetting.plan import Kind, Plan
-from padma_gpu.forgetting.tables import Table
 from padma_gpu.forgetting.tracks import Name
 
 REASONS = {
-    Whose.SHARED: "another person shares it",
+    Whose.SHARED: "another person shares it, or is in it too",
     Whose.UNSURE: "it may be theirs, but nothing shows that it is theirs alone",
 }
 OUTSIDE = "it lies outside the named folders"
 
 
 def plan_recordings(
-    plan: Plan, folders: Folders, owners: Ownership, tables: list[Table], unreadable: list[Path]
+    plan: Plan, folders: Folders, owners: Ownership, tables: set[Path], unreadable: list[Path]
 ) -> None:
-    """An `unreadable` table may have other people's rows for a file."""
-    others = {
-        real(table.path)
-        for table in tables
-        if "path" in table.names
-        or {table.subject(cells) for cells in table.rows.values()} - {plan.subject, ""}
-    }
+    """`tables` are never removed, whoever names them. An `unreadable` one may have others' rows."""
     unread = {table: _bytes_of(table) for table in unreadable}
     for path in filter(owners.names_them, owners.claims):
         theirs = [claim for claim in owners.claims[path] if claim.subject == plan.subject]
         kind = Kind.RECORDING if any(claim.is_recording for claim in theirs) else Kind.LABELS
         kind = Kind.TRACK if path.suffix == ".parquet" else kind
         doubts = [table for table, data in unread.items() if path.name.encode() in data]
-        if (whose := owners.of_file(path)) is not Whose.THEIRS or path in others:
+        if (whose := owners.of_file(path)) is not Whose.THEIRS or path in tables:
             reason = REASONS.get(whose, REASONS[Whose.SHARED])
         elif doubts:
             reason = f"{folders.shown(doubts[0])} names it too, and cannot be read"
@@ -66,7 +58,7 @@ def plan_tracks(plan: Plan, folders: Folders, owners: Ownership) -> None:
             verdicts[path] = verdicts[tracks[path]]
         elif path.name.endswith(tuple(f".{kind}.safetensors" for kind in KINDS)):  # without one
             name = Name.of_output(folders.name_of(path)[:-1], path.name.rsplit(".", 2)[0])
-            verdicts[path] = owners.of_name(name)
+            verdicts[path] = owners.of_name(name, of_file=True)
     for path, whose in verdicts.items():
         if tracks.get(path, path) in plan.kept:
             continue

@@ -11,6 +11,7 @@ from padma_gpu.files.arrays import load_arrays
 from padma_gpu.files.names import SUFFIX, model_names
 from padma_gpu.files.sources import SUPERSEDED
 from padma_gpu.files.tables import to_json
+from padma_gpu.forgetting.claims import real
 from padma_gpu.forgetting.folders import CACHES, Folders
 from padma_gpu.forgetting.mentions import Mentions
 from padma_gpu.forgetting.ownership import Ownership, Whose
@@ -24,14 +25,14 @@ _OF_RECORDING = re.compile(
     r"(?P<suffix>\.csv|\.eaf|\.mp4)",
     re.DOTALL,
 )
-_REPORT = re.compile(rf"(report|description|padma-messages){_KEPT}\.(html|data|txt)")
+_REPORT = re.compile(r"(report|description)(\.\d+)?\.data|padma-messages(\.\d+)?\.txt")
 _FIGURES = re.compile(rf"(metrics|description|scaling|clusters|curve-\w+){_KEPT}\.json")
 
 
 def plan_recordings_results(
     plan: Plan, folders: Folders, owners: Ownership, tables: set[Path]
 ) -> None:
-    """Frames, ELAN files, exports and overlays. `tables` are those that name people or paths."""
+    """Frames, ELAN files, exports and overlays. `tables` are never among them."""
     for path in folders.files:
         match = _OF_RECORDING.fullmatch(path.name)
         if not match or plan.has_settled(path) or path in tables or path in owners.claims:
@@ -45,7 +46,7 @@ def plan_recordings_results(
 
 def _whose_result(path: Path, match: re.Match[str], folders: Folders, owners: Ownership) -> Whose:
     name = Name.of_output(folders.name_of(path)[:-1], match["stem"])
-    origin, by_name = folders.origin(path, edited=True), owners.of_name(name)
+    origin, by_name = folders.origin(path, edited=True), owners.of_name(name, of_file=True)
     is_video = match["suffix"] == ".mp4"
     if origin and (is_video or origin.command == "export"):
         # A name that the user chose for an overlay may since have been given to a recording.
@@ -56,6 +57,10 @@ def _whose_result(path: Path, match: re.Match[str], folders: Folders, owners: Ow
     elif is_video and match["kind"] != ".overlay":
         return Whose.UNKNOWN
     else:
+        if (beside := path.with_name(name.parts[-1])).exists():  # the recording that it is of
+            return by_name if real(beside) in owners.claims else Whose.UNKNOWN
+        if by_name is Whose.THEIRS and folders.output_of(path) not in folders.outputs:
+            return Whose.UNSURE
         # It is an edited file that was kept, or one of a release that had no record.
         newer = path.with_name(f"{match['stem']}{match['kind'] or ''}{match['suffix']}")
         successor = folders.origin(newer, edited=True)
@@ -83,8 +88,6 @@ def plan_reports(plan: Plan, folders: Folders, owners: Ownership, mentions: Ment
         if _REPORT.fullmatch(path.name) or _is_report(path):
             origin = folders.origin(path)
             page = path.with_suffix(".html") if path.suffix == ".data" else path
-            if path.suffix == ".html" and not _is_report(path):
-                continue
             shows_them = owners.went_into(origin) if origin else path.parent in with_rows
             if shows_them or mentions.in_file(page):
                 plan.removals[path] = Kind.REPORT

@@ -30,10 +30,14 @@ class Survey:
         self.mentions = Mentions(subject, owners.recording_names(), self.everyone)
         self.plan = plan = Plan(subject, errors=list(folders.errors))
         plan.errors += [f"{cause}; rows of theirs may be left" for cause in unreadable.values()]
-        plan_recordings(plan, folders, owners, self._tables, list(unreadable))
+        of_others = {
+            real(table.path)
+            for table in self._tables
+            if "path" in table.names or set(map(table.subject, table.rows.values())) - {subject, ""}
+        }
+        plan_recordings(plan, folders, owners, of_others, list(unreadable))
         plan_tracks(plan, folders, owners)
-        of_paths = {table.path for table in self._tables if "path" in table.names}
-        results.plan_recordings_results(plan, folders, owners, of_paths)
+        results.plan_recordings_results(plan, folders, owners, of_others)
         self._plan_rows()
         results.plan_reports(plan, folders, owners, self.mentions)
         results.plan_models(plan, folders, owners)

@@ -63,7 +63,9 @@ def find_tracks(folders: Folders) -> list[TrackFile]:
             metadata = readable_metadata(path) or {}
             name = Name.of_output(folders.name_of(path)[:-1], path.stem)
             name = name._replace(face=metadata.get("settings", {}).get("face", name.face))
-            people = 1 + metadata["others"] if "others" in metadata else None
+            # Someone who keeps very still may have been taken for a picture.
+            others = metadata.get("others")
+            people = None if others is None else 1 + others + metadata.get("pictures", 0)
             tracks.append(TrackFile(path, name, metadata.get("source", {}), people))
     return tracks
 

@@ -108,6 +108,17 @@ def test_a_results_paths_are_not_followed_into_another_study(tmp_path):
     assert pg.forget("ana", tmp_path, yes=True).removed == [tmp_path / "a/v/1.mp4"]
 
 
+def test_a_file_that_only_shares_a_recordings_name_stays(tmp_path):
+    theirs = ["a/1.mp4", "a/1.mp4.eaf", "old/1.mp4.frames.csv"]
+    others = ["b/1.mp4", "b/1.mp4.eaf", "notes/1.mp4.eaf", "old/b/1.mp4.eaf", "old/report.txt"]
+    make(tmp_path, *theirs, *others)
+    (tmp_path / "a/study.csv").write_text("path,subject\n1.mp4,ana\n")
+    (tmp_path / "old/inputs.csv").write_text("path,status,cause\na/1.mp4,ok,\n")
+    result = pg.forget("ana", tmp_path, yes=True)
+    assert sorted(result.removed) == [tmp_path / name for name in theirs]
+    assert list(result.kept) == [tmp_path / "notes/1.mp4.eaf"]
+
+
 def test_a_corrected_table_outranks_the_record(tmp_path):
     rows = feature_rows(tmp_path, subjects=("ana", "ben"), affects=("calm", "glad"), each=2)
     pg.fit(write_table(tmp_path / "study.csv", rows), tmp_path / "out", method="vmil")
