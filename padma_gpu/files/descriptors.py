@@ -7,7 +7,7 @@ checksum, and so does its track, which ties the two together.
 import itertools
 import json
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ from padma_gpu.files.atomic import atomic
 
 KINDS = ("appearance", "sift")
 _HEADER = 512  # bytes, set aside until the number of rows is known
+_BLOCK = 1 << 19  # bytes, which are checked while they are in cache
 
 
 def path_of(track: Path, kind: str) -> Path:
@@ -71,8 +72,33 @@ def has_descriptors(track: Path, kind: str, metadata: dict[str, Any]) -> bool:
 
 def read_descriptors(track: Path, kind: str, metadata: dict[str, Any]) -> np.ndarray:
     """All the rows, in memory."""
-    stored = Stored.open(track, kind, metadata)
-    return stored[np.arange(stored.shape[0])]
+    rows = np.empty(_described(track, kind, metadata)["shape"], np.uint8)
+    flat = rows.reshape(-1)
+    _verify(track, kind, metadata, (flat[n : n + _BLOCK] for n in range(0, len(flat), _BLOCK)))
+    return rows
+
+
+def _described(track: Path, kind: str, metadata: dict[str, Any]) -> dict[str, Any]:
+    if not has_descriptors(track, kind, metadata):
+        path = path_of(track, kind)
+        raise InputError(f"{path}: missing, or not this track's; extract the recording again")
+    return metadata["described"][kind]
+
+
+def _verify(track: Path, kind: str, metadata: dict[str, Any], blocks: Iterable[Any]) -> None:
+    """Read the file's rows into `blocks`, one after another, and check them against the track."""
+    path, checksum = path_of(track, kind), 0
+    try:
+        with path.open("rb") as file:
+            file.seek(_HEADER)
+            for block in blocks:
+                if not (count := file.readinto(block)):
+                    break
+                checksum = zlib.crc32(block[:count], checksum)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    if checksum != metadata["described"][kind]["crc32"]:
+        raise InputError(f"{path}: damaged; delete it, and it will be extracted again")
 
 
 @dataclass(frozen=True)
@@ -88,16 +114,8 @@ class Stored:
     @classmethod
     def open(cls, track: Path, kind: str, metadata: dict[str, Any]) -> "Stored":
         """Check the whole file against its track."""
-        path, checksum = path_of(track, kind), 0
-        if not has_descriptors(track, kind, metadata):
-            raise InputError(f"{path}: missing, or not this track's; extract the recording again")
-        with path.open("rb") as file:
-            file.seek(_HEADER)
-            while block := file.read(1 << 20):
-                checksum = zlib.crc32(block, checksum)
-        described = metadata["described"][kind]
-        if checksum != described["crc32"]:
-            raise InputError(f"{path}: damaged; delete it, and it will be extracted again")
+        path, described = path_of(track, kind), _described(track, kind, metadata)
+        _verify(track, kind, metadata, itertools.repeat(np.empty(_BLOCK, np.uint8)))
         return cls(path.absolute(), _header(kind, described), tuple(described["shape"]))
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:

@@ -53,7 +53,7 @@ def test_damage_is_noticed(kind, damage, plain, tmp_path):
 
 def test_files_from_a_later_release_are_refused(plain, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(track, "FORMAT", 99)
+        patch.setattr(track.writing, "FORMAT", 99)
         patch.setattr(model, "_FIRST_FORMAT", 99)
         plain.save(tmp_path / "track")
         pg.Padma("amil").fit(*study()).save(tmp_path / "model")
