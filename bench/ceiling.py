@@ -29,13 +29,15 @@ H100 = {"near": 32, "far": 8, "mesh": 256}
 ROUND = 0.02  # seconds
 TIMING_THE_LEADER = f"""
 import pathlib, time
-from padma_gpu.extraction.workers import worker
-extract_job = worker.extract_job
+from padma_gpu.extraction import saving
+save = saving._save
 def timed(*arguments):
-    outcomes = extract_job(*arguments)
-    pathlib.Path({str(WORK / "ceiling.txt")!r}).write_text(str(time.thread_time()))
-    return outcomes
-worker.extract_job = timed
+    reading = time.thread_time()
+    track = save(*arguments)
+    times = f"{{reading}} {{time.thread_time() - reading}}"
+    pathlib.Path({str(WORK / "ceiling.txt")!r}).write_text(times)
+    return track
+saving._save = timed
 """
 _spent, _recorded = [], {}
 
@@ -121,7 +123,7 @@ def recorded_device():
 
 
 def cpu_seconds(paths, workers):
-    """For a whole extraction: of the owner's process, the decoders, and the last file's thread."""
+    """Of the owner's process, of all decoders, and of the last file's reading and its writing."""
 
     def now():
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -130,24 +132,24 @@ def cpu_seconds(paths, workers):
     began = now()
     result = pg.extract_all(paths, fresh("ceiling"), workers=workers)
     assert not result.errors and result.inputs.face_share.mean() > 0.9
-    return np.append(now() - began, float((WORK / "ceiling.txt").read_text()))
+    return np.append(now() - began, np.loadtxt(WORK / "ceiling.txt"))
 
 
 def microseconds(few, many, frames, workers=2):
     """For each further frame, so that starting up is left out."""
     spent = (cpu_seconds(many, workers) - cpu_seconds(few, workers)) * 1e6 / frames
-    names = ("owner", "decoders", "leader") if len(many) == 1 else ("owner", "decoders")
+    names = ("owner", "decoders", *("leader", "writing") * (len(many) == 1))
     return dict(zip(names, spent.round(1).tolist(), strict=False))
 
 
 def host_ceiling():
     files = videos.make("ceiling", 7, 6 * UNIQUE, SIZE, unique=UNIQUE)
     clips = videos.make("ceiling", 110, 90, SIZE, unique=UNIQUE)
-    short, long = (videos.make("ceiling", 1, n * UNIQUE, SIZE, unique=UNIQUE) for n in (20, 60))
+    short, long = (videos.make("ceiling", 1, n * UNIQUE, SIZE, unique=UNIQUE) for n in (17, 41))
     with recorded_device():
         cpu_seconds([files[0], *clips[:6]], 2)  # records the answers
         return {
             "Files of 3,072 frames": microseconds(files[:1], files, 6 * 6 * UNIQUE),
             "Clips of 90 frames": microseconds(clips[:10], clips, 100 * 90),
-            "One long recording": microseconds(short, long, 40 * UNIQUE, workers=3),
+            "One long recording": microseconds(short, long, 24 * UNIQUE, workers=3),
         }

@@ -218,14 +218,30 @@ def paper_size(r):
     )
 
 
+def host_ceiling(r):
+    rows = []
+    for name, own in r["host_ceiling"].items():
+        writing = own.get("writing", 0)
+        slowest = max(own["owner"], (own["decoders"] - writing) / 15, own.get("leader", 0))
+        alone = f"{own['leader']:.0f}, and then {writing:.0f} to write" if writing else ""
+        ceiling = f"{round(1e6 / (slowest + writing), -2):,.0f}"
+        rows.append([name, f"{own['owner']:.0f}", f"{own['decoders']:.0f}", alone, ceiling])
+    costs = ["Owner, µs", "Decoders, µs", "Of which the leader, µs"]
+    return table(["640×480", *costs, "Frames/s that 16 such cores would allow"], rows)
+
+
 def gpu(r):
     targets = {
         "tests": "Every GPU test passes",
-        "files_to_tracks": "817,000 frames of 640×480 from files to tracks, at 10,000 a second",
+        "many_files": "817,000 frames of 640×480 in 275 files, to tracks, at 20,000 a second",
+        "one_file": "The same frames in one file",
+        "launches": "The time of a launch, by its number of lanes",
+        "whole_study": "817,000 frames from files to labels and report in 60 s",
+        "full_hd": "Frames a second at 1920×1080",
         "one_model": "One model of 817,080 frames, with scores, in 2 s",
         "leave_one_out": "The 275 folds of the paper's size in 30 s",
         "fan": "FAN at 5 times face-alignment's batch call",
-        "hardware_decoding": "Whether NVDEC decodes faster than the cores",
+        "hardware_decoding": "Whether NVDEC decodes 1080p faster than the cores",
         "fused": "The fused method's 275 folds, with the CPU's answers",
         "scaling_study": "The paper's 36,480 SVMs on SIFT in 5 minutes",
     }

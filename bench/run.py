@@ -12,6 +12,7 @@ for forced in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # the peers get their 
     os.environ.pop(forced, None)
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
+import ceiling  # noqa: E402
 import describing  # noqa: E402
 import extraction  # noqa: E402
 import figures  # noqa: E402
@@ -35,6 +36,7 @@ BENCHMARKS = [
     extraction.fan,
     extraction.bulk,
     extraction.other_tools,
+    ceiling.host_ceiling,
     measures.expressions,
     measures.gaze,
     measures.typical,

@@ -3,10 +3,13 @@
 import gc
 import shutil
 import socket
-from collections import Counter
+import threading
+from collections import Counter, defaultdict, deque
 from contextlib import closing
+from functools import cache
 
 import numpy as np
+import psutil
 import pytest
 import torch
 
@@ -15,7 +18,7 @@ from padma_gpu.compute import kernels
 from padma_gpu.errors import SetupError
 from padma_gpu.extraction import extractor, jobs
 from padma_gpu.extraction.workers import supervisor
-from padma_gpu.face.gpu import engine, lanes, owner
+from padma_gpu.face.gpu import engine, guests, lanes, owner, rounds, textures
 from padma_gpu.face.gpu.engine import GpuEngine
 from padma_gpu.face.gpu.messages import CUT, LONGEST, SLOT
 from padma_gpu.face.regions import Face, Region
@@ -44,6 +47,16 @@ def away(pictures, tmp_path_factory):
     """The face is gone from frame 37 to 49."""
     frames = [scene((320, 240)) if 37 <= n < 50 else pictures[n % 40] for n in range(70)]
     return encode(tmp_path_factory.mktemp("away") / "a.mp4", frames)
+
+
+@pytest.fixture
+def usual(away):
+    return _extracted_once(away)
+
+
+@cache
+def _extracted_once(path):
+    return extract(path)
 
 
 def extract(path, device="cpu", **options):
@@ -126,13 +139,41 @@ def test_frames_larger_than_the_tray_and_upside_down_arrive_whole(pictures, monk
     np.testing.assert_array_equal(got, expected)
 
 
-def test_with_room_for_one_stretch_the_track_is_the_same(away, monkeypatch):
-    roomy = extract(away)
+def test_the_host_relies_on_nothing_that_it_has_not_waited_for(away, usual, monkeypatch):
+    """A GPU works later than it is told to. Here a thread's work is put off until it waits."""
+    streams = defaultdict(deque)
+
+    def later(work):
+        return lambda *given: streams[threading.get_ident()].append(lambda: work(*given))
+
+    def mark(device):
+        stream, passed = streams[threading.get_ident()], []
+        stream.append(lambda: passed.append(True))
+
+        def wait():
+            while not passed:
+                stream.popleft()()
+
+        return wait
+
+    send = later(lanes.send_later)
+    monkeypatch.setattr(lanes, "send_later", lambda array, target: send(array.copy(), target))
+    monkeypatch.setattr(lanes, "replayable", lambda work, device: later(work))
+    for module in (lanes, textures, guests):
+        monkeypatch.setattr(module, "copy_later", later(module.copy_later))
+    for module in (rounds, guests):
+        monkeypatch.setattr(module, "mark", mark)
+    track = extract(away)
+    assert track.to_pandas().equals(usual.to_pandas())
+    np.testing.assert_array_equal(track.appearance, usual.appearance)
+
+
+def test_with_room_for_one_stretch_the_track_is_the_same(away, usual, monkeypatch):
     monkeypatch.setattr(owner, "_CPU_FRAME_BYTES", 1)
     monkeypatch.setattr(engine, "_PATIENCE", 5)
     gc.disable()  # frames must be let go at once
     try:
-        assert extract(away).to_pandas().equals(roomy.to_pandas())
+        assert extract(away).to_pandas().equals(usual.to_pandas())
     finally:
         gc.enable()
 
@@ -182,3 +223,26 @@ def test_decoders_share_the_cards_without_torch_and_a_crash_costs_one_file(
     assert owned == ["cuda:0", "cuda:1"]
     alone = extract(first).to_pandas()
     assert all(pg.Track.load(result.inputs.track[n]).to_pandas().equals(alone) for n in (0, 2))
+
+
+@pytest.mark.parametrize("ending", [KeyboardInterrupt, SetupError])
+def test_a_run_that_is_cut_short_leaves_nothing_behind(clip, tmp_path, monkeypatch, ending):
+    def launch(self):
+        launched.append(True)
+        if ending is SetupError:
+            raise RuntimeError("device lost")
+        return real(self)
+
+    def progress(*_):
+        if launched and ending is KeyboardInterrupt:
+            raise KeyboardInterrupt
+
+    pretend_gpus(monkeypatch)
+    real, launched, before = lanes.Lanes.launch, [], set(threading.enumerate())
+    children = set(psutil.Process().children())
+    monkeypatch.setattr(lanes.Lanes, "launch", launch)
+    with pytest.raises(ending, match="device lost" if ending is SetupError else None):
+        pg.extract_all(clip, tmp_path, progress=progress)
+    assert set(threading.enumerate()) <= before
+    assert set(psutil.Process().children()) <= children
+    assert not list(tmp_path.glob("*.parquet")) + list(tmp_path.glob(".record/scratch/*"))

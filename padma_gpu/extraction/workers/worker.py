@@ -6,6 +6,7 @@ JobState}). When the channel closes, as it does when the supervisor dies, it end
 """
 
 import gc
+import importlib
 import os
 import signal
 import sys
@@ -25,9 +26,19 @@ from padma_gpu.extraction.workers.supervisor import BEAT
 from padma_gpu.runs.folder import OutputFolder
 
 
+def _start_numba_without_scipy() -> None:
+    """It would import SciPy's linear algebra, for a tenth of a second, just to see if it can."""
+    if "scipy.linalg" not in sys.modules:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        with suppress(ImportError):
+            importlib.import_module("numba.np.arraymath")
+        del sys.modules["scipy.linalg"]
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the supervisor's to act on
     gc.set_threshold(50_000)
+    _start_numba_without_scipy()
     channel, lock = inherited(int(sys.argv[1])), threading.Lock()
     extractor = Extractor(*channel.recv())
     watches: dict[int, Watch] = {}

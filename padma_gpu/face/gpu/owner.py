@@ -11,7 +11,6 @@ import torch
 
 from padma_gpu.compute.channels import Channel
 from padma_gpu.compute.cuda import release_cached
-from padma_gpu.compute.devices import free_memory
 from padma_gpu.face.gpu.guests import FrameMemory, Guest
 from padma_gpu.face.gpu.messages import Welcome
 from padma_gpu.face.gpu.rounds import Rounds
@@ -42,7 +41,9 @@ class Owner:
         self._rounds = Rounds(place, lanes)
         capacity = _CPU_FRAME_BYTES
         if place.type == "cuda":
-            capacity = min(int(_FRAMES_SHARE * free_memory(device)), _MOST_FRAME_BYTES)
+            release_cached(place)  # what torch then still holds is the graphs' working memory
+            free, _ = torch.cuda.mem_get_info(place)
+            capacity = min(int(_FRAMES_SHARE * free), _MOST_FRAME_BYTES)
         self._frames = FrameMemory(place, capacity)
         # A stretch spends about half of its time in a lane of the mesh. Those that run ahead get
         # half of the memory, so a decoder that waits for room never waits for one that waits too.
