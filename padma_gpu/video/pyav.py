@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -39,6 +39,8 @@ _OTHER_SPACES = {
 _FULL_RANGE = 2
 _TRACKING = 500_000  # pixels that H.264 decodes in the time that one face takes
 _MOST_THREADS = 16
+# PyAV 18, the last for Python 3.11, must be told to put up with tags that are not UTF-8.
+_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 _TEXT_FORMATS = {"tty", "bin", "xbin", "idf", "adf"}  # FFmpeg renders text files as video
 
 
@@ -47,7 +49,7 @@ def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
     try:
         # An absolute path is never read as a URL; the whitelist keeps playlists off the network.
         container = av.open(
-            str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="ignore"
+            str(path.absolute()), options={"protocol_whitelist": "file"}, **_LENIENT
         )
     except av.FFmpegError as error:
         cause = f"not a video that can be read ({error.strerror})"
