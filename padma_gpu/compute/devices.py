@@ -1,7 +1,9 @@
 """What hardware there is, and which of it to use."""
 
+import logging
 import os
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from padma_gpu.compute.probing import find_gpus
@@ -39,7 +41,16 @@ class Machine:
         if device == "cuda" and not found.gpus and scheduler is None:
             raise SetupError(f"device cuda was asked for, but {found.fallback}")
         asked: Any = {"request": device, "workers": workers, "scheduler": scheduler}
-        return replace(found, cores=workers or cores(), **asked)
+        machine = replace(found, cores=workers or cores(), **asked)
+        if machine.warning:
+            _warn_once(machine.warning)
+        return machine
+
+    @property
+    def warning(self) -> str:
+        """What to tell a user whose GPU is left idle."""
+        idle = self.idle_gpu and not self.scheduler
+        return f"This machine's GPU is not used: {self.fallback}" if idle else ""
 
     @property
     def kind(self) -> str:
@@ -55,6 +66,12 @@ def device_for(request: str, data: object) -> str:
     if request == "auto" and hasattr(device, "type"):
         return str(device)
     return Machine.resolve(request).device
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """Before the work, so that nobody waits for a run that they would stop."""
+    logging.getLogger("padma_gpu").warning(message)
 
 
 def _best() -> Machine:

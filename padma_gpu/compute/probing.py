@@ -87,6 +87,6 @@ def mismatch() -> str:
             right = name.replace(found[1], built_for)
             return (
                 f"{name} is built for CUDA {found[1]}, and torch for {built_for} "
-                f"(pip uninstall {name}, and then pip install --force-reinstall {right})"
+                f"(pip uninstall {name} {right}, and then pip install {right})"
             )
     return ""

@@ -17,8 +17,8 @@ def gather_tracks(
     run: Run, study: Study, options: Extraction, shard: Shard = WHOLE
 ) -> list[Outcome]:
     """The outcome of each of the study's sources, which is also written to `inputs.csv`."""
-    if run.machine.idle_gpu and not run.machine.scheduler:
-        run.warnings.append(f"This machine's GPU was not used: {run.machine.fallback}")
+    if run.machine.warning:
+        run.warnings.append(run.machine.warning)
     finder, known, missing = Finder(run, study, options), {}, []
     for source in study.sources:  # what is known before the long wait is said before it
         if found := [run.found[source.key]] if source.key in run.found else finder.find(source):

@@ -9,7 +9,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import padma_gpu as pg
-from padma_gpu.compute import probing
+from padma_gpu.compute import devices, probing
 from padma_gpu.compute.cuda import ExactConvolutions
 from padma_gpu.compute.devices import Machine
 from padma_gpu.errors import SetupError
@@ -38,6 +38,7 @@ def machine(monkeypatch):
         return tried
 
     probing.find_gpus.cache_clear()
+    devices._warn_once.cache_clear()
     yield act
     probing.find_gpus.cache_clear()
 
@@ -62,8 +63,10 @@ def test_each_model_of_gpu_is_tried_once(machine):
         ),
     ],
 )
-def test_a_gpu_that_cannot_work_is_left_and_named(machine, state, said, clip, tmp_path):
+def test_a_gpu_that_cannot_work_is_left_and_named(machine, state, said, clip, tmp_path, caplog):
     machine(**state)
+    Machine.resolve()
+    assert said in caplog.text
     assert said in pg.doctor()["device"] and Machine.resolve().device == "cpu"
     with pytest.raises(SetupError, match="cuda was asked for"):
         Machine.resolve("cuda")
