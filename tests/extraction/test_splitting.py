@@ -105,10 +105,8 @@ def split_track(path, folder, monkeypatch, face="largest", helped=True):
 def assert_same(track, expected):
     assert track.to_pandas().equals(expected.to_pandas())
     np.testing.assert_array_equal(track.appearance, expected.appearance)
-    stored = {"described", "flaws"}
-    assert all(
-        track.metadata[key] == expected.metadata[key] for key in {*expected.metadata} - stored
-    )
+    keys = {*expected.metadata} - {"described", "flaws"}  # which saving adds or changes
+    assert [key for key in keys if track.metadata[key] != expected.metadata[key]] == []
 
 
 def test_all_of_a_helpers_work_on_one_person_is_taken_over(alone, tmp_path, monkeypatch):
@@ -183,3 +181,12 @@ parts.Split.put, parts.Split.collect = spying, patient
     assert_same(pg.Track.load(result.inputs.track[0]), pg.extract(alone, device="cpu"))
     assert max(frames for _, _, frames in states) == 300
     assert not list(tmp_path.glob("out/.record/scratch/*"))
+
+
+@pytest.mark.gpu
+def test_split_between_a_gpus_decoders_the_track_is_the_same(company, tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor, "_START", SHORT + supervisor._START)
+    monkeypatch.setattr(teams, "_HELPER_BYTES", 1)
+    monkeypatch.setattr(jobs, "_PROCESS_BYTES", 1)
+    result = pg.extract_all(company, tmp_path, device="cuda", workers=4)
+    assert_same(pg.Track.load(result.inputs.track[0]), pg.extract(company, device="cuda"))
