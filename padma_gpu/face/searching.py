@@ -11,6 +11,7 @@ from padma_gpu.face.signatures import is_cut
 _PRESENT = 0.5  # the confidence from which a crop holds a face
 _LEAST_TILE = 240  # pixels; a face that needs a smaller window is too small to measure
 _SMALL = 0.14  # of the picture's width: regions below it are easily missed without tiles
+_MIDDLE = 0.25  # of a region's side: from its centre to the mouth
 _FAINT = 0.65  # below this score, a face that was turned over is not looked at more closely
 _SURE, _PLAIN = 0.85, 0.78  # the detector's scores for a face as it is, and turned over
 
@@ -21,7 +22,14 @@ def look(frame: int, region: Region) -> Script[Face | None]:
 
 
 def is_among(region: Region, others: list[Region]) -> bool:
-    return any(region.distance(other) <= SAME for other in others)
+    return any(region.distance(other) <= SAME or _is_part(region, other) for other in others)
+
+
+def _is_part(region: Region, whole: Region) -> bool:
+    """The mesh can fit a face to the lower half of one, with nostrils for eyes. A real face of that
+    size would hide the other."""
+    offset = math.hypot(region.x - whole.x, region.y - whole.y)
+    return whole.side / 2 < region.side < whole.side and offset < _MIDDLE * whole.side
 
 
 def survey(frame: int, detector: str, window: Region, known: list[Region]) -> Script[list[Region]]:

@@ -3,6 +3,8 @@ import pytest
 
 import padma_gpu as pg
 from padma_gpu.face.cpu.engine import CompiledNetwork
+from padma_gpu.face.regions import Region
+from padma_gpu.face.searching import is_among
 from padma_gpu.features.light import LIGHT
 from padma_gpu.features.measures import MEASURE_NAMES
 from tests.support.videos import encode, resized, scene
@@ -93,6 +95,14 @@ def test_someone_alone_is_kept_across_a_cut(heads, tmp_path, cut):
     frames = [scene(WIDE, (heads[0], 40 if n < cut else 480, 30)) for n in range(45)]
     track = pg.extract(encode(tmp_path / "a.mp4", frames))
     assert track.found.all() and track.metadata["others"] == 0
+
+
+def test_the_lower_half_of_a_face_is_no_second_face():
+    whole = Region(715, 200, 219)
+    assert is_among(Region(720, 238, 140), [whole])
+    assert not is_among(whole, [Region(720, 238, 140)])
+    assert not is_among(Region(720, 238, 70), [whole])  # someone in front of a large portrait
+    assert not is_among(Region(830, 238, 140), [whole])
 
 
 def test_stretches_run_ahead_are_not_run_again(heads, tmp_path, monkeypatch):
