@@ -135,7 +135,7 @@ class Follower:
     def _presume(self) -> Script[bool]:
         """The best guess when nothing is known yet: that a lone face is the subject."""
         seen = yield from survey(0, "near", self.picture.whole, [])
-        if len(seen) == 1 and (face := (yield from look(0, seen[0]))):
+        if len(seen) == 1 and (face := (yield from self._first_look(0, seen[0]))):
             self.pieces.append(Piece(0, [face]))
         return bool(self.pieces)
 
@@ -147,7 +147,15 @@ class Follower:
             return None
         if math.cos(region.angle - last.angle) < 0:
             region, _ = yield from turned_over(0, region)
-        return (yield from look(0, region))
+        return (yield from self._first_look(0, region))
+
+    def _first_look(self, frame: int, region: Region) -> Script[Face | None]:
+        """Where two stretches meet, the crop settles for one more step, or the landmarks would
+        jump there."""
+        face = yield from look(frame, region)
+        if face and frame == 0 and self.start:
+            return (yield from look(frame, face.region))
+        return face
 
     def _differs(self, before: Face, face: Face) -> Script[bool]:
         return not self.guessing and (yield from was_cut((-1, 0), before, face))
@@ -187,7 +195,7 @@ class Follower:
     def _take_up(self, frame: int, regions: list[Region]) -> Script[None]:
         """Begin a piece for each new face, and follow it back over the frames that missed it."""
         for region in (yield from self._righted(frame, regions)):
-            face = yield from look(frame, region)
+            face = yield from self._first_look(frame, region)
             if face is None or self._taken(frame, face.region):
                 continue
             piece = Piece(frame, [face])
