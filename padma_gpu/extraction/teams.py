@@ -17,17 +17,12 @@ _HELPER_BYTES = 2 << 20  # of video for each helper, below which it is not worth
 _FEWEST = 3  # helpers
 
 
-def gains_by_splitting(machine: Machine) -> bool:
-    """One process cannot keep a GPU busy. On a CPU, it has threads for all the cores."""
-    return machine.gpus > 0
-
-
 def with_helpers(
     jobs: list[Job], options: Extraction, machine: Machine, folder: OutputFolder
 ) -> list[Job]:
     """The jobs, and after them helpers for the long ones, which so get whatever would be idle."""
     processes = most_processes(machine, options.landmarker)
-    if not gains_by_splitting(machine) or processes < 2 or options.decoder != "pyav":
+    if processes < 2 or options.decoder != "pyav":
         return jobs
     places = 2 * processes  # each reads two recordings at once
     share = sum(job.fingerprint.size for job in jobs) / places

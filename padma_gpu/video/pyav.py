@@ -38,6 +38,7 @@ _OTHER_SPACES = {
 }
 _FULL_RANGE = 2
 _TRACKING = 500_000  # pixels that H.264 decodes in the time that one face takes
+_SLACK = 0.25  # of a thread, by which decoding may fall short before another is worth its cost
 _MOST_THREADS = 16
 # PyAV 18, the last for Python 3.11, must be told to put up with tags that are not UTF-8.
 _LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
@@ -103,7 +104,7 @@ def cut_off(container: InputContainer, ends: dict[int, int]) -> str:
 def decoder_threads(cores: int, pixels: int) -> int:
     """As few as keep the `cores` busy, because FFmpeg's threads add a fifth or more to its work."""
     share = pixels / (pixels + _TRACKING) if pixels else 1
-    return min(_MOST_THREADS, math.ceil(cores * share))
+    return min(_MOST_THREADS, math.ceil(cores * share - _SLACK) or 1)
 
 
 class Start(NamedTuple):

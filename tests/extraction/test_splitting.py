@@ -169,7 +169,6 @@ def patient(self, part):
 parts.Split.put, parts.Split.collect = spying, patient
 """
     monkeypatch.setattr(supervisor, "_START", SHORT + spy + supervisor._START)
-    monkeypatch.setattr(teams, "gains_by_splitting", lambda machine: True)
     monkeypatch.setattr(teams, "_HELPER_BYTES", 1)
     monkeypatch.setattr(jobs, "_PROCESS_BYTES", 1)
     monkeypatch.setattr(jobs, "_THREADS", 1)
