@@ -111,6 +111,54 @@ def throughput_times(r):
     return table(header, rows)
 
 
+_STAGES = {
+    "decoding": "Decoding, in FFmpeg",
+    "networks": "The mesh, and detectors",
+    "crops": "Crops",
+    "sift": "Appearance",
+    "measures": "Measures, flaws and signatures",
+    "rules": "Tracking's rules, and other Python",
+    "gathering": "Gathering",
+    "writing": "Features, and writing",
+}
+
+
+def stages(r):
+    own, inputs = r["stages"], {"long": "640×480", "clips": "Clips of 3 s", "large": "1920×1080"}
+
+    def cell(name, stage):
+        limit = own[name]["limits"].get(stage)
+        return f"{own[name]['spent'][stage]:,.0f}" + (f" ({limit:.0f})" if limit else "")
+
+    rows = [[title, *(cell(name, stage) for name in inputs)] for stage, title in _STAGES.items()]
+    rows.append(["In all", *(f"{sum(own[name]['spent'].values()):,.0f}" for name in inputs)])
+    floats, pairs, read = (own["rates"][kind] / 1e9 for kind in ("floats", "pairs", "bytes"))
+    return (
+        f"In a second, one core of the {r['machine']['cpu']} does {floats:.0f} billion "
+        f"multiply-adds of floats or {pairs:.0f} billion of 16-bit integers, and reads {read:.0f} "
+        f"GB.\n\n{table(['Microseconds a frame (limit)', *inputs.values()], rows)}"
+    )
+
+
+def runtimes(r):
+    own = r["runtimes"]
+    return (
+        f"The mesh's trunk takes {own['padma']} µs on one core in our runtime, and "
+        f"{own['onnxruntime']} µs in ONNX Runtime {own['version']}. With ReLU for its PReLU, "
+        f"which ONNX Runtime fuses better, it would take {own['with_relu']} µs there. "
+        "`python bench/peer_onnx.py` measures this."
+    )
+
+
+def many_cores(r):
+    rows = [
+        [name, f"{own['2']:,}"]
+        + [f"{own[n]:,} ({own[n] / own['2'] * 2 / int(n):.0%})" for n in ("16", "64")]
+        for name, own in r["many_cores"].items()
+    ]
+    return table(["Simulated frames a second", "2 cores", "16 cores", "64 cores"], rows)
+
+
 def start_up(r):
     return table(
         ["Small jobs", "Time"], [[name, seconds(run)] for name, run in r["start_up"].items()]

@@ -19,8 +19,10 @@ import figures  # noqa: E402
 import flaws  # noqa: E402
 import fusion  # noqa: E402
 import learning  # noqa: E402
+import many_cores  # noqa: E402
 import measures  # noqa: E402
 import people  # noqa: E402
+import stages  # noqa: E402
 import sweep  # noqa: E402
 import throughput  # noqa: E402
 import units  # noqa: E402
@@ -30,6 +32,8 @@ BENCHMARKS = [
     extraction.landmarks,
     extraction.start_up,
     throughput.throughput,
+    stages.stages,
+    many_cores.many_cores,
     extraction.memory,
     extraction.descriptors,
     extraction.decoders,
