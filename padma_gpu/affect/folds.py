@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from padma_gpu.affect.labelled import Labelled
 from padma_gpu.affect.methods import Learning
-from padma_gpu.affect.model import Labelled, Model, fit_models
+from padma_gpu.affect.model import Model, fit_models
 from padma_gpu.affect.segments import best, margin
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.executors import thread_map
@@ -68,13 +69,17 @@ class FoldResult(NamedTuple):
     affects: list[Any]
     about: dict[str, Any]
     """How the model was made."""
+    doubts: list[str]
+    reaches: np.ndarray
+    """These two are for each segment; see `Scores`."""
 
     @classmethod
     def blank(cls, segments: int, frames: int) -> "FoldResult":
         """For a fold that allows no model."""
         none, no = np.full(segments, -1), np.zeros(frames, bool)
         by_frame = np.full(frames, -1), no, no, np.zeros(frames)
-        return cls(none, none * np.nan, *by_frame, np.zeros((segments, 0)), [[]] * segments, [], {})
+        said: Any = np.zeros((segments, 0)), [[]] * segments, [], {}, [""] * segments, none * np.nan
+        return cls(none, none * np.nan, *by_frame, *said)
 
 
 @serial_torch()
@@ -82,11 +87,12 @@ def cross_validate(
     data: Labelled, folds: list[Fold], options: Learning, threads: int
 ) -> list[FoldResult]:
     def test(fold: Fold, model: Model) -> FoldResult:
-        scores = model.score(data.segments.select(fold.test), max(1, threads // len(folds)))
+        segments, people = data.segments.select(fold.test), data.people[fold.test]
+        scores = model.score_people(segments, people, max(1, threads // len(folds)))
         values = to_numpy(scores.segments)
         return FoldResult(
             best(scores.segments),
-            margin(values),
+            values[:, 0] if model.rates else margin(values),
             best(scores.frames).astype(np.int16),
             to_numpy(scores.indicative),
             to_numpy(scores.resting()),
@@ -95,6 +101,8 @@ def cross_validate(
             model.choices(scores),
             model.affects,
             model.describe(),
+            scores.doubts or [""] * len(values),
+            np.full(len(values), np.nan) if scores.reaches is None else to_numpy(scores.reaches),
         )
 
     models = fit_models(data, [fold.train for fold in folds], options, threads)

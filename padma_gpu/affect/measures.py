@@ -1,4 +1,4 @@
-"""Another tool's measures, such as OpenFace's action units, made ready to learn from."""
+"""A track's measures, such as expression strengths or action units, made ready to learn from."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,6 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from padma_gpu.affect.segments import Extra
+
+
+def log_odds(strengths: np.ndarray) -> np.ndarray:
+    """On that scale a faint smile is as far from none as from a broad one."""
+    strengths = strengths.clip(1e-3, 1 - 1e-3)
+    return np.log(strengths / (1 - strengths))
 
 
 def without_gaps(measures: Mapping[str, np.ndarray], found: np.ndarray) -> dict[str, np.ndarray]:

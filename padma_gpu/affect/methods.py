@@ -16,13 +16,17 @@ class Method(NamedTuple):
     indicative: bool = False
     """Whether it flags the frames whose affect stands out."""
     texture: bool = False
-    """Whether it uses a track's pose, its appearance, and the measures of another tool."""
+    """Whether it uses a track's pose, its appearance and its measures."""
+    ratings: bool = False
+    """Whether it can learn a number."""
     clusters: bool = False
     """Whether it clusters frames, and so has the `CLUSTER_SETTINGS`."""
 
 
 METHODS = {
-    "fused": Method(probabilities=True, intensity=True, indicative=True, texture=True),
+    "fused": Method(
+        probabilities=True, intensity=True, indicative=True, texture=True, ratings=True
+    ),
     "amil": Method(indicative=True, clusters=True),
     "vmil": Method(),
     "smil": Method(),
@@ -37,6 +41,8 @@ class Learning:
 
     method: str = DEFAULT
     seed: int = 0
+    borrow: bool = True
+    """Whether a personal fused model leans on the study's other people."""
     n_clusters: int = 500
     """Expression labels before merging; at most a quarter of the distinct frames."""
     n_init: int = 10
@@ -68,11 +74,12 @@ class Learning:
         return METHODS[self.method]
 
 
-CLUSTER_SETTINGS = tuple(f.name for f in fields(Learning) if f.name not in ("method", "seed"))
+_COMMON = ("method", "seed", "borrow")
+CLUSTER_SETTINGS = tuple(f.name for f in fields(Learning) if f.name not in _COMMON)
 
 
 def choose_methods(
-    method: str | Sequence[str] | None, options: dict[str, Any]
+    method: str | Sequence[str] | None, options: dict[str, Any], rating: str | None = None
 ) -> tuple[list[Learning], dict[str, Any]]:
     """The settings of each method named, and the rest of `options`, which concern extraction.
 
@@ -83,11 +90,19 @@ def choose_methods(
     given = {
         key: options[key] for key in CLUSTER_SETTINGS if options.get(key) not in (None, "auto")
     }
-    methods = [Learning(name, options.get("seed", 0), **given) for name in names]
+    methods = [
+        Learning(name, options.get("seed", 0), options.get("borrow", True), **given)
+        for name in names
+    ]
     if given and not any(each.offers.clusters for each in methods):
         raise InputError(
             f"{' and '.join(names)} has no setting {', '.join(given)}. That belongs to AMIL: "
             'give method="amil" (--method amil), or leave it out'
         )
-    rest = {key: value for key, value in options.items() if key not in ("seed", *CLUSTER_SETTINGS)}
-    return methods, {"appearance": any(each.offers.texture for each in methods), **rest}
+    if rating and (unable := [each.method for each in methods if not each.offers.ratings]):
+        raise InputError(f"{unable[0]} cannot learn a rating; use the fused method")
+    rest = {
+        key: value for key, value in options.items() if key not in (*_COMMON, *CLUSTER_SETTINGS)
+    }
+    texture = any(each.offers.texture for each in methods)
+    return methods, {"appearance": texture, "measures": texture, **rest}

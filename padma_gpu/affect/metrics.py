@@ -87,6 +87,25 @@ def interval(right: np.ndarray, sizes: np.ndarray, seed: int) -> list[float]:
     return np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975]).tolist()
 
 
+def calibration(sureness: np.ndarray, right: np.ndarray) -> dict[str, Any]:
+    """How often predictions were `right`, in up to five bands of their stated probability.
+
+    The bands hold equal numbers. `error` is the mean gap between the two, and each band's `low` and
+    `high` are Wilson's 95% interval.
+    """
+    bands = []
+    for rows in np.array_split(
+        np.argsort(sureness, kind="stable"), np.clip(len(right) // 12, 1, 5)
+    ):
+        n, share, z = len(rows), float(right[rows].mean()), 1.96
+        middle = (share + z**2 / (2 * n)) / (1 + z**2 / n)
+        reach = z * math.sqrt(share * (1 - share) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
+        limits = {"low": max(middle - reach, 0), "high": min(middle + reach, 1)}
+        bands.append({"probability": float(sureness[rows].mean()), "right": share, "n": n} | limits)
+    error = sum(band["n"] * abs(band["probability"] - band["right"]) for band in bands) / len(right)
+    return {"error": error, "probability": float(sureness.mean()), "bands": bands}
+
+
 def sign_test(wins: int, losses: int) -> float:
     """The chance of at least so many wins, if wins and losses were equally likely."""
     from scipy.special import bdtrc

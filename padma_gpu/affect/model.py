@@ -1,22 +1,25 @@
 """A fitted model of any method, and fitting many of them at once."""
 
 import dataclasses
-import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from padma_gpu.affect.amil import Amil, fit_amil
 from padma_gpu.affect.baselines import Baseline, Smil, Vmil
 from padma_gpu.affect.fused.fitting import fit_fused
 from padma_gpu.affect.fused.model import Fused
+from padma_gpu.affect.fused.rating import Rater
+from padma_gpu.affect.fused.reader import Reader
 from padma_gpu.affect.kmeans.solver import Solver, choose_backend
+from padma_gpu.affect.labelled import Labelled
 from padma_gpu.affect.measures import shared_measures
 from padma_gpu.affect.methods import Learning
-from padma_gpu.affect.segments import Scores, Segments, Training, best
+from padma_gpu.affect.segments import Scores, Segments, best
 from padma_gpu.compute.threads import serial_torch
 from padma_gpu.errors import InputError
 from padma_gpu.notices import listed
@@ -29,9 +32,9 @@ _ITERATIONS = 50
 
 @dataclass(frozen=True)
 class Model:
-    parameters: Fused | Amil | Baseline
+    parameters: Fused | Rater | Amil | Baseline
     affects: list[Any]
-    """What the scores' columns stand for."""
+    """What the scores' columns stand for: affects, or the name of a rating."""
     options: Learning
     about: dict[str, Any]
     """How it was made: `kmeans`, `segments`, `frames`, each feature's `usual` value and `spread`,
@@ -40,12 +43,22 @@ class Model:
     @property
     def textured(self) -> bool:
         """Whether it needs the appearance that is kept beside a track."""
-        return isinstance(self.parameters, Fused) and self.parameters.textured
+        return isinstance(self.parameters, Reader) and self.parameters.textured
 
     @property
     def measures(self) -> list[str]:
-        """The names of the measures that it needs from another tool's file."""
-        return self.parameters.measures if isinstance(self.parameters, Fused) else []
+        """The names of the measures that it needs of a track."""
+        return self.parameters.measures if isinstance(self.parameters, Reader) else []
+
+    @property
+    def rates(self) -> bool:
+        """Whether it gives a number, and not an affect."""
+        return isinstance(self.parameters, Rater)
+
+    @property
+    def adapts(self) -> bool:
+        """Whether it gains from seeing all of a new person's segments before it labels any."""
+        return isinstance(self.parameters, Fused) and self.parameters.strangers is not None
 
     def describe(self) -> dict[str, Any]:
         """`about`; for AMIL its labels and gestures, and for fused whether it found them sparse."""
@@ -63,7 +76,7 @@ class Model:
             return f"the model was fitted on landmarks from {ours}, and these are from {landmarker}"
         if features != self.parameters.features:
             return f"the model takes {self.parameters.features} features, not {features}"
-        if isinstance(self.parameters, Fused) and self.parameters.posed and not segments.extras:
+        if isinstance(self.parameters, Reader) and self.parameters.posed and not segments.extras:
             return "the model was fitted on tracks, and needs more than their features"
         if self.textured and any(extra.appearance is None for extra in segments.extras):
             return "the model needs the face's appearance, which this track lacks; give its video"
@@ -86,9 +99,36 @@ class Model:
         ]
 
     def to(self, device: Any) -> "Model":
-        fields = vars(self.parameters).items()
-        moved: Any = {name: value.to(device) for name, value in fields if torch.is_tensor(value)}
+        moved: Any = {}
+        for name, value in vars(self.parameters).items():
+            if torch.is_tensor(value):
+                moved[name] = value.to(device)
+            elif isinstance(value, tuple):  # a part that has tensors of its own
+                moved[name] = type(value)(*(tensor.to(device) for tensor in value))
         return dataclasses.replace(self, parameters=dataclasses.replace(self.parameters, **moved))
+
+    @serial_torch()
+    def stretches(self, segments: Segments) -> Tensor:
+        """What a model that `adapts` needs to know of these segments."""
+        parameters = self.to(segments.features.device).parameters
+        assert isinstance(parameters, Fused)
+        return parameters.stretches(segments)
+
+    def adapted(self, stretches: Tensor) -> "Model":
+        """For the person whose segments gave these `stretches`."""
+        assert isinstance(self.parameters, Fused)
+        return dataclasses.replace(self, parameters=self.parameters.adapted(stretches))
+
+    def score_people(self, segments: Segments, people: np.ndarray, threads: int = 1) -> Scores:
+        """As `score`, but adapted to each person, if it `adapts`."""
+        if not self.adapts:
+            return self.score(segments, threads)
+        models = {
+            person: self.adapted(self.stretches(segments.select(np.flatnonzero(people == person))))
+            for person in set(people)
+        }
+        each = [models[person].score(segments.select([n])) for n, person in enumerate(people)]
+        return Scores.join(each)
 
     @serial_torch()
     def score(self, segments: Segments, threads: int = 1) -> Scores:
@@ -101,56 +141,6 @@ def joined(affects: list[Any]) -> Any:
     return "+".join(map(str, affects)) if affects[1:] else next(iter(affects), None)
 
 
-class Labelled(NamedTuple):
-    """Segments and their labels. Models are fitted to subsets of them."""
-
-    segments: Segments
-    affects: list[Any]
-    membership: np.ndarray
-    """(segments, affects) booleans. A row with none is not for training."""
-    groups: np.ndarray
-
-    @classmethod
-    def of(
-        cls, segments: Segments, labels: Sequence[Sequence[Hashable]], groups: Any = None
-    ) -> "Labelled":
-        names: set[Any] = {name for label in labels for name in label}
-        affects = sorted(
-            names, key=lambda a: (1, a.casefold(), a) if isinstance(a, str) else (0, a)
-        )
-        membership = np.array([[affect in label for affect in affects] for label in labels], bool)
-        groups = (
-            np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        )
-        return cls(segments, affects, membership.reshape(len(labels), len(affects)), groups)
-
-    def select(self, rows: np.ndarray) -> "Labelled":
-        """These rows, and only the affects that they have."""
-        present = self.membership[rows].any(0)
-        affects = list(itertools.compress(self.affects, present))
-        return Labelled(
-            self.segments.select(rows),
-            affects,
-            self.membership[rows][:, present],
-            self.groups[rows],
-        )
-
-    def to(self, device: str) -> "Labelled":
-        features = self.segments.features.to(device)
-        return self._replace(segments=dataclasses.replace(self.segments, features=features))
-
-    def usable(self, rows: np.ndarray) -> np.ndarray:
-        """Those of `rows` that have a label and a face."""
-        return rows[self.membership[rows].any(1) & (self.segments.face_counts[rows] > 0)]
-
-    def obstacle(self, rows: np.ndarray) -> str:
-        """Why no model can be fitted to `rows`, if none can."""
-        present = np.flatnonzero(self.membership[self.usable(rows)].any(0))
-        if len(present) == 1:
-            return f"only one affect ({self.affects[present[0]]}); a model needs at least two"
-        return "" if len(present) else "no labelled segment with a face"
-
-
 @serial_torch()
 def fit_models(
     data: Labelled, subsets: Sequence[np.ndarray], options: Learning, threads: int
@@ -161,20 +151,18 @@ def fit_models(
     parts = [data.select(data.usable(rows)) for rows in subsets]
     frames = [int(part.segments.face_counts.sum()) for part in parts]
     backend = choose_backend(options.kmeans, frames, data.segments.features.device)
-    trainings = [
-        Training(part.segments, part.membership, part.groups, part.affects) for part in parts
-    ]
+    trainings = [part.training() for part in parts]
     solver = Solver(backend, threads, _ITERATIONS)
     fitted = _FITTERS[options.method](trainings, options, solver)
     ran = backend if options.offers.clusters else "builtin"
     return [
         Model(
             parameters,
-            part.affects,
+            training.affects,
             options,
             {"kmeans": ran, "segments": len(part.segments), "frames": count} | _usual(part),
         )
-        for parameters, part, count in zip(fitted, parts, frames, strict=True)
+        for parameters, part, training, count in zip(fitted, parts, trainings, frames, strict=True)
     ]
 
 

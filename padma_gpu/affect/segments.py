@@ -30,7 +30,11 @@ class Extra:
     appearance: Any
     """Gives the bytes of the frames that an array of numbers names; or None."""
     measures: dict[str, np.ndarray] = field(default_factory=dict)
-    """(frames,) for each of another tool's measures; finite wherever there is a face."""
+    """(frames,) for each of the track's measures; finite wherever there is a face."""
+    timed: bool = False
+    """Whether its label is known to hold in every frame."""
+    rest: np.ndarray | None = None
+    """The person's features and measures at rest, if they were recorded so."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,10 @@ class Scores(NamedTuple):
     """(segments, affects) whether each is present, whatever else is."""
     idle: Tensor | None = None
     """(frames,) whether the face is at rest, where no affect stands for that."""
+    doubts: list[str] | None = None
+    """For each segment, why its result should not be trusted, or nothing."""
+    reaches: Tensor | None = None
+    """(segments,) for a rating, half the width of its 95% interval."""
 
     def strength(self) -> Tensor:
         """(frames,) the intensity, or for want of one the best score."""
@@ -119,6 +127,17 @@ class Scores(NamedTuple):
 
     def resting(self) -> Tensor:
         return torch.zeros_like(self.indicative) if self.idle is None else self.idle
+
+    @classmethod
+    def join(cls, parts: Sequence["Scores"]) -> "Scores":
+        """Of one model's scores for one lot of segments after another."""
+        joined: list[Any] = []
+        for first, *others in zip(*parts, strict=True):
+            if torch.is_tensor(first):
+                joined.append(torch.cat([first, *others]))
+            else:
+                joined.append(first and [item for part in (first, *others) for item in part])
+        return cls(*joined)
 
     @classmethod
     def spread(cls, of: Segments, segments: Tensor, faces: Tensor, indicative: Tensor) -> "Scores":
@@ -139,7 +158,7 @@ def margin(scores: np.ndarray) -> np.ndarray:
 
 
 class Training(NamedTuple):
-    """What one model is fitted to. Every segment has a face, and every affect a segment."""
+    """What a model is fitted to. Each segment has a face, and each affect a segment or a loan."""
 
     segments: Segments
     membership: np.ndarray
@@ -147,3 +166,9 @@ class Training(NamedTuple):
     groups: np.ndarray
     """Segments with one number stay together when settings are chosen by cross-validation."""
     affects: list[Any]
+    people: np.ndarray | None = None
+    """A number for each segment. A model of several people is one for strangers."""
+    ratings: np.ndarray | None = None
+    """A number for each segment, to be learned in place of an affect."""
+    loans: Sequence[Any] = ()
+    """What other people lend to a personal model; see `fused.lending`."""

@@ -5,23 +5,26 @@ from functools import partial
 from typing import Any
 
 from padma_gpu.affect.methods import CLUSTER_SETTINGS, Learning
-from padma_gpu.affect_study import tables
+from padma_gpu.affect_study import ratings, tables
+from padma_gpu.affect_study.baselines import Baselines
+from padma_gpu.affect_study.conditions import confound_warning
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.drift import drift_baseline, drift_warning
+from padma_gpu.affect_study.doubts import doubts_of
 from padma_gpu.affect_study.fitting import Fitted
 from padma_gpu.affect_study.gestures import key_gestures
 from padma_gpu.affect_study.held_out import HeldOut, held_out, with_labels
 from padma_gpu.affect_study.learner import Learner
-from padma_gpu.affect_study.protocol import Protocol
+from padma_gpu.affect_study.protocol import Protocol, held_out_as
 from padma_gpu.affect_study.reporting import report_contents
 from padma_gpu.affect_study.scores import score
 from padma_gpu.affect_study.truth import read_truth
 from padma_gpu.files.tables import Table, to_json
-from padma_gpu.notices import listed
+from padma_gpu.labelling.episodes import MOMENT
 from padma_gpu.report import contents, page
 from padma_gpu.runs.origin import Basis
 from padma_gpu.runs.results import AsDataFrame
 from padma_gpu.runs.run import Run
+from padma_gpu.study.grouping import unsplit_warning
 
 _TABLES = ("segments.csv", "moments.csv", "metrics.csv", "confusion.csv")
 OUTPUTS = (page.NAME, contents.NAME, "metrics.json", *_TABLES)
@@ -38,64 +41,97 @@ def evaluate_corpus(
     run: Run, corpus: Corpus, protocol: Protocol, methods: list[Learning], photos: bool
 ) -> dict[str, Any]:
     """Write the `OUTPUTS`, and return what `metrics.json` holds. The first method leads."""
-    corpus, lead = protocol.grouped(corpus), methods[0]
-    folds, truth = run.note(protocol.split(corpus, lead.seed)), run.note(read_truth(corpus))
-    predictions: dict[str, list[HeldOut]] = {}
-    figures = {}
-    for learning in methods:
-        name, learner = learning.method, Learner(corpus.data, learning, run.machine, run.progress)
-        results = learner.test(folds, run.folder, f"Evaluating {name}")
-        predictions[name] = held_out(corpus, folds, results)
-        baseline = drift_baseline(corpus, folds, predictions[name]) if protocol.personal else None
-        figures[name] = score(corpus, predictions[name], truth, lead.seed)
-        figures[name]["drift_baseline"] = baseline
-        run.warnings += _doubts(name, figures[name], leads=learning is lead)
-    leading, study = predictions[lead.method], corpus.study
-    labelled = sum(bool(row.affects) for row in study.rows) + study.rejected
-    unused = () if any(each.offers.clusters for each in methods) else CLUSTER_SETTINGS
-    settings = {key: value for key, value in asdict(lead).items() if key not in unused}
-    metrics = {
-        "method": lead.method,
-        "protocol": protocol.name,
-        "folds": len(folds),
-        **figures[lead.method],
-        "skipped": labelled - len(with_labels(corpus, leading)),
-        "methods": figures,
-        "warnings": list(run.warnings),
-        "settings": run.settings(landmarker=corpus.landmarker, **settings),
-    }
-    values = [row for name in figures for row in tables.tidy(figures[name], method=name)]
-    run.write_table("segments.csv", tables.segments_table(corpus, predictions))
-    run.write_table("moments.csv", tables.moments_table(corpus, leading))
-    run.write_table("metrics.csv", Table(values))
-    run.write_table("confusion.csv", tables.confusion_table(figures))
-    run.write("metrics.json", to_json(metrics))
-
-    run.progress("Writing the report", 0, 0)
-    strips = run.note(key_gestures(corpus, leading, run.extraction if photos else None))
-    notes, inputs = run.errors + run.warnings, run.tables["inputs"]
-    shown = report_contents(corpus, leading, truth, strips, metrics, notes, inputs)
-    filmed = [each.outcome for each in corpus.segments if photos and each.outcome.has_pixels]
-    origin = run.origin().showing(Basis.of(each.source.path, each.content) for each in filmed)
-    run.folder.write(contents.NAME, shown.to_bytes(), origin)
-    report = page.evaluation_page(shown, run.folder.path, partial(run.folder.concerns, origin))
-    run.written.insert(0, run.folder.write(page.NAME, report, origin))
-    return metrics
+    steps = _Steps(run, protocol.grouped(corpus.confirmed()), protocol, methods)
+    return steps.of_ratings() if corpus.study.rating else steps.of_affects(photos)
 
 
-def _doubts(method: str, figures: dict[str, Any], leads: bool) -> list[str]:
-    personal, low = bool(figures["drift_baseline"]), figures["interval"][0]
-    doubts = []
-    if personal and not figures["drift_baseline"]["beaten"]:
-        doubts.append(drift_warning(method, figures))
-    if low <= (chance := figures["personal_chance" if personal else "chance"]):
-        whose = "each person's" if personal else "the"
-        doubts.append(
-            f"{method} is not clearly above chance: always guessing {whose} commonest affect "
-            f"scores {chance:.1%}"
+class _Steps:
+    def __init__(
+        self, run: Run, corpus: Corpus, protocol: Protocol, methods: list[Learning]
+    ) -> None:
+        self.run, self.corpus, self.protocol, self.methods = run, corpus, protocol, methods
+        self.lead = methods[0]
+        self.folds = run.note(protocol.split(corpus, self.lead.seed))
+        self.baselines = Baselines(corpus, self.folds, protocol.personal)
+        self.borrowers: dict[str, int] = {}
+
+    def of_affects(self, photos: bool) -> dict[str, Any]:
+        run, corpus, figures = self.run, self.corpus, {}
+        truth, predictions = run.note(read_truth(corpus)), {}
+        for learning in self.methods:
+            name, own = learning.method, self._test(learning)
+            scores = score(corpus, own, truth, self.lead.seed, learning.offers.probabilities)
+            predictions[name], figures[name] = own, scores | self.baselines.figures(own)
+            run.warnings += doubts_of(name, figures[name], leads=learning is self.lead)
+        leading = predictions[self.lead.method]
+        values = [row for name in figures for row in tables.tidy(figures[name], method=name)]
+        run.write_table("segments.csv", tables.segments_table(corpus, predictions))
+        run.write_table("moments.csv", tables.moments_table(corpus, leading))
+        run.write_table("metrics.csv", Table(values))
+        run.write_table("confusion.csv", tables.confusion_table(figures))
+        metrics = self._write_metrics(figures, leading)
+
+        run.progress("Writing the report", 0, 0)
+        strips = run.note(key_gestures(corpus, leading, run.extraction if photos else None))
+        notes, inputs = run.errors + run.warnings, run.tables["inputs"]
+        shown = report_contents(corpus, leading, truth, strips, metrics, notes, inputs)
+        filmed = [each.outcome for each in corpus.segments if photos and each.outcome.has_pixels]
+        origin = run.origin().showing(Basis.of(each.source.path, each.content) for each in filmed)
+        run.folder.write(contents.NAME, shown.to_bytes(), origin)
+        report = page.evaluation_page(shown, run.folder.path, partial(run.folder.concerns, origin))
+        run.written.insert(0, run.folder.write(page.NAME, report, origin))
+        return metrics
+
+    def of_ratings(self) -> dict[str, Any]:
+        """The files that only affects have are emptied or moved, so that none is taken for new."""
+        run, corpus, name = self.run, self.corpus, self.lead.method
+        predictions = self._test(self.lead)
+        figures = ratings.score_ratings(corpus, predictions, self.baselines, self.lead.seed)
+        run.warnings += ratings.doubts_of_ratings(name, figures)
+        run.write_table("segments.csv", segments := ratings.ratings_table(corpus, predictions))
+        run.write_table("metrics.csv", Table(ratings.tidy_ratings(figures, method=name)))
+        for stale, columns in {"moments.csv": MOMENT, "confusion.csv": ("count",)}.items():
+            if (run.folder.path / stale).exists():
+                run.folder.write(stale, Table([], columns).to_csv(), run.origin())
+        if (run.folder.path / contents.NAME).exists():
+            run.folder.keep([contents.NAME], "is of affects, and not of this rating", shelve=True)
+        metrics = self._write_metrics({name: figures}, predictions)
+        report = page.rating_page(
+            corpus.study.title, metrics, segments.rows, run.errors + run.warnings
         )
-    people = figures["per_subject"]
-    weak = [name for name, person in people.items() if person["accuracy"] <= person["chance"] < 1]
-    if leads and weak and low > figures["personal_chance"]:
-        doubts.append(f"{method} does no better than chance for subject {listed(weak)}")
-    return doubts
+        run.written.insert(0, run.folder.write(page.NAME, report, run.origin()))
+        return metrics
+
+    def _test(self, learning: Learning) -> list[HeldOut]:
+        run, name = self.run, learning.method
+        learner = Learner(self.corpus, learning, run.machine, run.progress, self.protocol.personal)
+        self.borrowers[name] = len(learner.lenders)
+        results = learner.test(self.folds, run.folder, f"Evaluating {name}")
+        return held_out(self.corpus, self.folds, results)
+
+    def _write_metrics(self, figures: dict[str, Any], leading: list[HeldOut]) -> dict[str, Any]:
+        run, corpus, study = self.run, self.corpus, self.corpus.study
+        unsplit = corpus.takes.unsplit if self.protocol.personal else []
+        if self.baselines.confounds:
+            run.warnings.append(confound_warning(self.baselines.confounds))
+        if unsplit:
+            run.warnings.append(unsplit_warning(unsplit))
+        figures = {name: own | {"borrowers": self.borrowers[name]} for name, own in figures.items()}
+        labelled = sum(bool(row.label) for row in study.rows) + study.rejected
+        unused = () if any(each.offers.clusters for each in self.methods) else CLUSTER_SETTINGS
+        settings = {key: value for key, value in asdict(self.lead).items() if key not in unused}
+        metrics = {
+            "method": self.lead.method,
+            "rating": study.rating or None,
+            "protocol": self.protocol.name,
+            "folds": len(self.folds),
+            "held_out": held_out_as(corpus, self.folds),
+            "single_takes": len(unsplit),
+            **figures[self.lead.method],
+            "skipped": labelled - len(with_labels(corpus, leading)),
+            "methods": figures,
+            "warnings": list(run.warnings),
+            "settings": run.settings(landmarker=corpus.landmarker, **settings),
+        }
+        run.write("metrics.json", to_json(metrics))
+        return metrics

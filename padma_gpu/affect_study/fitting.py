@@ -16,6 +16,7 @@ from padma_gpu.files.model import load_model, model_bytes
 from padma_gpu.files.names import POOLED, model_names
 from padma_gpu.labelling.namesakes import note_displaced
 from padma_gpu.labelling.training import Extent
+from padma_gpu.options import WHOLE, Shard
 from padma_gpu.runs.results import Result
 from padma_gpu.runs.run import Run
 
@@ -26,7 +27,9 @@ class Fitted(Result):
     """Each subject's model file. A pooled model is under None."""
 
 
-def fit_corpus(run: Run, corpus: Corpus, options: Learning, pooled: bool) -> dict[str | None, Path]:
+def fit_corpus(
+    run: Run, corpus: Corpus, options: Learning, pooled: bool, shard: Shard = WHOLE
+) -> dict[str | None, Path]:
     """Have a model for each person, or one for all. Those that are up to date are left."""
     subsets: dict[Any, np.ndarray]
     names: dict[Any, str]
@@ -37,8 +40,11 @@ def fit_corpus(run: Run, corpus: Corpus, options: Learning, pooled: bool) -> dic
             {None: POOLED},
         )
     else:
-        subsets, names = run.note(corpus.learnable()), model_names(corpus.study.subjects)
-    learner = Learner(corpus.data, options, run.machine, run.progress)
+        subsets, names = (
+            run.note(corpus.learnable(shard.of(corpus.study.subjects))),
+            model_names(corpus.study.subjects),
+        )
+    learner = Learner(corpus, options, run.machine, run.progress, not pooled)
     paths = {subject: run.folder.path / names[subject] for subject in subsets}
     about, missing = {}, {}
 
@@ -51,6 +57,10 @@ def fit_corpus(run: Run, corpus: Corpus, options: Learning, pooled: bool) -> dic
         missing[subject] = Fold(rows, rows[:0])
         digest = learner.digest(missing[subject])
         about[subject] = {"subject": subject, "landmarker": corpus.landmarker, "digest": digest}
+        about[subject]["people"] = [
+            *dict.fromkeys(corpus.subjects[rows]),
+            *learner.lenders.get(subject, ()),
+        ]
         trained = (corpus.segments[place] for place in corpus.data.usable(rows))
         about[subject]["trained_on"] = [list(Extent.of_segment(segment)) for segment in trained]
         with suppress(InputError):

@@ -24,6 +24,15 @@ class HeldOut(NamedTuple):
     timeline: Timeline
     about: dict[str, Any]
     """How the model was made."""
+    doubt: str
+    """Why it should not be trusted, or nothing."""
+    reach: float
+    """For a rating, half the width of its 95% interval."""
+
+    @property
+    def rating(self) -> float:
+        """If that is what was learned. It is NaN with no prediction."""
+        return next(iter(self.scores.values()), np.nan)
 
 
 def held_out(corpus: Corpus, folds: list[Fold], results: list[FoldResult | None]) -> list[HeldOut]:
@@ -41,9 +50,10 @@ def held_out(corpus: Corpus, folds: list[Fold], results: list[FoldResult | None]
             timeline = Timeline(times[n], shown, flags, result.strength[part], affects)
             scores = dict(zip(result.affects, result.scores[n].tolist(), strict=True))
             verdict = int(columns[result.segments[n]]), result.choices[n], scores, result.margins[n]
-            found.append(HeldOut(place, number, *verdict, frames, timeline, result.about))
+            doubt = result.doubts[n], float(result.reaches[n])
+            found.append(HeldOut(place, number, *verdict, frames, timeline, result.about, *doubt))
     return found
 
 
 def with_labels(corpus: Corpus, predictions: list[HeldOut]) -> list[HeldOut]:
-    return [each for each in predictions if corpus.rows[each.place].affects]
+    return [each for each in predictions if corpus.rows[each.place].label]

@@ -1,23 +1,44 @@
 """The steps that every command which learns affect begins with."""
 
+import math
 from collections.abc import Iterable
+from contextlib import suppress
 
+from padma_gpu.affect.methods import Learning
+from padma_gpu.affect_study.borrowing import may_lend
 from padma_gpu.affect_study.corpus import Corpus, build_corpus
 from padma_gpu.errors import InputError
-from padma_gpu.files.sheets import TableLike
-from padma_gpu.files.study import Row, read_study
+from padma_gpu.files.sheets import TableLike, parse_number
+from padma_gpu.files.study import Row, Study, read_study
+from padma_gpu.notices import listed
 from padma_gpu.options import WHOLE, Shard
 from padma_gpu.runs.run import Run
 from padma_gpu.study.segments import load_segments, with_landmarks
+from padma_gpu.study.timed import with_timed_labels
+
+_MISSING = (99, 999, 9999)  # with either sign
 
 
-def load_corpus(run: Run, table: TableLike, outputs: Iterable[str], shard: Shard = WHOLE) -> Corpus:
-    """Table → tracks → segments. `outputs` are the files to come, which no input may be."""
-    study = run.note(read_study(table, run.extraction.face))
-    if not any(row.affects for row in study.rows):
-        raise InputError(f"{study.name}: no row has an affect")
+def load_corpus(
+    run: Run,
+    table: TableLike,
+    outputs: Iterable[str],
+    learning: Learning | None = None,
+    rating: str | None = None,
+    shard: Shard = WHOLE,
+) -> Corpus:
+    """Table → tracks → segments. `outputs` are the files to come, which no input may be.
+
+    A shard has its own people, and those whom `learning` lets them borrow from.
+    """
+    study = run.note(read_study(table, run.extraction.face, rating=rating or ""))
+    study = run.note(with_timed_labels(study))
+    if not any(row.label for row in study.rows):
+        lack = f"a value for {study.rating}" if rating else "an affect"
+        raise InputError("\n".join([*run.warnings, f"{study.name}: no row has {lack}"]))
+    run.warnings += _odd_labels(study)
     run.folder.prepare(outputs, study.files)
-    people = set(shard.of(study.subjects))
+    people = {*shard.of(study.subjects), *(may_lend(study, learning) if learning else ())}
     # Others' rows on the same files, or on what may be copies, are checked for shared faces too.
     sizes = {row.source.key: _size(row) for row in study.rows} if shard.count > 1 else {}
     ours = {sizes.get(row.source.key) for row in study.rows if row.subject in people} - {None}
@@ -26,6 +47,25 @@ def load_corpus(run: Run, table: TableLike, outputs: Iterable[str], shard: Shard
     segments = [each for part in recordings for each in part if each.row.subject in people]
     segments = run.note(with_landmarks(segments))
     return run.note(build_corpus(study, segments, run.extraction.appearance))
+
+
+def _odd_labels(study: Study) -> list[str]:
+    """Numbers that were given as affects, and ratings that look like a code for a missing one."""
+    if not study.rating:
+        with suppress(ValueError):
+            affects = {affect for row in study.rows for affect in row.affects}
+            if all(math.isfinite(parse_number("", affect)) for affect in affects):
+                return [
+                    f"{study.name}: every affect is a number, and each is taken for a category "
+                    "of its own. To learn them as a scale, give --rating affect."
+                ]
+        return []
+    sizes = {row: abs(row.rating) for row in study.rows if row.rating is not None and row.label}
+    usual = max((size for size in sizes.values() if size not in _MISSING), default=math.inf)
+    odd = [row for row, size in sizes.items() if size > 5 * usual]
+    rows = listed([str(row.number) for row in odd])
+    warning = f"{study.name}, row {rows}: if that {study.rating} means missing, leave it blank"
+    return [warning] if odd else []
 
 
 def _size(row: Row) -> object:

@@ -13,7 +13,11 @@ from padma_gpu.affect_study.truth import FrameTruth
 
 
 def score(
-    corpus: Corpus, predictions: list[HeldOut], frame_truth: FrameTruth, seed: int
+    corpus: Corpus,
+    predictions: list[HeldOut],
+    frame_truth: FrameTruth,
+    seed: int,
+    probabilities: bool = False,
 ) -> dict[str, Any]:
     """One method's figures. The interval resamples the groups that were held out."""
     scored = with_labels(corpus, predictions)
@@ -34,6 +38,11 @@ def score(
     if (truth.sum(1) > 1).any():
         exact = [set(each.choices) == set(corpus.rows[each.place].affects) for each in scored]
         figures["exact_match"] = float(np.mean(exact))
+    if probabilities and (predicted >= 0).any():
+        said = [each for each in scored if each.predicted >= 0]
+        sureness = np.array([max(each.scores.values()) for each in said])
+        right = metrics.is_right(truth, predicted)[predicted >= 0]
+        figures["calibration"] = metrics.calibration(sureness, right)
     if (sparse := mean_over_models(predictions, "sparse")) is not None:
         figures["sparse_share"] = sparse
     figures["kmeans"] = "+".join(sorted({e.about["kmeans"] for e in predictions if e.about}))

@@ -22,7 +22,7 @@ def segments_table(corpus: Corpus, by_method: dict[str, list[HeldOut]]) -> Table
         line["fold"] = each.fold
         for affect in corpus.data.affects if METHODS[method].probabilities else ():
             line[f"probability_{affect}"] = each.scores.get(affect)
-        line |= corpus.segments[each.place].shares()
+        line |= corpus.segments[each.place].shares() | {"reason": each.doubt or None}
     blank = dict.fromkeys(line)
     return Table([row.beside(cells.get(row, blank)) for row in corpus.study.rows])
 
@@ -62,6 +62,8 @@ def tidy(figures: dict[str, Any], **keys: Any) -> list[dict[str, Any]]:
 
     add("segment", dict(zip(("accuracy_low", "accuracy_high"), figures["interval"], strict=True)))
     add("segment", figures.get("drift_baseline") or {}, "drift_baseline_")
+    add("segment", figures.get("conditions_baseline") or {}, "conditions_baseline_")
+    add("segment", figures.get("calibration") or {}, "calibration_")
     for level, part in _levels(figures).items():
         add(level, part)
         for subject, values in part["per_subject"].items():

@@ -1,15 +1,16 @@
 """The affects of single frames, from the files that a study's `truth` column names."""
 
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from padma_gpu.affect_study.corpus import Corpus
 from padma_gpu.errors import InputError
-from padma_gpu.files.labels import Label, frames_of, read_labels, select_labels
-from padma_gpu.files.study import Row, spellings, split_affects
+from padma_gpu.files.elan import read_guesses
+from padma_gpu.files.guesses import CONFIRMED
+from padma_gpu.files.labels import Label, frames_of, of_one_tier, read_labels, select_labels
+from padma_gpu.files.study import spellings, split_affects
 from padma_gpu.notices import Noted
 
 _MOST = 500
@@ -36,13 +37,21 @@ class FrameTruth(NamedTuple):
 
 def read_truth(corpus: Corpus) -> Noted[FrameTruth]:
     reported = {affect.casefold(): affect for affect in corpus.data.affects}
-    read, errors = cache(read_labels), []
+    read, guesses = cache(read_labels), cache(read_guesses)
+    errors, warnings = [], dict[str, None]()
     labels: list[list[Label]] = [[] for _ in corpus.rows]
     for n, row in enumerate(corpus.rows):
         try:
             if row.truth:
                 of_video = select_labels(row.truth, read(row.truth), row.source.path.name)
-                labels[n] = _of_one_tier(row.truth, of_video, row, set(reported))
+                tier = of_one_tier(row.truth, of_video, row.tier, row.subject, set(reported))
+                labels[n] = [
+                    label._replace(text=label.text.rstrip(f" {CONFIRMED}"))
+                    for label in tier
+                    if label[:4] not in guesses(row.truth)
+                ]
+                if len(labels[n]) < len(tier):
+                    warnings[f"{row.truth}: a model's own guesses in it are not scored"] = None
         except InputError as error:
             errors.append(str(error))
     texts = dict.fromkeys(label.text for of_row in labels for label in of_row)
@@ -54,15 +63,4 @@ def read_truth(corpus: Corpus) -> Noted[FrameTruth]:
     places = {affect.casefold(): n for n, affect in enumerate(affects)}
     columns = {text: [places[a.casefold()] for a in split_affects(text)] for text in texts}
     times = [segment.times for segment in corpus.segments]
-    return Noted(FrameTruth(affects, columns, labels, times), errors)
-
-
-def _of_one_tier(path: Path, labels: list[Label], row: Row, affects: set[str]) -> list[Label]:
-    """The tier that the row names; or the only one; or the subject's; or the one with affects."""
-    tiers = list(dict.fromkeys(label.tier for label in labels))
-    telling = {each.tier for each in labels if affects & set(split_affects(each.text.casefold()))}
-    named = [tier for tier in tiers if tier.casefold() == (row.tier or row.subject).casefold()]
-    for choice in [named] if row.tier else [tiers, named, list(telling)]:
-        if len(choice) == 1 or not tiers:
-            return [label for label in labels if label.tier == choice[0]]
-    raise InputError(f"{path}: give the study a tier column that names one of: {', '.join(tiers)}")
+    return Noted(FrameTruth(affects, columns, labels, times), errors, list(warnings))

@@ -60,6 +60,7 @@ app.command()(describe)
 def run(
     study: o.Study,
     out: o.Out,
+    rating: o.Rating = None,
     method: o.Methods = None,
     folds: o.Folds = None,
     photos: o.Photos = False,
@@ -96,6 +97,7 @@ def fit(
     study: o.Study,
     out: o.Out,
     pooled: Annotated[bool, typer.Option("--pooled", help="One model, for new people.")] = False,
+    rating: o.Rating = None,
     method: o.Method = None,
     shard: o.Shard = None,
     **options: Any,
@@ -133,6 +135,7 @@ def evaluate(
     study: o.Study,
     out: o.Out,
     protocol: o.Protocol = "dependent",
+    rating: o.Rating = None,
     method: o.Methods = None,
     folds: o.Folds = None,
     photos: o.Photos = False,

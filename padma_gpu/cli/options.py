@@ -27,11 +27,15 @@ Methods = Annotated[
     list[str] | None,
     Option(metavar=_METHODS, help="How to learn. Repeat it to compare.", show_default="fused"),
 ]
+Rating = Annotated[
+    str | None, Option(metavar="COLUMN", help="Learn the numbers in this column, and not affects.")
+]
 Protocol = Annotated[
     str, Option(metavar="dependent|independent", help="Hold out a person's segments, or people.")
 ]
 Folds = Annotated[
-    int | None, Option(help="Hold out this many sets in turn.", show_default="leave one out")
+    int | None,
+    Option(help="Hold out this many sets in turn.", show_default="leave one out, of up to 60"),
 ]
 Photos = Annotated[
     bool, Option("--photos", help="Show photographs in the report, which then identifies people.")
@@ -110,6 +114,10 @@ KeepFlawed = Annotated[
     ),
 ]
 
+Borrow = Annotated[
+    bool, Option(help="Let each person's fused model lean on the study's other people.")
+]
+
 EXTRACTION = {
     "landmarker": (Landmarker, None),
     "decoder": (Decoder, "pyav"),
@@ -122,7 +130,13 @@ EXTRACTION = {
 }
 READING = {**EXTRACTION, "keep_flawed": (KeepFlawed, False)}
 """For the commands that go on to use the frames."""
-LEARNING = {"seed": (Seed, 0), "tracks": (Tracks, None), **READING, "kmeans": (Kmeans, "auto")}
+LEARNING = {
+    "seed": (Seed, 0),
+    "borrow": (Borrow, True),
+    "tracks": (Tracks, None),
+    **READING,
+    "kmeans": (Kmeans, "auto"),
+}
 
 
 def numbers(help: str) -> Any:

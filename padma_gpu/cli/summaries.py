@@ -39,11 +39,43 @@ def files(result: Any) -> str:
     names = [path.name for path in result.written if path.suffix != ".padma"]
     if models := len(result.written) - len(names):
         names.append(result.written[-1].name if models == 1 else _count(models, "model"))
-    names += [f"{_EACH[name]} for each input" for name in names if name in _EACH]
+    rated = "segments" in result.tables and "predicted_low" in result.tables["segments"].columns
+    each = _EACH | ({"episodes.csv": "a .frames.csv"} if rated else {})
+    names += [f"{each[name]} for each input" for name in names if name in each]
     return f"Wrote {', '.join(names)} in {result.written[0].parent}"
 
 
+def _ratings(metrics: dict[str, Any]) -> str:
+    def figure(name: str) -> str:
+        if metrics[name] is None:
+            return "none"
+        return "{:.2f} ({:.2f} to {:.2f})".format(metrics[name], *metrics["intervals"][name])
+
+    return (
+        f"{metrics['rating']}, user-{metrics['protocol']}: mean error {figure('mae')} on "
+        f"{_count(metrics['n'], 'segment')}; chance {metrics['chance_baseline']['mae']:.2f}\n"
+        f"  correlation within people {figure('pearson_within')}, between people "
+        f"{figure('pearson_between')}, overall {figure('pearson')}; CCC {figure('ccc')}"
+    )
+
+
 def evaluation(result: Any) -> str:
+    metrics = result.metrics
+    figures = _ratings(metrics) if metrics["rating"] else _accuracies(result)
+    return "\n".join([figures, *_manner(metrics)])
+
+
+def _manner(metrics: dict[str, Any]) -> list[str]:
+    """What a methods section must say of how the figures came about."""
+    lines, held_out = [], metrics["held_out"]
+    if held_out["most"] > 1:
+        lines.append(f"{held_out['groups']:,} groups were held out in {metrics['folds']:,} folds.")
+    if metrics["borrowers"]:
+        lines.append("Each person's model also borrowed from the other people's segments.")
+    return lines
+
+
+def _accuracies(result: Any) -> str:
     lines = []
     for method, figures in result.metrics["methods"].items():
         low, high = figures["interval"]
@@ -56,6 +88,7 @@ def evaluation(result: Any) -> str:
             if figures["personal_chance"] > figures["chance"] + 0.005:
                 line += f" ({figures['personal_chance']:.1%} person by person)"
             line += f", drift baseline {figures['drift_baseline']['accuracy']:.1%}"
+        line += f", conditions baseline {figures['conditions_baseline']['accuracy']:.1%}"
         if figures["unpredicted"]:
             line += f"; {figures['unpredicted']} with no prediction"
         lines.append(line)
@@ -72,11 +105,17 @@ def evaluation(result: Any) -> str:
     return "\n".join(lines)
 
 
+def _said(row: dict[str, Any], briefly: bool) -> str:
+    said = "no prediction" if row["predicted"] is None else str(row["predicted"])
+    if row.get("predicted_low") is not None:
+        values = (row[name] for name in ("predicted", "predicted_low", "predicted_high"))
+        said = "rated" if briefly else "{:.3g}, from {:.3g} to {:.3g}".format(*values)
+    return f"{said} ({row['reason']})" if row["reason"] else said
+
+
 def prediction(result: Any) -> str:
     rows = result.tables["segments"].rows
-    labels = [
-        f"no prediction ({r['reason']})" if r["reason"] else str(r["predicted"]) for r in rows
-    ]
+    labels = [_said(row, briefly=len(rows) > _MOST) for row in rows]
     if len(rows) <= _MOST:
         names = [f"person {r['person']}" if r.get("person") else r["subject"] for r in rows]
         return table([[r["path"], *cells] for r, *cells in zip(rows, names, labels, strict=True)])

@@ -7,21 +7,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
+from padma_gpu.affect.labelled import Labelled
 from padma_gpu.affect.measures import unshared_measures
 from padma_gpu.affect.methods import CLUSTER_SETTINGS, DEFAULT, METHODS, Learning, choose_methods
-from padma_gpu.affect.model import Labelled, Model, fit_models, joined
+from padma_gpu.affect.model import Model, fit_models, joined
 from padma_gpu.affect.segments import Scores, Segments, best, margin
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import Machine
 from padma_gpu.errors import InputError
 from padma_gpu.estimators.segments import as_batch, as_labels, as_list, landmarker_of, plain
+from padma_gpu.features.measures import EXPRESSIONS
 from padma_gpu.files.atomic import write_bytes
 from padma_gpu.files.model import load_model, model_bytes
 from padma_gpu.files.sources import IMAGES, TABLES, VIDEOS
@@ -41,8 +43,8 @@ class Padma(ClassifierMixin, BaseEstimator):
     "" is left out of training, and "a+b" is both. The frames of a track or table that have a
     `flaw` count as having no face, unless `keep_flawed`.
 
-    The default method, "fused", uses the pose and appearance of tracks, the measures that came
-    with an OpenFace or py-feat file, and the geometry alone of tables and arrays. `n_clusters` to
+    The default method, "fused", uses the pose, appearance and strengths of tracks, the measures
+    of an OpenFace or py-feat file, and the geometry alone of tables and arrays. `n_clusters` to
     `min_support`, and `kmeans`, are for `method="amil"`; where they are None, `Learning` has their
     values.
 
@@ -84,8 +86,11 @@ class Padma(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> "Padma":
-        """From segments and their affects. `groups` stay together when a method tunes itself."""
+    def fit(self, X: Any, y: Any, groups: Any = None, subjects: Any = None) -> "Padma":
+        """From segments and their affects. `groups` stay together when a method tunes itself.
+
+        With the `subjects` of several people, the model is one for strangers; see `adapt`.
+        """
         seed = plain(self.random_state)
         seed = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31))
         settings = {name: plain(getattr(self, name)) for name in CLUSTER_SETTINGS}
@@ -97,7 +102,8 @@ class Padma(ClassifierMixin, BaseEstimator):
         batch, labels = as_batch(items, self.device, self.fps, self.keep_flawed), as_labels(y)
         if len(labels) != len(batch):
             raise InputError(f"there are {len(batch)} segments but {len(labels)} affects")
-        data = Labelled.of(batch, labels, groups)
+        pooled = subjects is not None and len(set(subjects)) > 1
+        data = Labelled.of(batch, labels, subjects if pooled else groups, subjects)
         (model,) = fit_models(data, [np.arange(len(batch))], options, self._cores())
         model.about.update(landmarker=landmarker_of(items), stills=stills)
         if all(isinstance(item, Track) for item in items):
@@ -106,6 +112,21 @@ class Padma(ClassifierMixin, BaseEstimator):
         if options.offers.texture and batch.extras:
             _warn_of_unused(model, batch)
         return self._adopt(model)
+
+    def adapt(self, X: Any) -> "Padma":
+        """A copy of a model of several people, adapted to the one new person whom these show.
+
+        It needs no labels. Any other model is returned as it is.
+        """
+        batch = self._batch(X)
+        if not self.model_.adapts:
+            return self
+        return clone(self)._adopt(self.model_.adapted(self.model_.stretches(batch)))
+
+    def doubts(self, X: Any) -> list[str]:
+        """For each segment, why its prediction should not be trusted, or "" with no such reason."""
+        batch, scores = self._scores(X)
+        return scores.doubts or [""] * len(batch)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """(segments, affects) scores in the order of `classes_`; NaN with nothing to go on.
@@ -173,7 +194,8 @@ class Padma(ClassifierMixin, BaseEstimator):
     @classmethod
     def load(cls, path: str | Path, device: str = "auto") -> "Padma":
         """Open a file from `save` or from `padma fit`."""
-        model = load_model(Path(path))
+        if (model := load_model(Path(path))).rates:
+            raise InputError(f"{path}: this is a model of a rating; apply it with `pg.predict`")
         options, usual = vars(model.options), vars(Learning())
         names = CLUSTER_SETTINGS if model.options.offers.clusters else ()
         changed = {name: options[name] for name in names if options[name] != usual[name]}
@@ -199,6 +221,10 @@ class Padma(ClassifierMixin, BaseEstimator):
         return Machine.resolve("cpu", self.workers).cores
 
     def _scores(self, X: Any) -> tuple[Segments, Scores]:
+        batch = self._batch(X)
+        return batch, self.model_.score(batch, self._cores())
+
+    def _batch(self, X: Any) -> Segments:
         check_is_fitted(self)
         if self.model_.about.get("stills") and (_is_matrix(X) or getattr(X, "ndim", 0) == 1):
             X = to_numpy(X) if isinstance(X, Tensor) else X
@@ -207,11 +233,11 @@ class Padma(ClassifierMixin, BaseEstimator):
         batch = as_batch(items, self.device, self.fps, self.keep_flawed)
         if problem := self.model_.refusal(batch, landmarker_of(items)):
             raise InputError(problem)
-        return batch, self.model_.score(batch, self._cores())
+        return batch
 
 
 def _warn_of_unused(model: Model, batch: Segments) -> None:
-    if not model.textured and not model.measures:
+    if not model.textured and not set(model.measures) - set(EXPRESSIONS):
         warnings.warn("some tracks have no appearance, so geometry alone is used", stacklevel=3)
     if unused := [name for name in unshared_measures(batch.extras) if name not in model.measures]:
         warnings.warn(

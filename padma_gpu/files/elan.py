@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -12,12 +12,13 @@ from xml.etree import ElementTree
 import numpy as np
 
 from padma_gpu.errors import InputError
+from padma_gpu.files.guesses import AUTHOR, Annotation, list_guesses, untouched
 from padma_gpu.files.sheets import MAX_BYTES
 from padma_gpu.files.sources import VIDEOS
 
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _ROOT = {
-    "AUTHOR": "padma-gpu",
+    "AUTHOR": AUTHOR,
     "DATE": "1970-01-01T00:00:00Z",  # fixed, so that equal results are equal files
     "FORMAT": "3.0",
     "VERSION": "3.0",
@@ -26,12 +27,43 @@ _ROOT = {
 }
 
 
-def read_elan(path: Path) -> list[tuple[float, float, str, str]]:
-    """Each annotation's start and end in seconds of the video, its text, and its tier."""
+def read_elan(path: Path) -> list[Annotation]:
+    """Each annotation, in seconds of the video."""
+    root, annotations = _read(path)
+    return _in_video(root, annotations)
+
+
+def read_guesses(path: Path) -> set[Annotation]:
+    """Those that a model made and that nobody has touched. Other kinds of file have none."""
+    if path.suffix.lower() != ".eaf":
+        return set()
+    root, annotations = _read(path)
+    return set(_in_video(root, untouched(root, annotations)))
+
+
+def _in_video(root: ElementTree.Element, annotations: Iterable[Annotation]) -> list[Annotation]:
+    origin = _origin(root)
+    return [
+        (round(start + origin, 9), round(end + origin, 9), text, tier)
+        for start, end, text, tier in annotations
+    ]
+
+
+def _origin(root: ElementTree.Element) -> float:
+    """The seconds by which the video is offset."""
+    media = root.iter("MEDIA_DESCRIPTOR")
+    videos = [medium for medium in media if medium.get("MIME_TYPE", "").startswith("video")]
+    return float(videos[0].get("TIME_ORIGIN", 0)) / 1000 if videos else 0.0
+
+
+def _read(path: Path) -> tuple[ElementTree.Element, list[Annotation]]:
+    """The document, and its annotations at its own times."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a file of labels may be at most {MAX_BYTES >> 20} MB")
-        return list(_annotations(ElementTree.parse(path).getroot()))
+        root = ElementTree.parse(path).getroot()
+        _origin(root)  # which may be no number
+        return root, list(_annotations(root))
     except InputError:
         raise
     except OSError as error:
@@ -40,12 +72,9 @@ def read_elan(path: Path) -> list[tuple[float, float, str, str]]:
         raise InputError(f"{path}: damaged, or not an ELAN file ({error})") from error
 
 
-def _annotations(root: ElementTree.Element) -> Iterator[tuple[float, float, str, str]]:
+def _annotations(root: ElementTree.Element) -> Iterator[Annotation]:
     if root.tag != "ANNOTATION_DOCUMENT":
         raise ValueError(f"it is a {root.tag}")
-    media = root.iter("MEDIA_DESCRIPTOR")
-    videos = [medium for medium in media if medium.get("MIME_TYPE", "").startswith("video")]
-    origin = float(videos[0].get("TIME_ORIGIN", 0)) if videos else 0.0  # a video can be offset
     spans = _spans(root)
     for tier in root.iterfind("TIER"):
         for note in tier.iterfind("ANNOTATION/*"):
@@ -53,7 +82,7 @@ def _annotations(root: ElementTree.Element) -> Iterator[tuple[float, float, str,
                 raise ValueError(f"annotation {name} refers to none that has times")
             start, end = spans[name]
             text = (note.findtext("ANNOTATION_VALUE") or "").strip()
-            yield (start + origin) / 1000, (end + origin) / 1000, text, tier.attrib["TIER_ID"]
+            yield start / 1000, end / 1000, text, tier.attrib["TIER_ID"]
 
 
 def _spans(root: ElementTree.Element) -> dict[str, tuple[float, float]]:
@@ -119,8 +148,8 @@ def _slot_times(root: ElementTree.Element) -> dict[str, float]:
     return times
 
 
-def elan_bytes(annotations: list[tuple[float, float, str, str]], video: Path, path: Path) -> bytes:
-    """A file for `path`, of annotations as `read_elan` gives them.
+def elan_bytes(annotations: list[Annotation], video: Path, path: Path) -> bytes:
+    """A file for `path`, of a model's guesses.
 
     Where two on a tier overlap, the first stands.
     """
@@ -147,7 +176,8 @@ def elan_bytes(annotations: list[tuple[float, float, str, str]], video: Path, pa
                 names[f"TIME_SLOT_REF{n}"] = slot = f"ts{len(order) + 1}"
                 add(order, "TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(time))
             note = add(add(tiers[tier], "ANNOTATION"), "ALIGNABLE_ANNOTATION", names)
-            add(note, "ANNOTATION_VALUE").text = text
+            add(note, "ANNOTATION_VALUE").text = _NOT_XML.sub("\ufffd", text)
+    list_guesses(header, _annotations(root))
     add(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="affect", TIME_ALIGNABLE="true")
     ElementTree.indent(root)
     text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))

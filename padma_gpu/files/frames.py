@@ -46,6 +46,14 @@ class FrameLabels(NamedTuple):
         return pa.table(columns | {"flaw": flaw_column(flaw)})
 
 
+def rating_table(
+    frames: np.ndarray, times: np.ndarray, ratings: np.ndarray, flaw: np.ndarray
+) -> pa.Table:
+    predicted = pa.array(ratings.astype(np.float32), mask=np.isnan(ratings))
+    columns = {"frame": frames, "time": times.round(6), "predicted": predicted}
+    return pa.table(columns | {"flaw": flaw_column(flaw)})
+
+
 def units_table(
     units: list[str], frames: np.ndarray, times: np.ndarray, scores: np.ndarray, flaw: np.ndarray
 ) -> pa.Table:

@@ -12,11 +12,13 @@ import numpy as np
 from padma_gpu.errors import InputError
 from padma_gpu.files.elan import read_elan
 from padma_gpu.files.sheets import Sheet, parse_seconds, read_sheet
+from padma_gpu.files.study import split_affects
 from padma_gpu.files.track import span
 
 _INTERVALS = [  # the columns of the start, the end, and the label
     ("start", "end", "affect"),
     ("start", "end", "unit"),
+    ("start", "end", "label"),
     ("start (s)", "stop (s)", "behavior"),  # BORIS, aggregated
 ]
 _EVENTS = [  # the columns of the time, the behaviour, and the kind of event
@@ -55,9 +57,9 @@ def read_labels(path: str | Path) -> list[Label]:
     return labels_in(read_sheet(path, *LAYOUTS))
 
 
-def labels_in(sheet: Sheet) -> list[Label]:
-    """Of a sheet that has one of the `LAYOUTS`."""
-    layout = next(each for each in LAYOUTS if set(each) <= set(sheet.titles))
+def labels_in(sheet: Sheet, layout: tuple[str, str, str] | None = None) -> list[Label]:
+    """Of a sheet that has one of the `LAYOUTS`, or these columns of a start, an end and a label."""
+    layout = layout or next(each for each in LAYOUTS if set(each) <= set(sheet.titles))
     read = _from_events if layout in _EVENTS else _from_intervals
     labels = list(read(sheet, *layout))
     if sheet.problems:
@@ -140,6 +142,19 @@ def select_labels(path: Path, labels: list[Label], video: str) -> list[Label]:
     if any(label.start < ours[0].start for label in others):
         raise InputError(f"{path}: its times for {video} run on from an earlier video's")
     return ours
+
+
+def of_one_tier(
+    path: Path, labels: list[Label], tier: str, subject: str, affects: set[str]
+) -> list[Label]:
+    """The `tier` that is named; or the only one; or the subject's; or the one with `affects`."""
+    tiers = list(dict.fromkeys(label.tier for label in labels))
+    telling = {each.tier for each in labels if affects & set(split_affects(each.text.casefold()))}
+    named = [each for each in tiers if each.casefold() == (tier or subject).casefold()]
+    for choice in [named] if tier else [tiers, named, list(telling)]:
+        if len(choice) == 1 or not tiers:
+            return [label for label in labels if label.tier == choice[0]]
+    raise InputError(f"{path}: give the study a tier column that names one of: {', '.join(tiers)}")
 
 
 def frames_of(label: Label, time: np.ndarray) -> slice:

@@ -2,31 +2,42 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from padma_gpu import __version__
+from padma_gpu.affect.fused.familiarity import Familiar
+from padma_gpu.affect.fused.rating import Rater
+from padma_gpu.affect.fused.reader import Reader
+from padma_gpu.affect.fused.strangers import Strangers
+from padma_gpu.affect.fused.typicality import Typical
 from padma_gpu.affect.methods import Learning
 from padma_gpu.affect.model import PARAMETERS, Model
 from padma_gpu.errors import InputError
 from padma_gpu.files.arrays import load_arrays, pack_arrays
 
 FORMAT = 2
-_FIRST_FORMAT = 1
-"""A model that needs no measures is still written in it, so that earlier releases open it."""
+"""Format 1 is the same without the fields of a fused model that have defaults."""
+_PARTS: dict[str, Any] = {"familiar": Familiar, "typical": Typical, "strangers": Strangers}
 
 
 def model_bytes(model: Model) -> bytes:
-    fields, options = vars(model.parameters), dataclasses.asdict(model.options)
+    options, arrays, numbers = dataclasses.asdict(model.options), {}, {}
     del options["kmeans"]  # so that it opens on a machine that lacks that back end
-    arrays = {name: value.cpu().numpy() for name, value in fields.items() if torch.is_tensor(value)}
-    numbers = {name: value for name, value in fields.items() if name not in arrays}
-    if not model.measures:
-        numbers.pop("measures", None)
+    del options["borrow"]  # `about` says from whom
+    for name, value in vars(model.to("cpu").parameters).items():
+        if torch.is_tensor(value):
+            arrays[name] = value.numpy()
+        elif name in _PARTS and value:
+            arrays |= {f"{name}.{key}": tensor.numpy() for key, tensor in value._asdict().items()}
+        elif value is not None:
+            numbers[name] = value
     metadata = {
         "kind": "model",
-        "format": FORMAT if model.measures else _FIRST_FORMAT,
+        "format": FORMAT if isinstance(model.parameters, Reader) else 1,
         "release": __version__,
+        "rating": model.rates,
         "affects": model.affects,
         "options": options,
         "numbers": numbers,
@@ -44,6 +55,10 @@ def load_model(path: Path) -> Model:
     if metadata["format"] > FORMAT or metadata["options"]["method"] not in PARAMETERS:
         raise InputError(f"{path}: this model needs a newer release of padma-gpu")
     options = Learning(**metadata["options"])
-    tensors = {name: torch.tensor(array) for name, array in arrays.items()}
-    parameters = PARAMETERS[options.method](**tensors, **metadata["numbers"])
+    fields: dict[str, Any] = {name: torch.tensor(array) for name, array in arrays.items()}
+    for name, part in _PARTS.items():
+        if f"{name}.{part._fields[0]}" in fields:
+            fields[name] = part(*(fields.pop(f"{name}.{key}") for key in part._fields))
+    kind = Rater if metadata.get("rating") else PARAMETERS[options.method]
+    parameters = kind(**fields, **metadata["numbers"])
     return Model(parameters, metadata["affects"], options, metadata["about"])

@@ -46,13 +46,14 @@ def is_dataframe(table: object) -> bool:
     return isinstance(table, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
-def dataframe_sheet(table: "pd.DataFrame", required: Sequence[str]) -> Sheet:
+def dataframe_sheet(table: "pd.DataFrame", *layouts: Sequence[str]) -> Sheet:
     """As it would be read from a file: its first row is number 2, below the header."""
     if named := [name for name in table.index.names if name and name not in table.columns]:
         table = table.reset_index(named)
     header = [cell_text(name) for name in table.columns]
-    if missing := _missing(required, header):
-        raise InputError(f"{DATAFRAME}: no column is named {', '.join(missing)}")
+    if all(_missing(layout, header) for layout in layouts):
+        missing = ", ".join(_missing(layouts[0], header))
+        raise InputError(f"{DATAFRAME}: no column is named {missing}")
     values = table.astype(object).where(table.notna(), None).to_numpy().tolist()
     lines = enumerate(([cell_text(cell) for cell in line] for line in values), 2)
     typed = {n: dict(zip(header, line, strict=True)) for n, line in enumerate(values, 2)}
@@ -174,6 +175,16 @@ def parse_span(cells: dict[str, str]) -> tuple[float | None, float | None]:
     if end is not None and end <= (start or 0):
         raise ValueError(f"end ({cells['end']}) is not after start ({cells.get('start') or 0})")
     return start, end
+
+
+def parse_number(name: str, text: str) -> float:
+    """With a decimal point or comma. It is NaN for a blank, or for R's NA."""
+    plain = text.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    if _SECONDS.fullmatch(plain[plain.startswith(("-", "+")) :]):
+        return float(plain)
+    if text in ("", "NA"):
+        return float("nan")
+    raise ValueError(f"{name} {text!r} is not a number")
 
 
 def parse_seconds(name: str, text: str) -> float | None:

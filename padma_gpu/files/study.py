@@ -20,6 +20,7 @@ from padma_gpu.files.sheets import (
     TableLike,
     dataframe_sheet,
     is_dataframe,
+    parse_number,
     parse_span,
     read_sheet,
 )
@@ -49,13 +50,28 @@ class Row:
     tier: str = ""
     """Which of the truth file's tiers or subjects is meant."""
     labels: tuple[Path, ...] = ()
-    """The files of action-unit codes that it names."""
+    """The files of timed labels, or of action-unit codes, that it names."""
     extra: dict[str, str] = field(default_factory=dict)
     """The cells that pass through to the results, by their headings."""
     typed: dict[str, Any] = field(default_factory=dict)
     """From a DataFrame, its cells with their types."""
     person: int | None = None
     """Their number, if the row stands for one of everyone in the recording."""
+    rating: float | None = None
+    """If a rating is to be learned, the row's, or NaN where it has none."""
+    timed: bool = False
+    """Whether it is one stretch of a file of timed labels, and so shows its label throughout."""
+    guess: bool = False
+    """Whether that label is a model's own, which nobody has confirmed."""
+    baseline: bool = False
+    """Whether it shows the person at rest."""
+
+    @property
+    def label(self) -> tuple[str, ...] | tuple[float]:
+        """What is learned from it, if anything: its affects, or else its rating."""
+        if self.rating is None:
+            return self.affects
+        return () if math.isnan(self.rating) else (self.rating,)
 
     @property
     def numbered(self) -> dict[str, int]:
@@ -64,9 +80,11 @@ class Row:
 
     def beside(self, results: dict[str, Any]) -> dict[str, Any]:
         """A line of a result table. The study's own columns follow, renamed where they clash."""
-        line = {"path": self.path, "subject": self.subject, "start": self.start, "end": self.end}
-        line |= self.numbered
-        line |= {"affect": "+".join(self.affects), **results, "row": self.number or None}
+        line: dict[str, Any] = {"path": self.path, "subject": self.subject}
+        line |= {"start": self.start, "end": self.end, **self.numbered}
+        line |= {"affect": "+".join(self.affects)}
+        line |= {} if self.rating is None else {"rating": next(iter(self.label), None)}
+        line |= {**results, "row": self.number or None}
         for title, text in self.extra.items():
             line[f"study_{title}" if title in line else title] = self.typed.get(title, text)
         return line
@@ -85,6 +103,8 @@ class Study:
     """How many more rows they have, that are not valid."""
     invalid: dict[Row, str] = field(default_factory=dict)
     """Those with a bad cell, as far as they could be read, and what is wrong with each."""
+    rating: str = ""
+    """The name of the rating that is to be learned, if one is."""
 
     @property
     def name(self) -> Path:
@@ -109,7 +129,7 @@ class Study:
     @cached_property
     def digest(self) -> str:
         """Of what its rows say. A part of a study has that of the whole."""
-        return digest(repr([(r.path, r.subject, r.affects, r.span) for r in self.rows]))[:16]
+        return digest(repr([(r.path, r.subject, r.label, r.span) for r in self.rows]))[:16]
 
     @property
     def files(self) -> list[str]:
@@ -126,13 +146,21 @@ class Study:
         return part
 
 
-def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -> Noted[Study]:
-    """Read and check a table. Only a `labelled` one needs `subject` and `affect`."""
-    required = _STANDARD[:3] if labelled else _STANDARD[:1]
+def read_study(
+    table: TableLike, face: str = "largest", labelled: bool = True, rating: str = ""
+) -> Noted[Study]:
+    """Read and check a table. Only a `labelled` one needs `subject`, and `affect` or `labels`.
+
+    With the name of a `rating`, that column takes the place of `affect`.
+    """
+    column = rating.strip().casefold()
+    with_labels = [("path", "subject", name) for name in (column or "affect", "labels")]
+    layouts = with_labels if labelled else [("path",)]
     if is_dataframe(table):
-        sheet = dataframe_sheet(table, required)
+        sheet = dataframe_sheet(table, *layouts)
     else:
-        sheet = read_sheet(Path(table), required)
+        sheet = read_sheet(Path(table), *layouts)
+    rating = sheet.titles.get(column, rating.strip())
     path, usual = sheet.path, parse_face(face, Path(face))
     spelling = spellings(
         a for _, cells in sheet.rows for a in split_affects(cells.get("affect", ""))
@@ -151,11 +179,14 @@ def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -
             tier=cells.get("tier", ""),
             extra={sheet.titles[name]: cells[name] for name in cells if name not in _STANDARD},
             typed=sheet.typed.get(number, {}),
+            baseline=cells.get("baseline", "").casefold() in ("yes", "true"),
         )
         try:
             for name in _STANDARD[:2] if labelled else _STANDARD[:1]:
                 if not cells[name]:
                     raise ValueError(f"{name} is blank")
+            if rating:
+                row = replace(row, rating=parse_number(rating, cells.get(column, "")))
             rows.append(_completed(row, cells, path.parent, usual))
             if labelled and rows[-1].source.face == EVERYONE:
                 del rows[-1]
@@ -166,7 +197,7 @@ def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -
             problems.append(f"{origin}: {error}")
             invalid[row] = str(error)
     if labelled:
-        rows = _without_leaks(path, rows, problems)
+        rows = without_leaks(path, rows, problems)
 
     def number_in(problem: str) -> int:
         return int(problem.removeprefix(f"{path}, row ").partition(":")[0])
@@ -184,7 +215,7 @@ def read_study(table: TableLike, face: str = "largest", labelled: bool = True) -
         for near in difflib.get_close_matches(re.split("[ _(]", name)[0], _MEANT, 1, 0.8)
         if _MEANT[near] not in sheet.titles
     ]
-    return Noted(Study(rows, [path], len(problems), invalid), problems, doubts)
+    return Noted(Study(rows, [path], len(problems), invalid, rating), problems, doubts)
 
 
 def _completed(row: Row, cells: dict[str, str], folder: Path, usual: WhoseFace) -> Row:
@@ -248,11 +279,11 @@ def overlapping(rows: Iterable[Row]) -> Iterator[tuple[Row, Row]]:
             reach = row
 
 
-def _without_leaks(path: Path, rows: list[Row], problems: list[str]) -> list[Row]:
+def without_leaks(path: Path, rows: list[Row], problems: list[str]) -> list[Row]:
     """Drop labelled rows that share frames with another and would be in another fold."""
     by_recording = defaultdict(list)
     for row in rows:
-        if row.affects:
+        if row.label:
             by_recording[row.source.key].append(row)
     dropped = set()
     for shared in by_recording.values():

@@ -1,15 +1,16 @@
 """Matching saved models to a study's subjects."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from padma_gpu.affect.model import Model
 from padma_gpu.errors import InputError
 from padma_gpu.files.model import load_model
 from padma_gpu.files.names import POOLED, SUFFIX, UNITS, check_model_first, model_names
-from padma_gpu.files.study import Study
+from padma_gpu.files.study import Row, Study
 from padma_gpu.notices import Noted
 
 
@@ -20,6 +21,11 @@ class Models:
     """By subject: the model, and its file's name."""
     folder: Path | None = None
     """Where they were matched to the subjects by name, if they were."""
+    adapted: dict["Stranger", Model] = field(default_factory=dict)
+    """By `stranger`, a model of other people as it was adapted to them."""
+
+    def for_row(self, row: Row) -> Model:
+        return self.adapted.get(stranger(row), self.of[row.subject])
 
     @cached_property
     def probabilities(self) -> bool:
@@ -30,18 +36,52 @@ class Models:
         return list(dict.fromkeys(a for model in self.of.values() for a in model.affects))
 
     @property
+    def rate(self) -> bool:
+        """Whether they give numbers. All do, or none."""
+        return any(model.rates for model in self.of.values())
+
+    @property
     def extraction(self) -> dict[str, Any]:
         """The settings that their tracks need."""
         fan = any(model.about.get("landmarker") == "fan" for model in self.of.values())
         textured = any(model.textured for model in self.of.values())
-        return {"landmarker": "fan" if fan else "mesh", "appearance": textured}
+        measures = any(model.measures for model in self.of.values())
+        return {
+            "landmarker": "fan" if fan else "mesh",
+            "appearance": textured,
+            "measures": measures,
+        }
 
     def covered(self, study: Study) -> Study:
         return study.only(row for row in study.rows if row.subject in self.of)
 
 
-def match_models(path: Path, study: Study) -> Noted[Models]:
-    """Each subject gets the one file, or from a folder their own model or else the pooled one."""
+class Stranger(NamedTuple):
+    subject: str
+    source: Hashable
+
+
+def stranger(row: Row) -> Stranger:
+    """Equal for rows that surely show one person: by subject, or else by recording and face."""
+    return Stranger(row.subject, None if row.subject and row.person is None else row.source.key)
+
+
+def match_models(path: Path, study: Study, ratings: bool = False) -> Noted[Models]:
+    """Each subject gets the one file, or from a folder their own model or else the pooled one.
+
+    Models of a rating are refused unless the caller can use `ratings`.
+    """
+    matched = _match(path, study)
+    kinds = {(m.affects[0] if m.rates else None) for m in matched.value.of.values()}
+    if kinds != {None} and not ratings:
+        raise InputError(f"{path}: a model of a rating can be used with `padma predict` only")
+    if len(kinds) > 1:
+        names = " and ".join(sorted(kind or "affects" for kind in kinds))
+        raise InputError(f"{path}: holds models of {names}; fit each into a folder of its own")
+    return matched
+
+
+def _match(path: Path, study: Study) -> Noted[Models]:
     check_model_first(path)
     if not path.is_dir():
         model, subjects = load_model(path), study.subjects

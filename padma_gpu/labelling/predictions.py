@@ -1,21 +1,23 @@
 """Applying a model to a study's segments."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from padma_gpu.affect.measures import without_gaps
+from padma_gpu.affect.measures import log_odds, without_gaps
 from padma_gpu.affect.segments import Extra, Segments, best, frame_rate
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.compute.devices import Machine
+from padma_gpu.features.measures import EXPRESSIONS
 from padma_gpu.files.frames import FrameLabels
 from padma_gpu.files.sources import SUPERSEDED
 from padma_gpu.files.study import Study
 from padma_gpu.files.track import Track, foreign_measures
 from padma_gpu.labelling.episodes import Timeline
-from padma_gpu.labelling.models import Models
+from padma_gpu.labelling.models import Models, stranger
 from padma_gpu.labelling.namesakes import others_recordings
 from padma_gpu.notices import Noted
 from padma_gpu.runs.folder import OutputFolder
@@ -31,13 +33,21 @@ class Prediction(NamedTuple):
     scores: np.ndarray
     frames: FrameLabels
     timeline: Timeline
+    doubt: str
+    """Why it should not be trusted, or nothing."""
+    reach: float | None
+    """For a rating, half the width of its 95% interval."""
 
 
 def extra_of(frames: Segment | Track, metadata: dict[str, Any], appearance: Any) -> Extra:
-    """What a model may see besides the features. Our own expression strengths are not part."""
-    names = foreign_measures(metadata | {"measures": list(frames.measures)})
-    measures = without_gaps({name: frames.measures[name] for name in names}, frames.found)
-    return Extra(frames.pose, appearance, measures)
+    """What a model may see besides the features: another tool's measures, or our strengths."""
+    known = frames.measures
+    if names := foreign_measures(metadata | {"measures": list(known)}):
+        measures = {name: known[name] for name in names}
+    else:
+        measures = {name: log_odds(known[name]) for name in EXPRESSIONS if name in known}
+    timed = isinstance(frames, Segment) and frames.row.timed
+    return Extra(frames.pose, appearance, without_gaps(measures, frames.found), timed)
 
 
 def as_batch(segments: list[Segment], device: str) -> Segments:
@@ -49,13 +59,30 @@ def as_batch(segments: list[Segment], device: str) -> Segments:
 
 
 def segments_for(run: Run, study: Study, models: Models, stage: str) -> Iterator[list[Segment]]:
-    """`load_segments`, for the subjects who have a model that is their own."""
-    study, refused = models.covered(study), None
-    for segments in load_segments(run, study, run.extraction_with(**models.extraction), stage):
-        if refused is None:  # the recordings' digests are known once they all have tracks
-            refused = run.note(_with_namesakes_models(run, study, models))
+    """`load_segments`, for the subjects who have a model that is their own.
+
+    A model of other people is first `adapted` to each new person, from all their segments.
+    """
+    study = models.covered(study)
+    recordings = load_segments(run, study, run.extraction_with(**models.extraction), stage)
+    refused = run.note(_with_namesakes_models(run, study, models))
+    if any(model.adapts for model in models.of.values()):
+        _adapt(models, (each for part in recordings for each in part), run.machine.device)
+    for segments in recordings:
         if segments := [each for each in segments if each.row.subject not in refused]:
             yield segments
+
+
+def _adapt(models: Models, segments: Iterable[Segment], device: str) -> None:
+    stretches = defaultdict(list)
+    for segment in segments:
+        model = models.of[segment.row.subject]
+        if model.adapts and with_landmarks([segment]).value:
+            batch = as_batch([segment], device)
+            if not model.refusal(batch, segment.outcome.landmarker):
+                stretches[stranger(segment.row)].append(model.stretches(batch))
+    for person, parts in stretches.items():
+        models.adapted[person] = models.of[person.subject].adapted(torch.cat(parts))
 
 
 def _with_namesakes_models(run: Run, study: Study, models: Models) -> Noted[set[str]]:
@@ -81,7 +108,7 @@ def predict_segments(
     usable = with_landmarks(segments)
     predictions, errors = [], list(usable.errors)
     for segment in usable.value:
-        model, batch = models.of[segment.row.subject], as_batch([segment], machine.device)
+        model, batch = models.for_row(segment.row), as_batch([segment], machine.device)
         if refusal := model.refusal(batch, segment.outcome.landmarker):
             errors.append(f"{segment.outcome.source.path}: {refusal}")
             continue
@@ -93,5 +120,7 @@ def predict_segments(
         shown = np.where(to_numpy(scores.resting()), -1, predicted)
         timeline = Timeline(segment.times, shown, flags, to_numpy(scores.strength()), model.affects)
         choices, overall = model.choices(scores, several)[0], to_numpy(scores.segments)[0]
-        predictions.append(Prediction(segment, choices, overall, frames, timeline))
+        reach = None if scores.reaches is None else float(scores.reaches[0])
+        doubt = scores.doubts[0] if scores.doubts else ""
+        predictions.append(Prediction(segment, choices, overall, frames, timeline, doubt, reach))
     return Noted(predictions, errors)

@@ -66,6 +66,13 @@ def evaluation_page(
     )
 
 
+def rating_page(
+    study: str, metrics: dict[str, Any], segments: list[dict[str, Any]], notes: list[str]
+) -> bytes:
+    """The page of an evaluation of a rating. `segments` are the lines of `segments.csv`."""
+    return render("rating.html", study=study, metrics=metrics, segments=segments, notes=notes)
+
+
 def _sound_share(recording: dict[str, Any]) -> float:
     """Of its frames, those that have a face and no flaw."""
     return (recording["face_share"] or 0) - (recording["flawed_share"] or 0)

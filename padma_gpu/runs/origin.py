@@ -40,7 +40,7 @@ class Origin:
     @classmethod
     def of(cls, command: str, tables: list[str], bases: dict[Row, Basis]) -> "Origin":
         rows = {
-            short_digest(basis.content, row.source.face, row.span, row.subject, row.affects)
+            short_digest(basis.content, row.source.face, row.span, row.subject, row.label)
             for row, basis in bases.items()
         }
         subjects = sorted(map(short_digest, {row.subject for row in bases}))

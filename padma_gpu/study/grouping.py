@@ -9,10 +9,10 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from padma_gpu.files.study import Row, overlapping
-from padma_gpu.notices import Noted
+from padma_gpu.notices import Noted, listed
+from padma_gpu.study.copies import copies_among
 from padma_gpu.study.segments import Segment
-
-Links = list[tuple[int, int]]
+from padma_gpu.study.takes import Links, close_in_time, consecutive
 
 
 class Grouping(NamedTuple):
@@ -26,20 +26,18 @@ class Grouping(NamedTuple):
 
 def group_segments(segments: list[Segment], labelled: Callable[[Row], bool]) -> Noted[Grouping]:
     rows = [segment.row for segment in segments]
+    number = {row: n for n, row in enumerate(rows)}
     by_content = defaultdict(list)
     for segment in segments:
         row, known = segment.row, segment.outcome.metadata
         if labelled(row):
             content = known.get("source", {}).get("sha256", row.source.key)
             by_content[content, known["settings"].get("face")].append(row)
-    shared = [pair for same in by_content.values() for pair in overlapping(same)]
-    warnings = [
-        f"{b.source.origin}: {b.path} is a copy of {a.path} (row {a.number}), "
-        "so the two are held out together"
-        for a, b in shared
-        if a.source.key != b.source.key
-    ]
-    number = {row: n for n, row in enumerate(rows)}
+    copies = [(number[a], number[b]) for same in by_content.values() for a, b in overlapping(same)]
+    places = [n for n, row in enumerate(rows) if labelled(row)]
+    copies += [(places[a], places[b]) for a, b in copies_among([segments[n] for n in places])]
+    named = _equal([row.group and (row.subject, row.group) for row in rows])
+    warnings = _told_of_copies(rows, copies, named)
     in_turn = []  # one face gave way to another in a recording, and we cannot be sure that it did
     for same in by_content.values():
         for row in {row.subject: row for row in same if row.subject != same[0].subject}.values():
@@ -48,7 +46,6 @@ def group_segments(segments: list[Segment], labelled: Callable[[Row], bool]) -> 
                 f"{row.source.origin}: subjects {same[0].subject} and {row.subject} follow each "
                 f"other in {row.path}. They count as different people, but are held out together."
             )
-    copies = [(number[a], number[b]) for a, b in shared]
     # A spreadsheet turns 001 into 1, and one person must not pass for two.
     people = _equal([re.sub(r"(?<!\d)0+(?=\d)", "", row.subject.casefold()) for row in rows])
     pairs = {tuple(sorted((rows[a].subject, rows[b].subject))) for a, b in people}
@@ -58,11 +55,74 @@ def group_segments(segments: list[Segment], labelled: Callable[[Row], bool]) -> 
         for a, b in sorted(pairs)
         if a != b
     ]
-    groups = _join(len(rows), copies + _equal([r.group and (r.subject, r.group) for r in rows]))
+    groups = _join(len(rows), copies + named)
     families = _join(len(rows), copies + in_turn + people + _equal([row.group for row in rows]))
     if not families.any():  # every group spans the people, as sessions or stimuli do
         families = _join(len(rows), copies + in_turn + people)
     return Noted(Grouping(groups, families), warnings=warnings)
+
+
+def _told_of_copies(rows: list[Row], copies: Links, named: Links) -> list[str]:
+    """One line for each copy that the table's own groups do not keep with its original."""
+    given, originals = _join(len(rows), named), dict[int, int]()
+    for first, second in sorted(map(sorted, copies)):
+        if rows[first].source.key != rows[second].source.key and given[first] != given[second]:
+            originals.setdefault(second, first)
+    return [
+        f"{rows[copy].source.origin}: {rows[copy].path} is a copy of {rows[original].path} "
+        f"(row {rows[original].number}), so the two are held out together"
+        for copy, original in sorted(originals.items())
+    ]
+
+
+class Takes(NamedTuple):
+    groups: np.ndarray
+    """As in `Grouping`, and joined further where pieces of one take have one label."""
+    neighbours: np.ndarray
+    """(pairs, 2): segments in different groups, too near for one to train and the other to test."""
+    unsplit: list[str]
+    """The labels of which someone has a single take, as "label (subject name)"."""
+
+    def near(self, places: np.ndarray) -> np.ndarray:
+        """The pairs that have one of these places."""
+        return self.neighbours[np.isin(self.neighbours, places).any(1)]
+
+
+def group_takes(segments: list[Segment], groups: np.ndarray) -> Takes:
+    """A label's only take stays in pieces, or it could not be tested at all."""
+    rows, people = [segment.row for segment in segments], defaultdict(list)
+    for n, row in enumerate(rows):
+        if row.label:
+            people[row.subject].append(n)
+    following, near = [], []
+    for places in people.values():
+        own = [segments[n] for n in places]
+        following += [(places[a], places[b]) for a, b in consecutive(own)]
+        near += [(places[a], places[b]) for a, b in close_in_time(own)]
+    given = _equal([(group,) for group in groups.tolist()])
+    runs = [(a, b) for a, b in following if rows[a].label == rows[b].label]
+    joined, before, after = _join(len(rows), given + runs), defaultdict(set), defaultdict(set)
+    for n, row in enumerate(rows):
+        before[row.subject, row.affects].add(groups[n])
+        after[row.subject, row.affects].add(joined[n])
+    unsplit = {key for key in after if len(after[key]) == 1 < len(before[key])}
+    kept = [(a, b) for a, b in runs if (rows[a].subject, rows[a].affects) not in unsplit]
+    joined = _join(len(rows), given + kept)
+    rated = any(row.rating is not None for row in rows)
+    neighbours = [
+        (a, b)
+        for a, b in near + (following if rated else runs)
+        if joined[a] != joined[b] and (rated or rows[a].label == rows[b].label)
+    ]
+    names = [f"{'+'.join(label)} (subject {who})" for who, label in sorted(unsplit) if label]
+    return Takes(joined, np.array(neighbours, int).reshape(-1, 2), names)
+
+
+def unsplit_warning(names: list[str]) -> str:
+    return (
+        f"all the segments of {listed(names)} are pieces of one take. They may be told by that "
+        "take's light and posture, so their accuracy cannot be trusted. Record each label twice."
+    )
 
 
 def _equal(keys: Sequence[Hashable]) -> Links:

@@ -31,7 +31,8 @@ from padma_gpu.study.likeness import strangers_among
 from padma_gpu.study.people import without_shared_faces
 
 _OVERRUN = 1.0  # seconds by which an end may have been rounded up past the recording's
-_PER_FRAME = ("frames", "times", "found", "flaw", "features", "pose")
+_PER_FRAME = ("frames", "times", "found", "flaw", "features", "pose", "framing")
+_EYE_CORNERS = ("x_36", "y_36", "x_45", "y_45")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Segment:
     """(frames,) the track's, whether or not those frames are left out."""
     features: np.ndarray
     pose: np.ndarray
+    framing: np.ndarray
+    """(frames, 3) in pixels: x and y of the point between the eyes, and their outer span."""
     descriptors: Stored | None
     """SIFT if that was asked for, and else appearance; None if the track lacks it."""
     track_frames: np.ndarray
@@ -85,6 +88,25 @@ def without_flawed(values: np.ndarray, flaw: np.ndarray, keep_flawed: bool) -> n
     return np.where(flawed[:, None], np.float32(np.nan), values)
 
 
+@dataclass(frozen=True)
+class Recordings:
+    """Yields the segments of one recording after another, read anew on each pass."""
+
+    run: Run
+    outcomes: list[Outcome]
+    rows: dict[Any, list[Row]]
+    """By `Source.key`."""
+    options: Extraction
+    stage: str
+
+    def __iter__(self) -> Iterator[list[Segment]]:
+        for n, outcome in enumerate(self.outcomes, 1):
+            rows = self.rows[outcome.source.key]
+            if segments := self.run.note(cut_track(outcome, rows, self.options)):
+                yield segments
+            self.run.progress(self.stage, n / len(self.outcomes), 0)
+
+
 def load_segments(
     run: Run,
     study: Study,
@@ -92,22 +114,18 @@ def load_segments(
     stage: str = "Reading",
     shard: Shard = WHOLE,
     with_whole: bool = False,
-) -> Iterator[list[Segment]]:
-    """Extract what has no track yet, and yield the segments of one recording after another.
+) -> Recordings:
+    """Extract what has no track yet.
 
     `with_whole` puts before each recording's segments one more, of all its frames.
     """
     outcomes, rows = gather_tracks(run, study, options, shard), defaultdict(list)
+    for source in (outcome.source for outcome in outcomes if with_whole):
+        rows[source.key].append(Row(str(source.path), source))
     for row in run.note(without_shared_faces(study, outcomes)):
         rows[row.source.key].append(row)
     run.warnings += strangers_among(study.rows, outcomes)
-    for n, outcome in enumerate(outcomes, 1):
-        wanted = rows[outcome.source.key]
-        if with_whole:
-            wanted = [Row(str(outcome.source.path), outcome.source), *wanted]
-        if segments := run.note(cut_track(outcome, wanted, options)):
-            yield segments
-        run.progress(stage, n / len(outcomes), 0)
+    return Recordings(run, outcomes, rows, options, stage)
 
 
 def cut_track(outcome: Outcome, rows: list[Row], options: Extraction) -> Noted[list[Segment]]:
@@ -117,19 +135,22 @@ def cut_track(outcome: Outcome, rows: list[Row], options: Extraction) -> Noted[l
         return Noted([])
     names = tuple(measure_names(metadata) if options.measures else foreign_measures(metadata))
     try:
-        columns = read_columns(track, metadata, FEATURE_NAMES, POSE_NAMES, names, ("confidence",))
+        groups = FEATURE_NAMES, POSE_NAMES, _EYE_CORNERS, names, ("confidence",)
+        columns = read_columns(track, metadata, *groups)
         flaw = read_flaws(track, metadata)
         if options.described and has_descriptors(track, options.described[-1], metadata):
             descriptors = Stored.open(track, options.described[-1], metadata)
     except InputError as error:
         return Noted([], [str(error)])
     frames, times, all_features = columns[:3]
-    features, pose, values, confidence = (
+    features, pose, corners, values, confidence = (
         without_flawed(matrix, flaw, options.keep_flawed) for matrix in columns[2:]
     )
     measures = dict(zip(names, values.T, strict=True))
     found = np.isfinite((confidence if lack_of_landmarks(metadata) else features).sum(1))
-    per_frame = frames, times, found, flaw, features, pose
+    right, left = corners[:, :2], corners[:, 2:]
+    framing = np.column_stack([(right + left) / 2, np.linalg.norm(left - right, axis=1)])
+    per_frame = frames, times, found, flaw, features, pose, framing
     whole = *per_frame, descriptors, frames, times, all_features, measures
     step = np.median(np.diff(times)) if len(times) > 1 else 0.0
     length = float(times[-1] + step) if len(times) else 0.0
@@ -137,10 +158,11 @@ def cut_track(outcome: Outcome, rows: list[Row], options: Extraction) -> Noted[l
     for row in rows:
         part, where = span(times, row.start, row.end), row.source.origin or row.path
         if (row.start or 0) > length or (row.end or 0) > length + _OVERRUN:
-            errors.append(f"{where}: the segment runs past the end of {row.path} ({length:.2f} s)")
-        elif part.start == part.stop:
+            what = f"a label in {row.labels[0].name}" if row.timed else "the segment"
+            errors.append(f"{where}: {what} runs past the end of {row.path} ({length:.2f} s)")
+        elif part.start == part.stop and not row.timed:
             errors.append(f"{where}: the segment holds no frame of {row.path}")
-        else:
+        elif part.start < part.stop:
             recording = Segment(row, outcome, slice(0, len(times)), *whole)
             segments.append(recording.between(part.start, part.stop))
     return Noted(segments, errors)

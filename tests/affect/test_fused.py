@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import padma_gpu as pg
-from padma_gpu.affect.fused import ridge
+from padma_gpu.affect.fused import linear
 from padma_gpu.affect.fused.windows import View, Windows
 from padma_gpu.affect.segments import Extra, Segments
 
@@ -145,7 +145,7 @@ def test_windows_and_smoothing_are_plain_means_that_stop_at_gaps(device):
     extras = [Extra(np.zeros((24, 3), "f4"), texture)]
     segments = Segments.join([torch.tensor(features, device=device)], [32], extras)
     found = np.r_[0:4, 12:24]
-    vectors = Windows.of(segments, True, True, {}).vectors.cpu()
+    vectors = Windows.of(segments, {}).vectors.cpu()
     expected = np.column_stack([features, texture])[found].reshape(2, 8, 7).mean(1)
     np.testing.assert_allclose(vectors[:, [0, 1, *range(10, 15)]], expected, rtol=1e-6)
     literal = [np.nanmean(features[max(0, n - 2) : n + 3], 0) for n in found]
@@ -155,8 +155,9 @@ def test_windows_and_smoothing_are_plain_means_that_stop_at_gaps(device):
 
 
 @pytest.mark.parametrize("shape", [(40, 9), (9, 40)])
-def test_ridge_is_scikit_learns(shape):
+def test_the_solver_is_scikit_learns_ridge(shape):
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=shape), rng.normal(size=(shape[0], 3))
-    expected = Ridge(ridge._PENALTY, fit_intercept=False).fit(x, y).coef_.T
-    np.testing.assert_allclose(ridge._ridge(torch.tensor(x), torch.tensor(y)), expected)
+    expected, rows = Ridge(0.3, fit_intercept=False).fit(x, y).coef_, torch.tensor(x)
+    ours = linear._solve(rows, 0.3, torch.tensor(y.T @ x))
+    np.testing.assert_allclose(ours, expected, atol=1e-6)

@@ -95,14 +95,17 @@ def test_the_papers_methods_see_the_twenty_features_alone(tracks, method):
 
 
 @pytest.mark.filterwarnings("ignore:some tracks have no appearance")
-def test_our_own_expression_strengths_are_not_used(tracks):
+def test_our_own_expression_strengths_are_used_and_gaze_is_not(tracks):
     ours = [
-        replace(track, metadata={"landmarker": "mesh"}, measures={"smile": track["AU12_r"]})
+        replace(
+            track,
+            metadata={"landmarker": "mesh"},
+            measures={"smile": track["AU12_r"] / 5, "gaze_yaw": track["AU04_r"]},
+        )
         for track in tracks
     ]
-    bare = [replace(track, measures={}) for track in ours]
-    with_them, without = (pg.Padma().fit(each, AFFECTS) for each in (ours, bare))
-    np.testing.assert_array_equal(with_them.predict_proba(ours), without.predict_proba(bare))
+    model = pg.Padma().fit(ours[:8], AFFECTS[:8])
+    assert model.model_.measures == ["smile"] and model.score(ours[8:], AFFECTS[8:]) == 1
 
 
 def test_a_held_out_segment_is_scored_by_a_model_of_the_others_alone(tracks, tmp_path):
@@ -176,16 +179,16 @@ def test_a_measure_that_stood_still_in_training_has_no_say(tracks, level, noise)
     np.testing.assert_allclose(model.predict_proba(tracks), model.predict_proba(still), atol=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:some tracks have no appearance")
-def test_only_a_model_with_measures_has_the_new_format(tracks, tmp_path):
-    def header(segments):
-        pg.Padma().fit(segments, AFFECTS).save(tmp_path / "a.padma")
+def test_only_a_fused_model_has_the_new_format(tracks, tmp_path):
+    def header(method):
+        pg.Padma(method).fit(tracks, AFFECTS).save(tmp_path / "a.padma")
         return load_arrays(tmp_path / "a.padma", "a model")[1]
 
-    new, old = header(tracks), header([replace(track, measures={}) for track in tracks])
-    released = load_arrays(RELEASED / "0.2.0/models/fused.padma", "a model")[1]
+    new, old = header("fused"), header("amil")
+    released = load_arrays(RELEASED / "0.2.0/models/amil.padma", "a model")[1]
     assert (new["format"], new["numbers"]["measures"]) == (2, NAMES)
-    assert (old["format"], set(old["numbers"])) == (1, set(released["numbers"]))
+    assert old["format"] == 1
+    assert all(old[part].keys() == released[part].keys() for part in ("numbers", "options"))
 
 
 @pytest.mark.parametrize("name", ["openface-1", "openface-2"])

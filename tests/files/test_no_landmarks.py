@@ -36,7 +36,7 @@ def path(table, tmp_path):
 def segments_of(path, out):
     with Run(out, silent) as run:
         study = run.note(read_inputs(path, run.extraction, out))
-        return next(load_segments(run, study, run.extraction))
+        return next(iter(load_segments(run, study, run.extraction)))
 
 
 def test_found_follows_success(path, tmp_path):

@@ -46,7 +46,9 @@ def test_a_releases_tracks_give_its_evaluation(release, method, tmp_path):
     folder = shutil.copytree(RELEASED / release, tmp_path / "study")
     shutil.rmtree(folder / "videos")
     pg.evaluate(folder / "study.csv", tmp_path, method=method, tracks=folder / "out/tracks")
-    same(tmp_path / "segments.csv", folder / "out/segments.csv")
+    ours, theirs = (pd.read_csv(each / "segments.csv") for each in (tmp_path, folder / "out"))
+    labels = [name for name in theirs if not name.startswith("probability_")]  # it learns anew
+    pd.testing.assert_frame_equal(ours[labels], theirs[labels])
 
 
 def test_sift_detectors_episodes_and_a_reports_data(tmp_path):

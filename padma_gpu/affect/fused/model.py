@@ -1,16 +1,26 @@
-"""A fitted fused model, and how it reads new segments."""
+"""A fitted fused model of affects, and how it reads new segments."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from padma_gpu.affect.fused.windows import WINDOW, View
+from padma_gpu.affect.fused import typicality
+from padma_gpu.affect.fused.decoding import decode
+from padma_gpu.affect.fused.familiarity import widening
+from padma_gpu.affect.fused.reader import UNFAMILIAR, Reader
+from padma_gpu.affect.fused.strangers import Strangers
+from padma_gpu.affect.fused.typicality import Typical
+from padma_gpu.affect.fused.windows import View
 from padma_gpu.affect.segments import Scores, Segments
 
+UNTRAINED = "at rest, or an affect that was not trained"
 _CALM = 0.5  # the score below which a face may be at rest
 _ENOUGH = 0.25  # the share of a segment that must be
+_ADAPTED = 0.6  # what adapted logits are worth, being from a few people's Gaussians
+_FAR = 1.0  # by how much all of a segment must fall short of typical, to be `UNTRAINED`
 
 
 def without_take(scores: Tensor) -> Tensor:
@@ -29,19 +39,29 @@ def evidence(logits: Tensor, shares: Tensor) -> Tensor:
     return torch.logaddexp((1 - shares).log(), shares.log() + logits).mean(0)
 
 
-@dataclass(frozen=True)
-class Fused:
-    weights: Tensor
-    biases: Tensor
-    """The linear scores: near 1 where an affect is shown as in training, and 0 where it is not."""
+def stretches(scores: Tensor, seconds: float, each: float) -> Tensor:
+    """The means of the parts, of about `each` seconds, of scores that last for `seconds`."""
+    parts = scores.tensor_split(min(len(scores), max(1, round(seconds / each))))
+    return torch.stack([part.mean(0) for part in parts])
+
+
+class _Reading(NamedTuple):
+    """Of one segment; see `Scores`."""
+
+    segment: Tensor
+    several: Tensor
+    frames: Tensor
+    indicative: Tensor
+    intensity: Tensor
+    doubt: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fused(Reader):
     shares: Tensor
     """How much of a segment shows each affect. All are 1 unless the study was `sparse`."""
     offsets: Tensor
     """Added to a segment's evidence."""
-    features: int
-    posed: bool
-    textured: bool
-    """What it takes of each frame."""
     sparse: bool
     resting: int
     """In a sparse study, the affect that is reported when the face shows none, or -1."""
@@ -56,51 +76,101 @@ class Fused:
     """The evidence above which an affect is one of a segment's several."""
     mixed: bool
     """Whether any training segment had several affects."""
-    measures: list[str] = field(default_factory=list)
-    """The names of another tool's measures that it takes, in the order of their weights."""
+    contrast: Tensor | None = None
+    levels: Tensor | None = None
+    """Where each training frame showed one affect, these take scores to logits."""
+    blind: Tensor | None = None
+    """The part of each affect's probability that stands for the model's being no good."""
+    switching: float = 0.0
+    """What a change of affect costs; see `decode`."""
+    typical: Typical | None = None
+    strangers: Strangers | None = None
+
+    def stretches(self, segments: Segments) -> Tensor:
+        """What `adapted` needs to know of one person's segments."""
+        assert self.strangers is not None
+        parts, each = [self.biases.new_zeros(0, len(self.shares))], float(self.strangers.seconds)
+        for view in filter(lambda view: len(view.features), View.each(segments)):
+            scores = self.linear(view, view.geometry(self.layout)).float()
+            parts.append(stretches(scores, len(scores) / view.rate, each))
+        return torch.cat(parts)
+
+    def adapted(self, stretches: Tensor) -> "Fused":
+        """For the stranger who gave these. One stretch alone says nothing of their looks."""
+        if self.strangers is None or len(stretches) < 2:
+            return self
+        contrast, levels = self.strangers.read_out(stretches.to(self.weights))
+        zeros = torch.zeros_like(self.offsets)
+        contrast, levels = _ADAPTED * contrast, _ADAPTED * levels
+        return replace(self, contrast=contrast, levels=levels, offsets=zeros, confidence=1.0)
 
     def score(self, segments: Segments, threads: int = 1) -> Scores:
         """Scores are probabilities."""
-        parts = [self._linear(view) for view in View.each(segments)]
-        scores = torch.cat(parts)
-        summed = torch.stack([evidence(self.slope * (p - self.middle), self.shares) for p in parts])
-        by_segment = (self.confidence * (summed + self.offsets)).softmax(1)
-        several = summed > self.present
-        if self.sparse:
-            by_frame, indicative = self._against_rest(scores)
-        else:
-            by_frame = (self.slope * scores).softmax(1)
-            indicative = by_frame.amax(1) > (1 + 1 / len(self.shares)) / 2
-        if self.resting >= 0:
-            several[:, self.resting] = False
-        strongest = scores.gather(1, by_frame.argmax(1, keepdim=True))[:, 0]
-        intensity = (strongest / max(2 * self.middle, 0.1)).clamp(min=0)
-        if self.sparse:
-            intensity *= indicative
-        spread = Scores.spread(segments, by_segment, by_frame, indicative)
+        read = [self._read(view) for view in View.each(segments)]
+        whole, several, frames, indicative, strengths, doubts = zip(*read, strict=True)
+        intensity = torch.cat(strengths)
+        spread = Scores.spread(
+            segments, torch.stack(whole), torch.cat(frames), torch.cat(indicative)
+        )
         everywhere = intensity.new_full((len(spread.frames),), math.nan)
         return spread._replace(
             intensity=everywhere.index_copy_(0, segments.faces.frames, intensity),
-            several=several,
+            several=torch.stack(several),
             idle=~spread.indicative if self.sparse and self.resting < 0 else None,
+            doubts=list(doubts),
         )
 
-    def _linear(self, view: View) -> Tensor:
-        shape = view.geometry(self.posed, self.measures)
-        scores = torch.addmm(self.biases, shape, self.weights[: shape.shape[1]])
-        if self.textured and len(scores):
-            weights = self.weights[shape.shape[1] :]
-            scores += torch.cat([chunk @ weights for chunk in view.texture(slice(None))])
-        scores = view.smooth(scores, WINDOW)
-        return without_take(scores) if self.sparse else scores
-
-    def _against_rest(self, scores: Tensor) -> tuple[Tensor, Tensor]:
-        """Rest is one more state. Its probability goes to its own affect, or to all alike."""
-        logits = self.slope * (scores - self.threshold)
+    def _read(self, view: View) -> _Reading:
+        geometry, strangeness = view.geometry(self.layout), self.strangeness(view)
+        scores, wider = self.linear(view, geometry), widening(strangeness)
+        scores = without_take(scores) if self.sparse else scores
+        summed = evidence(self.slope * (scores - self.middle), self.shares)
+        several, logits = summed > self.present, self._logits(scores)
         if self.resting >= 0:
-            logits[:, self.resting] = 0
-            return logits.softmax(1), logits.amax(1) > 0
-        # A slight tilt keeps the affects in order, where rest would leave them exactly equal.
-        states = torch.nn.functional.pad(logits, (0, 1)).softmax(1)
-        order = (1e-3 * scores).softmax(1)
-        return states[:, :-1] + states[:, -1:] * order, logits.amax(1) > 0
+            several[self.resting] = False
+        summed = summed if self.contrast is None else logits.mean(0)
+        surest = 1 if self.contrast is None else max(1, self.confidence)
+        logits, starts = decode(logits, view.rate, self.switching, surest)
+        by_frame, indicative = self._states(logits, scores, wider)
+        affects, shortfall = by_frame.argmax(1), 0.0
+        if self.typical and len(scores):
+            parts = self.typical.parts(scores, *self.layout.expression(geometry))
+            averaged = view.smooth(parts, typicality.SECONDS, starts)
+            margins = self.typical.margins(self.typical.clues(averaged, affects))
+            indicative &= margins > 0
+            shortfall = max(0.0, -float(margins.max()))
+        wider = max(wider, 1 + shortfall)
+        by_segment = (self.confidence / wider * (summed + self.offsets)).softmax(0)
+        by_segment = self._hedged(by_segment, wider)
+        intensity = scores.gather(1, affects[:, None])[:, 0] / max(2 * self.middle, 0.1)
+        intensity = intensity.clamp(min=0) * (indicative if self.sparse else 1)
+        doubt = UNFAMILIAR if strangeness > 1 else UNTRAINED if shortfall > _FAR else ""
+        return _Reading(by_segment, several, by_frame, indicative, intensity, doubt)
+
+    def _hedged(self, probabilities: Tensor, wider: float) -> Tensor:
+        """The model may be no good; and the less usual a face, the likelier that is."""
+        if self.blind is not None:
+            probabilities = (1 - self.blind.sum()) * probabilities + self.blind
+        return probabilities.lerp(probabilities.mean(-1, True), 1 - wider**-0.5)
+
+    def _logits(self, scores: Tensor) -> Tensor:
+        """Of each frame's states. In a sparse study rest is one: its own affect, or one more."""
+        if self.contrast is not None and self.levels is not None:
+            return scores @ self.contrast.double() + self.levels
+        if not self.sparse:
+            return self.slope * scores
+        logits = self.slope * (scores - self.threshold)
+        if self.resting < 0:
+            return torch.nn.functional.pad(logits, (0, 1))
+        logits[:, self.resting] = 0
+        return logits
+
+    def _states(self, logits: Tensor, scores: Tensor, wider: float) -> tuple[Tensor, Tensor]:
+        """Each frame's probabilities, and whether it is indicative."""
+        states = (logits / wider).softmax(1)
+        if not self.sparse:
+            states = self._hedged(states, wider)
+            return states, states.amax(1) > (1 + 1 / len(self.shares)) / 2
+        if self.resting < 0:  # it goes to all alike, with a slight tilt that keeps them in order
+            states = states[:, :-1] + states[:, -1:] * (1e-3 * scores).softmax(1)
+        return states, logits.amax(1) > 0

@@ -18,10 +18,8 @@ _FEWEST = 4  # held-out segments that can say whether a study is sparse
 def novelty(windows: Windows, membership: np.ndarray) -> list[np.ndarray]:
     """For each segment's windows: the log distance to the nearest face in a typical segment of
     other affects, less what is usual in its own, so that a change of light is no novelty."""
-    x, counts = windows.vectors, np.array(windows.counts)
-    centre = x.mean(0)
-    squares = torch.stack([(part - centre).square().sum(0) for part in x.split(512)])
-    gains = windows.balance(squares.sum(0) / len(x))
+    x, counts, centre = windows.vectors, np.array(windows.counts), windows.centre
+    gains = windows.balance(windows.variance)
     gains[windows.movement] = 0  # movement is novel at both ends of a gesture
     order = np.argsort(membership.argmax(1), kind="stable")
     count = min(len(order), _REFERENCE_SEGMENTS)

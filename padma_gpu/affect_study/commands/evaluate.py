@@ -17,6 +17,7 @@ def evaluate(
     study: TableLike,
     out: str | Path,
     *,
+    rating: str | None = None,
     method: str | Sequence[str] | None = None,
     protocol: str = "dependent",
     folds: int | None = None,
@@ -28,10 +29,13 @@ def evaluate(
 
     "dependent" holds out each of a person's segments, and "independent" each person; with `folds`,
     that many sets of them. The method is "fused" by default. Several share the tracks and the
-    folds, and the first leads the results. With `photos`, the report shows real faces. `options`
-    are those of `Run` and `Learning`.
+    folds, and the first leads the results. With `rating`, the numbers in that column are learned in
+    place of the affects. With `photos`, the report shows real faces. `options` are those of `Run`
+    and `Learning`.
     """
-    scheme, (methods, options) = Protocol(protocol, folds), choose_methods(method, options)
+    scheme, (methods, options) = Protocol(protocol, folds), choose_methods(method, options, rating)
     with Run(out, progress, "evaluate", **options) as run:
-        metrics = evaluate_corpus(run, load_corpus(run, study, OUTPUTS), scheme, methods, photos)
+        metrics = evaluate_corpus(
+            run, load_corpus(run, study, OUTPUTS, rating=rating), scheme, methods, photos
+        )
         return run.result(Evaluation, metrics=metrics)

@@ -57,12 +57,14 @@ def compare_clusters(
     ((merged,), options), scheme = choose_methods("amil", options), Protocol(protocol, folds)
     variants = [merged, *(replace(merged, n_clusters=k, merge=False) for k in clusters)]
     with Run(out, progress, "experiment", **options) as run:
-        corpus = scheme.grouped(load_corpus(run, study, ["clusters.csv", "clusters.json"]))
+        corpus = scheme.grouped(
+            load_corpus(run, study, ["clusters.csv", "clusters.json"]).confirmed()
+        )
         splits, truth = run.note(scheme.split(corpus, merged.seed)), run.note(read_truth(corpus))
         points = []
         for variant in variants:
             kind = "adaptive" if variant.merge else "fixed"
-            learner = Learner(corpus.data, variant, run.machine, progress)
+            learner = Learner(corpus, variant, run.machine, progress, scheme.personal)
             results = learner.test(splits, run.folder, f"{kind} K = {variant.n_clusters}")
             predictions = held_out(corpus, splits, results)
             labels = round(mean_over_models(predictions, "labels") or 0, 1)
@@ -96,13 +98,17 @@ def learning_curve(
     (methods, options), stem = choose_methods(method, options), f"curve-{over}"
     scheme, seed = Protocol("dependent" if over == "segments" else "independent"), methods[0].seed
     with Run(out, progress, "experiment", **options) as run:
-        corpus = scheme.grouped(load_corpus(run, study, [f"{stem}.csv", f"{stem}.json"]))
+        corpus = scheme.grouped(
+            load_corpus(run, study, [f"{stem}.csv", f"{stem}.json"]).confirmed()
+        )
         counted, truth, points = _rows_of(corpus, affect), run.note(read_truth(corpus)), []
         pools = run.note(_pools(corpus, over, counted, seed))
         most = max((len(units) for _, units in pools), default=1) - 1
         minutes = counted * np.array([np.ptp(each.times) / 60 for each in corpus.segments])
         spread = np.geomspace(1, max(most, 1), 8).round().astype(int).tolist()
-        learners = {m.method: Learner(corpus.data, m, run.machine, progress) for m in methods}
+        learners = {
+            m.method: Learner(corpus, m, run.machine, progress, scheme.personal) for m in methods
+        }
         for size in sorted(set(sizes or spread)):
             folds = [
                 Fold(np.union1d(base, window.train), window.test)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.affect.model import joined
+from padma_gpu.affect_study.ratings import rating_cells
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.everyone import with_everyone
 from padma_gpu.features.flaws import count_flaws
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.files.elan import elan_bytes
-from padma_gpu.files.frames import durations, frames_csv
+from padma_gpu.files.frames import durations, frames_csv, rating_table
 from padma_gpu.files.study import Row
 from padma_gpu.files.tables import Table
 from padma_gpu.labelling.episodes import EPISODE, MOMENT, episodes, moment_rows
@@ -46,7 +47,7 @@ def predict(
     **options: Any,
 ) -> Predicted:
     """Write `segments.csv`, `episodes.csv` and `moments.csv` to `out`, and for each recording a
-    `.frames.csv` and an ELAN file.
+    `.frames.csv` and an ELAN file. A model of a rating gives numbers, and no episodes or ELAN file.
 
     `model` is a file, or a folder of them that a study's subjects are matched to. With `several`,
     a fused model names every affect that it finds in a segment. `options` are those of `Run`; the
@@ -54,7 +55,7 @@ def predict(
     """
     with Run(out, progress, f"predict {table_places([Path(model)], Path(out))}", **options) as run:
         study = run.note(read_inputs(inputs, run.extraction, Path(out)))
-        models = run.note(match_models(Path(model), study))
+        models = run.note(match_models(Path(model), study, ratings=True))
         study = with_everyone(run, study, run.extraction_with(**models.extraction))
         names = [f"{source.name}{end}" for source in study.sources for end in (_FRAMES, _ELAN)]
         run.folder.prepare(["segments.csv", "episodes.csv", "moments.csv", *names], study.files)
@@ -69,8 +70,11 @@ def predict(
                 about = models.of[row.subject].about
                 trained_on = training[models.names[row.subject]].includes(each.segment)
                 summaries[row] = _summary(each, models) | {"trained_on": trained_on}
-                moments.rows.extend(moment_rows(each.segment, each.timeline, each.choices, about))
-            if predictions:
+                chosen = [] if models.rate else each.choices
+                moments.rows.extend(moment_rows(each.segment, each.timeline, chosen, about))
+            if predictions and models.rate:
+                _write_ratings(run, predictions)
+            elif predictions:
                 all_episodes.rows.extend(_write_recording(run, predictions))
         if not summaries:
             raise InputError("nothing could be labelled")
@@ -80,6 +84,13 @@ def predict(
         run.write_table("episodes.csv", all_episodes)
         run.write_table("moments.csv", moments)
         return run.result(Predicted)
+
+
+def _write_ratings(run: Run, predictions: list[Prediction]) -> None:
+    parts = [(each.segment, each.frames.scores[:, 0]) for each in predictions]
+    tables = [rating_table(of.frames, of.times, ratings, of.flaw) for of, ratings in parts]
+    name, origin = parts[0][0].outcome.source.name, run.origin(of.row for of, _ in parts)
+    run.folder.write(f"{name}{_FRAMES}", frames_csv(tables), origin)
 
 
 def _write_recording(run: Run, predictions: list[Prediction]) -> list[dict[str, Any]]:
@@ -95,31 +106,48 @@ def _write_recording(run: Run, predictions: list[Prediction]) -> list[dict[str, 
 
 
 def _summary(prediction: Prediction, models: Models) -> dict[str, Any]:
-    """An affect's share is of the time that has a prediction. Means are over the frames used."""
-    segment, labels, shown = prediction.segment, prediction.frames, prediction.timeline.shown
-    found, lengths, known = segment.found, durations(segment.times), labels.predicted >= 0
-    shares, means, chances = {}, [None] * len(FEATURE_NAMES), {}
+    """Means are over the frames used."""
+    segment, found, means = (
+        prediction.segment,
+        prediction.segment.found,
+        [None] * len(FEATURE_NAMES),
+    )
+    if found.any():
+        means = segment.features[found].mean(0, np.float64).tolist()
+    said: dict[str, Any] = {"predicted": joined(prediction.choices)}
+    if prediction.reach is not None:
+        said = rating_cells(float(prediction.scores[0]), prediction.reach)
+    return {
+        **said,
+        "model": models.names[segment.row.subject],
+        "reason": (prediction.doubt or None) if prediction.choices else _lack(segment),
+        "frames": len(found),
+        **segment.shares(),
+        **({} if models.rate else _shares(prediction, models)),
+        **{f"mean_{name}": mean for name, mean in zip(FEATURE_NAMES, means, strict=True)},
+        **(_chances(prediction, models) if models.probabilities and not models.rate else {}),
+    }
+
+
+def _shares(prediction: Prediction, models: Models) -> dict[str, Any]:
+    """An affect's share is of the time that has a prediction."""
+    labels, shown, shares = prediction.frames, prediction.timeline.shown, {}
+    lengths, known = durations(prediction.segment.times), labels.predicted >= 0
     if known.any():
         spent = np.bincount(shown[shown >= 0], lengths[shown >= 0], len(labels.affects))
         shares = dict(zip(labels.affects, (spent / lengths[known].sum()).tolist(), strict=True))
-    if found.any():
-        means = segment.features[found].mean(0, np.float64).tolist()
-    if models.of[segment.row.subject].options.offers.probabilities:
-        chances = dict(zip(labels.affects, prediction.scores.tolist(), strict=True))
-    summary = {
-        "predicted": joined(prediction.choices),
-        "model": models.names[segment.row.subject],
-        "reason": None if prediction.choices else _lack(segment),
-        "frames": len(found),
-        **segment.shares(),
+    return {
         "predicted_share": float(known.mean()),
         "indicative_share": float(labels.indicative.mean()),
         **{f"share_{affect}": shares.get(affect) for affect in models.affects},
-        **{f"mean_{name}": mean for name, mean in zip(FEATURE_NAMES, means, strict=True)},
     }
-    if models.probabilities:
-        summary |= {f"probability_{affect}": chances.get(affect) for affect in models.affects}
-    return summary
+
+
+def _chances(prediction: Prediction, models: Models) -> dict[str, Any]:
+    chances = {}
+    if models.of[prediction.segment.row.subject].options.offers.probabilities:
+        chances = dict(zip(prediction.frames.affects, prediction.scores.tolist(), strict=True))
+    return {f"probability_{affect}": chances.get(affect) for affect in models.affects}
 
 
 def _lack(segment: Segment) -> str:

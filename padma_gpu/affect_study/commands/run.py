@@ -19,6 +19,7 @@ def run(
     study: TableLike,
     out: str | Path,
     *,
+    rating: str | None = None,
     method: str | Sequence[str] | None = None,
     folds: int | None = None,
     photos: bool = False,
@@ -26,9 +27,12 @@ def run(
     **options: Any,
 ) -> Evaluation:
     """Do all that `evaluate` does within each person, and then fit each person's model."""
-    protocol, (methods, options) = Protocol("dependent", folds), choose_methods(method, options)
+    protocol, (methods, options) = (
+        Protocol("dependent", folds),
+        choose_methods(method, options, rating),
+    )
     with Run(out, progress, "evaluate", **options) as run:
-        corpus = load_corpus(run, study, OUTPUTS)
+        corpus = load_corpus(run, study, OUTPUTS, rating=rating)
         retire_models(run, corpus, corpus.study.subjects)
         metrics = evaluate_corpus(run, corpus, protocol, methods, photos)
         models = fit_corpus(run, corpus, methods[0], pooled=False)

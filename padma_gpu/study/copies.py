@@ -1,0 +1,131 @@
+"""Finding segments that show the same moments, however each was encoded, sized or trimmed.
+
+Nobody moves their head, eyes and mouth in the same way twice. So a few lively moments of each
+segment are looked up among all the moments of the study, and what is found is checked at length.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import dct
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import KDTree
+
+from padma_gpu.features.geometry import FEATURE_NAMES
+from padma_gpu.study.segments import Segment
+
+_FEATURES = [
+    FEATURE_NAMES.index(name)
+    for name in ("mouth_height", "eye_opening_right", "mouth_perimeter", "brow_height_right")
+]
+# The columns of a series are those, and then yaw, pitch, roll, and the face's x and y.
+_LOOKED_UP, _MIRRORED = [0, 1, 2, 8], [4, 6, 7]
+_RATE, _FINE, _COARSE = 30, 1.5, 8  # samples a second, and the band that is kept, in samples
+_MOMENT, _STEP, _WAVES = 32, 2, 4  # samples in one, between two, and its numbers for each column
+_QUERIES, _NEAREST, _REACH = 4, 12, 0.75
+_ALIKE = 0.62  # the columns' mean correlation
+_ENOUGH, _PLENTY = 0.7, 5 * _RATE  # of the shorter segment, or samples, that must be shared
+_SAME_PATH, _JITTER = 0.12, 0.004  # of the head's movement, and what tracking adds
+_SAME_SHAPE = 0.015  # the features' median difference, in distances between the eyes' corners
+
+
+class _Series(NamedTuple):
+    shapes: np.ndarray
+    """(samples, features)."""
+    motion: np.ndarray
+    """(samples, columns), without drift or jitter."""
+    path: np.ndarray
+    """(samples, 2): where the face is, in distances between its eyes' corners."""
+
+
+def copies_among(segments: list[Segment]) -> list[tuple[int, int]]:
+    """Pairs of places in the list, the lower first. Segments under a second long are not found."""
+    series = {n: each for n, segment in enumerate(segments) if (each := _series(segment))}
+    found: set[tuple[int, int]] = set()
+    for first, second, lag in sorted(set(_candidates(series))):
+        apart = segments[first].row.source.key != segments[second].row.source.key
+        if apart and (first, second) not in found and _same(series[first], series[second], lag):
+            found.add((first, second))
+    return sorted(found)
+
+
+def _series(segment: Segment) -> _Series | None:
+    times = segment.times[segment.found]
+    if len(times) < _MOMENT / 4 or np.ptp(times) > 0.2 * len(times):  # too few a second
+        return None
+    ticks = np.arange(times[0], times[-1], 1 / _RATE)
+    if len(ticks) < _MOMENT:
+        return None
+    values = np.column_stack([segment.features, segment.pose, segment.framing[:, :2]])
+    values = np.nan_to_num(values[segment.found])
+    place = np.interp(ticks, times, np.arange(len(times)))
+    before, share = place.astype(int), (place % 1).astype(np.float32)[:, None]
+    values = values[before] * (1 - share) + values[(before + 1).clip(max=len(times) - 1)] * share
+    shapes, moving = values[:, : len(FEATURE_NAMES)], values[:, [*_FEATURES, *range(-5, 0)]]
+    fine, coarse = (gaussian_filter1d(moving, width, axis=0) for width in (_FINE, _COARSE))
+    return _Series(
+        shapes, fine - coarse, fine[:, -2:] / (np.nanmedian(segment.framing[:, 2]) + 1e-9)
+    )
+
+
+def _candidates(series: dict[int, _Series]) -> Iterator[tuple[int, int, int]]:
+    """Two segments that have a moment alike, and by how many samples the first's comes later."""
+    if len(series) < 2:
+        return
+    moments, asked = [], []
+    for each in series.values():
+        views = sliding_window_view(each.motion[:, _LOOKED_UP], _MOMENT, axis=0)[::_STEP]
+        waves = views @ dct(np.eye(_MOMENT, dtype=np.float32))[:, 1 : _WAVES + 1]
+        sizes = np.linalg.norm(waves, axis=2, keepdims=True) + 1e-12
+        moments.append((waves / sizes).reshape(len(waves), -1) / len(_LOOKED_UP) ** 0.5)
+        liveliness = np.log(sizes).sum((1, 2))
+        parts = np.array_split(np.arange(len(waves)), min(_QUERIES, len(waves)))
+        asked.append(np.array([part[liveliness[part].argmax()] for part in parts]))
+    counts, points = [len(each) for each in moments], np.concatenate(moments)
+    starts, owners = np.cumsum(counts) - counts, np.repeat(list(series), counts)
+    times = _STEP * (np.arange(len(points)) - starts.repeat(counts))
+    queries = np.concatenate([start + own for start, own in zip(starts, asked, strict=True)])
+    tree = KDTree(points, 64, compact_nodes=False, balanced_tree=False)
+    _, answers = tree.query(points[queries], _NEAREST, eps=1, distance_upper_bound=_REACH)
+    rows, columns = np.nonzero(answers < len(points))
+    pairs = np.sort([queries[rows], answers[rows, columns]], 0)
+    first, second = pairs[:, owners[pairs[0]] != owners[pairs[1]]]
+    lags = times[first] - times[second]
+    yield from zip(owners[first].tolist(), owners[second].tolist(), lags.tolist(), strict=True)
+
+
+def _same(first: _Series, second: _Series, lag: int) -> bool:
+    shorter = min(len(first.motion), len(second.motion))
+    for each in (lag, lag - 1, lag + 1):
+        a, b = max(each, 0), max(-each, 0)
+        count = min(len(first.motion) - a, len(second.motion) - b)
+        if count < min(_ENOUGH * shorter, _PLENTY):
+            return False
+        ours, theirs = slice(a, a + count), slice(b, b + count)
+        likeness = _likeness(first.motion[ours], second.motion[theirs])
+        if likeness > _ALIKE:
+            gaps = first.shapes[ours].mean(0) - second.shapes[theirs].mean(0)
+            same_shape = bool(np.median(abs(gaps)) < _SAME_SHAPE)
+            return same_shape and _same_path(first.path[ours], second.path[theirs])
+        if likeness < _ALIKE / 2:
+            break
+    return False
+
+
+def _same_path(first: np.ndarray, second: np.ndarray) -> bool:
+    """A stereotyped gesture can correlate with another, but the head then goes elsewhere."""
+    first, second = first - first.mean(0), second - second.mean(0)
+    gap = min(np.linalg.norm(first - second * (side, 1)) for side in (1, -1))
+    return bool(gap <= _SAME_PATH * np.linalg.norm(first) + _JITTER * len(first) ** 0.5)
+
+
+def _likeness(first: np.ndarray, second: np.ndarray) -> float:
+    """The columns' correlations, averaged on Fisher's scale. One may be mirrored."""
+    products = [np.einsum("ij,ij->j", *pair) for pair in ((first, first), (second, second))]
+    moving = np.minimum(*products) > 1e-9
+    each = np.einsum("ij,ij->j", first, second) / np.sqrt(products[0] * products[1] + 1e-30)
+    fisher = np.arctanh(each.clip(-0.99, 0.99))
+    fisher[_MIRRORED] *= np.sign(fisher[_MIRRORED].sum())
+    return float(np.tanh(fisher[moving].mean())) if moving.sum() >= len(_FEATURES) else 0.0
