@@ -14,6 +14,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 import ceiling  # noqa: E402
 import describing  # noqa: E402
+import doubt  # noqa: E402
 import extraction  # noqa: E402
 import figures  # noqa: E402
 import flaws  # noqa: E402
@@ -57,6 +58,9 @@ BENCHMARKS = [
     learning.accuracy,
     learning.scaling,
     learning.paper_size,
+    doubt.doubt,
+    doubt.leaks,
+    doubt.many_segments,
     fusion.sparse,
     fusion.takes,
     fusion.intensity,
