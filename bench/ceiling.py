@@ -26,7 +26,6 @@ from tests.support.gpus import pretend_gpus
 
 SIZE, UNIQUE = (640, 480), 512  # the videos repeat, so that few answers have to be recorded
 H100 = {"near": 32, "far": 8, "mesh": 256}
-ROUND = 0.02  # seconds
 TIMING_THE_LEADER = f"""
 import pathlib, time
 from padma_gpu.extraction import saving
@@ -39,18 +38,25 @@ def timed(*arguments):
     return track
 saving._save = timed
 """
-_spent, _recorded = [], {}
+_owners_seconds, _rounds, _recorded = [], [], {}
 
 
-def _not_counted(function):
+def _counted(function, sign=1):
+    """Its thread's CPU time in it is added to the owner's."""
+
     @wraps(function)
     def timed(*arguments):
         began = time.thread_time()
-        result = function(*arguments)
-        _spent.append(time.thread_time() - began)
-        return result
+        try:
+            return function(*arguments)
+        finally:
+            _owners_seconds.append(sign * (time.thread_time() - began))
 
     return timed
+
+
+def _not_counted(function):
+    return _counted(function, -1)
 
 
 class RecordedLanes(lanes.Lanes):
@@ -99,22 +105,25 @@ class RecordedTextures(textures.Textures):
 
 
 @contextmanager
-def recorded_device():
+def recorded_device(round_seconds):
     free_at = 0
 
     def mark(device):
         nonlocal free_at
-        done = free_at = max(free_at, time.monotonic()) + ROUND
+        done = free_at = max(free_at, time.monotonic()) + round_seconds
+        _rounds.append(done)
         return lambda: time.sleep(max(0, done - time.monotonic()))
 
     with pytest.MonkeyPatch.context() as patch, serial_torch():
         pretend_gpus(patch)
         patch.setattr(supervisor, "_START", TIMING_THE_LEADER + supervisor._START)
         patch.setattr(owner, "lanes_for", lambda *_: H100)
-        patch.setattr(owner, "_CPU_FRAME_BYTES", 3 << 30)
+        patch.setattr(owner, "_CPU_FRAME_BYTES", 8 << 30)
         patch.setattr(rounds, "Lanes", RecordedLanes)
         patch.setattr(rounds, "Textures", RecordedTextures)
         patch.setattr(rounds, "mark", mark)
+        patch.setattr(rounds.Rounds, "_serve", _counted(rounds.Rounds._serve))
+        patch.setattr(guests.Guest, "_listen", _counted(guests.Guest._listen))
         # A GPU's blocks come from torch's cache. The CPU's are mapped and unmapped by the system.
         patch.setattr(guests.Guest, "_free", _not_counted(guests.Guest._free))
         for module in (guests, lanes, textures):
@@ -122,34 +131,45 @@ def recorded_device():
         yield
 
 
-def cpu_seconds(paths, workers):
-    """Of the owner's process, of all decoders, and of the last file's reading and its writing."""
+def extract(paths, workers):
+    """The CPU seconds of all decoders, and of the last file's reading and of its writing."""
 
-    def now():
+    def so_far():
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return np.array([time.process_time() - sum(_spent), children.ru_utime + children.ru_stime])
+        return children.ru_utime + children.ru_stime
 
-    began = now()
+    began = so_far()
     result = pg.extract_all(paths, fresh("ceiling"), workers=workers)
     assert not result.errors and result.inputs.face_share.mean() > 0.9
-    return np.append(now() - began, np.loadtxt(WORK / "ceiling.txt"))
+    return np.array([so_far() - began, *np.loadtxt(WORK / "ceiling.txt")])
 
 
-def microseconds(few, many, frames, workers=2):
-    """For each further frame, so that starting up is left out."""
-    spent = (cpu_seconds(many, workers) - cpu_seconds(few, workers)) * 1e6 / frames
-    names = ("owner", "decoders", *("leader", "writing") * (len(many) == 1))
+def decoders(few, many, frames, workers=2):
+    """Microseconds for each further frame, so that starting up is left out."""
+    spent = (extract(many, workers) - extract(few, workers)) * 1e6 / frames
+    names = ("decoders", "leader", "writing") if len(many) == 1 else ("decoders",)
     return dict(zip(names, spent.round(1).tolist(), strict=False))
 
 
+def the_owner(paths, frames):
+    """With the 15 decoders of 16 cores. They are a tenth as fast here, and so are the rounds."""
+    with recorded_device(round_seconds=0.1):
+        _owners_seconds.clear()
+        _rounds.clear()
+        extract(paths, workers=16)
+    microseconds = round(sum(_owners_seconds) * 1e6 / frames, 1)
+    return {"microseconds": microseconds, "frames_a_round": round(frames / len(_rounds))}
+
+
 def host_ceiling():
-    files = videos.make("ceiling", 7, 6 * UNIQUE, SIZE, unique=UNIQUE)
-    clips = videos.make("ceiling", 110, 90, SIZE, unique=UNIQUE)
-    short, long = (videos.make("ceiling", 1, n * UNIQUE, SIZE, unique=UNIQUE) for n in (17, 41))
-    with recorded_device():
-        cpu_seconds([files[0], *clips[:6]], 2)  # records the answers
-        return {
-            "Files of 3,072 frames": microseconds(files[:1], files, 6 * 6 * UNIQUE),
-            "Clips of 90 frames": microseconds(clips[:10], clips, 100 * 90),
-            "One long recording": microseconds(short, long, 24 * UNIQUE, workers=3),
+    files = videos.make("ceiling", 30, 2 * UNIQUE, SIZE, unique=UNIQUE)
+    clips = videos.make("ceiling", 70, 90, SIZE, unique=UNIQUE)
+    short, long = (videos.make("ceiling", 1, n * UNIQUE, SIZE, unique=UNIQUE) for n in (17, 33))
+    with recorded_device(round_seconds=0.01):
+        extract([files[0], *clips[:6]], 2)  # records the answers
+        cases = {
+            "Files of 1,024 frames": decoders(files[:2], files[:10], 8 * 2 * UNIQUE),
+            "Clips of 90 frames": decoders(clips[:10], clips, 60 * 90),
+            "One long recording": decoders(short, long, 16 * UNIQUE, workers=3),
         }
+    return {"cases": cases, "owner": the_owner(files, 30 * 2 * UNIQUE)}

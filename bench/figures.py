@@ -267,15 +267,18 @@ def paper_size(r):
 
 
 def host_ceiling(r):
-    rows = []
-    for name, own in r["host_ceiling"].items():
-        writing = own.get("writing", 0)
-        slowest = max(own["owner"], (own["decoders"] - writing) / 15, own.get("leader", 0))
-        alone = f"{own['leader']:.0f}, and then {writing:.0f} to write" if writing else ""
+    owner, rows = r["host_ceiling"]["owner"], []
+    for name, own in r["host_ceiling"]["cases"].items():
+        writing, leader = own.get("writing", 0), own.get("leader", 0)
+        slowest = max(owner["microseconds"], (own["decoders"] - writing) / 15, leader)
+        alone = f"{leader:.0f}, and then {writing:.0f} to write" if writing else "–"
         ceiling = f"{round(1e6 / (slowest + writing), -2):,.0f}"
-        rows.append([name, f"{own['owner']:.0f}", f"{own['decoders']:.0f}", alone, ceiling])
-    costs = ["Owner, µs", "Decoders, µs", "Of which the leader, µs"]
-    return table(["640×480", *costs, "Frames/s that 16 such cores would allow"], rows)
+        rows.append([name, f"{own['decoders']:.0f}", alone, ceiling])
+    header = ["640×480", "Decoders, µs", "Of which the leader, µs", "Ceiling on 16 cores, frames/s"]
+    return table(header, rows) + (
+        f"\n\nThe owner takes **{owner['microseconds']:.0f} µs** a frame with 15 decoders, at "
+        f"{owner['frames_a_round']} frames to a round. Its target is under 25."
+    )
 
 
 def gpu(r):
