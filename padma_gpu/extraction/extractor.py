@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from padma_gpu import __version__
 from padma_gpu.compute.channels import inherited
@@ -12,9 +13,6 @@ from padma_gpu.extraction.choices import Choice, choose
 from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.foreign import ForeignReading
 from padma_gpu.extraction.jobs import Allotment, JobState
-from padma_gpu.extraction.splitting.helper import Helper
-from padma_gpu.extraction.splitting.leader import Leader
-from padma_gpu.extraction.splitting.member import Member
 from padma_gpu.extraction.splitting.parts import Split
 from padma_gpu.extraction.spool import Spool
 from padma_gpu.extraction.store import settings_of
@@ -30,8 +28,10 @@ from padma_gpu.files.track import Track
 from padma_gpu.options import Extraction
 from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.video.frames import Recording
-from padma_gpu.video.pyav import PyAVRecording
-from padma_gpu.video.ranges import IrregularError
+
+if TYPE_CHECKING:
+    from padma_gpu.extraction.splitting.leader import Leader
+    from padma_gpu.extraction.splitting.member import Member
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Watch:
     """How far one recording has come. Another thread may look at any time."""
 
     frames: int = 0
-    tracker: Tracker | Member | None = None
+    tracker: "Tracker | Member | None" = None
 
     def state(self) -> JobState:
         expected = self.tracker.recording.expected if self.tracker else 0
@@ -48,7 +48,7 @@ class Watch:
 
 
 def open_recording(source: Source, options: Extraction, threads: int) -> Recording:
-    """The library of any decoder but PyAV is imported only if it is used."""
+    """Each decoder's library is imported only if it is used."""
     if source.path.is_dir() or source.path.suffix.lower() in IMAGES:
         from padma_gpu.video.images import ImageRecording
 
@@ -60,6 +60,8 @@ def open_recording(source: Source, options: Extraction, threads: int) -> Recordi
         from padma_gpu.video.decord import DecordRecording
 
         return DecordRecording(source.path, threads)
+    from padma_gpu.video.pyav import PyAVRecording
+
     return PyAVRecording(source.path, threads)
 
 
@@ -131,13 +133,15 @@ class Extractor:
 
     def assist(self, source: Source, split: Split, watch: Watch) -> None:
         """Track parts of a recording for the process that makes its tracks."""
+        from padma_gpu.extraction.splitting.helper import Helper
+
         watch.tracker = Helper(split, self._tracker(source, self.options))
         watch.tracker.run()
 
     def _read(
         self, source: Source, options: Extraction, watch: Watch, spool: Spool, split: Split | None
     ) -> VideoReading:
-        def through(tracker: Tracker | Leader) -> VideoReading:
+        def through(tracker: "Tracker | Leader") -> VideoReading:
             watch.tracker, watch.frames = tracker, 0
             reading = VideoReading(tracker, spool, self.allotment.machine.device)
             for count in reading.read():
@@ -145,6 +149,9 @@ class Extractor:
             return reading
 
         if split:
+            from padma_gpu.extraction.splitting.leader import Leader
+            from padma_gpu.video.ranges import IrregularError
+
             with closing(split), suppress(IrregularError):
                 if options == self.options:  # or else the helpers' descriptors would not do
                     return through(Leader(split, self._tracker(source, options)))

@@ -2,13 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from padma_gpu.compute.arrays import to_numpy
 from padma_gpu.extraction.choices import Seen
-from padma_gpu.extraction.splitting.leader import Leader
 from padma_gpu.extraction.spool import Columns, Spool
 from padma_gpu.face.flaws.evidence import Evidence
 from padma_gpu.face.flaws.verdicts import flaws_of
@@ -22,13 +21,16 @@ from padma_gpu.features.light import LIGHT, light_by_second
 from padma_gpu.features.measures import GAZE_NAMES, MEASURE_NAMES
 from padma_gpu.files.track import Track
 
+if TYPE_CHECKING:
+    from padma_gpu.extraction.splitting.leader import Leader
+
 _ROW_GROUP = 128  # stretches
 _WAITING = 64  # pieces whose descriptors may be under way
 _TURNED = 70  # degrees; a roll past this is the camera's, and not the head's
 
 
 class VideoReading:
-    def __init__(self, tracker: Tracker | Leader, spool: Spool, device: str) -> None:
+    def __init__(self, tracker: "Tracker | Leader", spool: Spool, device: str) -> None:
         self._tracker, self._spool, self._device = tracker, spool, device
         self._kinds = tracker.texture.kinds if tracker.texture else ()
         self.seen: Seen
