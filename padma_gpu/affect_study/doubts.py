@@ -2,43 +2,32 @@
 
 from typing import Any
 
-from scipy.special import bdtrc
-
 from padma_gpu.notices import listed
+from padma_gpu.report.findings import chance_of, findings_of
 
 Figures = dict[str, Any]
 
 
 def doubts_of(method: str, figures: Figures, leads: bool) -> list[str]:
-    personal, low = bool(figures["drift_baseline"]), figures["interval"][0]
-    chance, doubts = figures["personal_chance" if personal else "chance"], []
-    if personal and not figures["drift_baseline"]["beaten"]:
+    found, doubts = findings_of(figures), []
+    if found.drift:
         doubts.append(_of_drift(method, figures))
-    if _conditions_explain(figures, chance):
+    if found.conditions:
         doubts.append(
             f"{method} ({figures['accuracy']:.1%}) does not clearly beat the conditions baseline "
             f"({figures['conditions_baseline']['accuracy']:.1%}). That baseline never sees the "
             "face, but only the light, colour, framing, size and rate of each recording, so those "
             "may explain the result."
         )
-    if low <= chance:
-        whose = "each person's" if personal else "the"
+    if found.at_chance:
+        whose = "each person's" if figures["drift_baseline"] else "the"
         doubts.append(
             f"{method} is not clearly above chance: always guessing {whose} commonest affect "
-            f"scores {chance:.1%}"
+            f"scores {chance_of(figures):.1%}"
         )
-    people = figures["per_subject"]
-    weak = [name for name, person in people.items() if person["accuracy"] <= person["chance"] < 1]
-    if leads and weak and low > figures["personal_chance"]:
-        doubts.append(f"{method} does no better than chance for subject {listed(weak)}")
+    if leads and found.weak and figures["interval"][0] > figures["personal_chance"]:
+        doubts.append(f"{method} does no better than chance for subject {listed(found.weak)}")
     return doubts
-
-
-def _conditions_explain(figures: Figures, chance: float) -> bool:
-    """Whether the method succeeds, and so does that baseline, and about as well."""
-    baseline, count = figures["conditions_baseline"], figures["n"]
-    luck = bdtrc(round(baseline["accuracy"] * count) - 1, count, chance)
-    return figures["accuracy"] > chance and luck < 0.01 and not baseline["beaten"]
 
 
 def _of_drift(method: str, figures: Figures) -> str:

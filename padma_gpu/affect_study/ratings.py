@@ -12,6 +12,7 @@ from padma_gpu.affect_study.held_out import HeldOut, with_labels
 from padma_gpu.errors import InputError
 from padma_gpu.files.tables import Table
 from padma_gpu.notices import listed
+from padma_gpu.report.findings import findings_of
 
 Figures = dict[str, Any]
 
@@ -46,9 +47,9 @@ def score_ratings(
 
 
 def doubts_of_ratings(method: str, figures: Figures) -> list[str]:
-    personal, doubts = figures["drift_baseline"] is not None, []
+    found, personal, doubts = findings_of(figures), figures["drift_baseline"] is not None, []
     ours, chance = f"{method} (mean error {figures['mae']:.3g})", figures["chance_baseline"]
-    if not chance["beaten"]:
+    if found.at_chance:
         whose = "each person's" if personal else "the"
         doubts.append(
             f"{ours} is not clearly above chance: always guessing {whose} mean rating has an "
@@ -60,22 +61,19 @@ def doubts_of_ratings(method: str, figures: Figures) -> list[str]:
     }
     for name, words in sees.items():
         baseline = figures[f"{name}_baseline"]
-        if baseline and not baseline["beaten"] and baseline["mae"] < 0.9 * chance["mae"]:
+        if getattr(found, name):
             doubts.append(
                 f"{ours} does not clearly beat the {name} baseline ({baseline['mae']:.3g}). That "
                 f"baseline {words}, so the result may not come from the face."
             )
-    overall, within = (figures["intervals"][name] for name in ("pearson", "pearson_within"))
-    if overall and overall[0] > 0 and (within or [0])[0] <= 0 and personal:
+    if found.between_people:
         doubts.append(
             f"{method}'s correlation of {figures['pearson']:.2f} comes from people's different "
             "mean ratings, which their own models know. It does not clearly follow a person's "
             "changes: report pearson_within."
         )
-    people = figures["per_subject"]
-    weak = [name for name, person in people.items() if person["mae"] >= person["chance_mae"]]
-    if weak and chance["beaten"]:
-        doubts.append(f"{method} does no better than chance for subject {listed(weak)}")
+    if found.weak and not found.at_chance:
+        doubts.append(f"{method} does no better than chance for subject {listed(found.weak)}")
     return doubts
 
 
