@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from padma_gpu.description.reading import read_series
 from padma_gpu.errors import InputError
 from padma_gpu.options import check_choice
-from padma_gpu.report import charts, figures
+from padma_gpu.report import agreement, charts, figures
 from padma_gpu.report.contents import Contents
 from padma_gpu.report.experiments import read_chart
 from padma_gpu.report.measures import figures as measure_figures
@@ -28,13 +28,35 @@ _MOST_TIMELINES = 100
 
 
 def accuracy(source: Any) -> Figure:
-    """Each method's accuracy and its 95% interval, beside chance and the drift baseline."""
-    return figures.bars(charts.accuracy(_metrics(source)))
+    """Each method's accuracy and its 95% interval, beside chance and the other baselines.
+
+    Of a rating, the mean errors.
+    """
+    metrics = _metrics(source)
+    return figures.bars((agreement.errors if metrics.get("rating") else charts.accuracy)(metrics))
+
+
+def calibration(source: Any, *, method: str | None = None) -> Figure:
+    """How often held-out predictions were right, against the probability that they stated."""
+    if "calibration" not in (scores := _method(source, method)):
+        raise InputError(
+            "this result has no probabilities to check: that takes an evaluation of affects by "
+            "the fused method, made with this release"
+        )
+    return figures.scatters({"": agreement.calibration(scores)})
+
+
+def ratings(source: Any) -> Figure:
+    """Predicted against rated: of every segment, within people, and between their means."""
+    if not (contents := _contents(source)).rated:
+        raise InputError(f"{contents.study}: was evaluated for affects; give rating= a column")
+    return figures.scatters(agreement.ratings(contents.rated))
 
 
 def confusion(source: Any, *, method: str | None = None, level: str = "segment") -> Figure:
     """Reported against predicted affects, of each "segment" or, given timed labels, "frame"."""
     check_choice("level", level, ("segment", "frame"))
+    _need_affects(_metrics(source))
     scores = _method(source, method)
     if level == "frame" and "frames" not in scores:
         raise InputError("no frames were scored: that takes a study with a truth column")
@@ -42,8 +64,10 @@ def confusion(source: Any, *, method: str | None = None, level: str = "segment")
 
 
 def people(source: Any, *, method: str | None = None) -> Figure:
-    """Each person's accuracy, beside their own chance."""
-    return figures.bars(charts.people(_method(source, method), {}))
+    """Each tested person's accuracy, or their mean error in a rating, beside their own chance."""
+    if "mae" in (scores := _method(source, method)):
+        return figures.bars(agreement.people(scores, {}))
+    return figures.bars(charts.people(scores, {}, {}))
 
 
 def timelines(
@@ -54,6 +78,7 @@ def timelines(
     Choose them by `subject`, or by `rows`, their numbers in the study's table.
     """
     contents = _contents(source)
+    _need_affects(contents.metrics)
     chosen = _only(contents.segments, "subject", subject, "held-out segment")
     if rows is not None and not (chosen := [each for each in chosen if each.row in rows]):
         raise InputError(f"none of the rows {short(str(rows), 60)} is such a held-out segment")
@@ -71,6 +96,7 @@ def gestures(source: Any, *, subject: str | None = None, affect: str | None = No
     The faces are photographs only if the run asked for them.
     """
     contents = _contents(source)
+    _need_affects(contents.metrics)
     if not contents.strips:
         raise InputError(f"{contents.study}: no correctly labelled segment has a gesture to draw")
     chosen = _only(contents.strips, "subject", subject, "key gesture")
@@ -186,6 +212,11 @@ def _contents(source: Any) -> Contents:
 def _metrics(source: Any) -> dict[str, Any]:
     metrics = getattr(source, "metrics", {})
     return metrics if "methods" in metrics else _contents(source).metrics
+
+
+def _need_affects(metrics: dict[str, Any]) -> None:
+    if rating := metrics.get("rating"):
+        raise InputError(f"this plot is of affects, and the result is of the rating {rating}")
 
 
 def _method(source: Any, method: str | None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The steps of an evaluation: segments → folds → predictions → scores → tables and report."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,17 +11,18 @@ from padma_gpu.affect_study.conditions import confound_warning
 from padma_gpu.affect_study.corpus import Corpus
 from padma_gpu.affect_study.doubts import doubts_of
 from padma_gpu.affect_study.fitting import Fitted
-from padma_gpu.affect_study.gestures import key_gestures
 from padma_gpu.affect_study.held_out import HeldOut, held_out, with_labels
 from padma_gpu.affect_study.learner import Learner
 from padma_gpu.affect_study.protocol import Protocol, held_out_as
-from padma_gpu.affect_study.reporting import report_contents
+from padma_gpu.affect_study.reporting import affect_parts, rating_parts, report_contents
 from padma_gpu.affect_study.scores import score
 from padma_gpu.affect_study.truth import read_truth
+from padma_gpu.affect_study.write_up import write_up
+from padma_gpu.files.study import Study
 from padma_gpu.files.tables import Table, to_json
 from padma_gpu.labelling.episodes import MOMENT
 from padma_gpu.report import contents, page
-from padma_gpu.runs.origin import Basis
+from padma_gpu.runs.origin import Basis, Origin
 from padma_gpu.runs.results import AsDataFrame
 from padma_gpu.runs.run import Run
 from padma_gpu.study.grouping import unsplit_warning
@@ -41,14 +42,16 @@ def evaluate_corpus(
     run: Run, corpus: Corpus, protocol: Protocol, methods: list[Learning], photos: bool
 ) -> dict[str, Any]:
     """Write the `OUTPUTS`, and return what `metrics.json` holds. The first method leads."""
-    steps = _Steps(run, protocol.grouped(corpus.confirmed()), protocol, methods)
+    steps = _Steps(run, corpus.study, protocol.grouped(corpus.confirmed()), protocol, methods)
     return steps.of_ratings() if corpus.study.rating else steps.of_affects(photos)
 
 
 class _Steps:
     def __init__(
-        self, run: Run, corpus: Corpus, protocol: Protocol, methods: list[Learning]
+        self, run: Run, study: Study, corpus: Corpus, protocol: Protocol, methods: list[Learning]
     ) -> None:
+        """The `study` also has the rows that the `corpus` has lost."""
+        self.study = study
         self.run, self.corpus, self.protocol, self.methods = run, corpus, protocol, methods
         self.lead = methods[0]
         self.folds = run.note(protocol.split(corpus, self.lead.seed))
@@ -72,35 +75,36 @@ class _Steps:
         metrics = self._write_metrics(figures, leading)
 
         run.progress("Writing the report", 0, 0)
-        strips = run.note(key_gestures(corpus, leading, run.extraction if photos else None))
-        notes, inputs = run.errors + run.warnings, run.tables["inputs"]
-        shown = report_contents(corpus, leading, truth, strips, metrics, notes, inputs)
+        parts = run.note(affect_parts(corpus, leading, truth, run.extraction if photos else None))
         filmed = [each.outcome for each in corpus.segments if photos and each.outcome.has_pixels]
         origin = run.origin().showing(Basis.of(each.source.path, each.content) for each in filmed)
-        run.folder.write(contents.NAME, shown.to_bytes(), origin)
-        report = page.evaluation_page(shown, run.folder.path, partial(run.folder.concerns, origin))
-        run.written.insert(0, run.folder.write(page.NAME, report, origin))
+        self._write_report(metrics, parts, predictions.get("fused", []), origin)
         return metrics
 
     def of_ratings(self) -> dict[str, Any]:
-        """The files that only affects have are emptied or moved, so that none is taken for new."""
+        """The files that only affects have are emptied, so that none is taken for new."""
         run, corpus, name = self.run, self.corpus, self.lead.method
         predictions = self._test(self.lead)
         figures = ratings.score_ratings(corpus, predictions, self.baselines, self.lead.seed)
         run.warnings += ratings.doubts_of_ratings(name, figures)
-        run.write_table("segments.csv", segments := ratings.ratings_table(corpus, predictions))
+        run.write_table("segments.csv", ratings.ratings_table(corpus, predictions))
         run.write_table("metrics.csv", Table(ratings.tidy_ratings(figures, method=name)))
         for stale, columns in {"moments.csv": MOMENT, "confusion.csv": ("count",)}.items():
             if (run.folder.path / stale).exists():
                 run.folder.write(stale, Table([], columns).to_csv(), run.origin())
-        if (run.folder.path / contents.NAME).exists():
-            run.folder.keep([contents.NAME], "is of affects, and not of this rating", shelve=True)
         metrics = self._write_metrics({name: figures}, predictions)
-        report = page.rating_page(
-            corpus.study.title, metrics, segments.rows, run.errors + run.warnings
-        )
-        run.written.insert(0, run.folder.write(page.NAME, report, run.origin()))
+        self._write_report(metrics, rating_parts(corpus, predictions), predictions, run.origin())
         return metrics
+
+    def _write_report(
+        self, metrics: dict[str, Any], parts: dict[str, Any], fused: list[HeldOut], origin: Origin
+    ) -> None:
+        run, corpus, notes = self.run, self.corpus, self.run.errors + self.run.warnings
+        shown = report_contents(self.study, corpus, metrics, notes, run.tables["inputs"])
+        shown = replace(shown, **parts, write_up=write_up(corpus, self.folds, fused, metrics))
+        run.folder.write(contents.NAME, shown.to_bytes(), origin)
+        report = page.evaluation_page(shown, run.folder.path, partial(run.folder.concerns, origin))
+        run.written.insert(0, run.folder.write(page.NAME, report, origin))
 
     def _test(self, learning: Learning) -> list[HeldOut]:
         run, name = self.run, learning.method

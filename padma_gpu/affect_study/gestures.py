@@ -1,4 +1,4 @@
-"""The strips of faces that a report shows for each affect."""
+"""The strips of faces that a report shows: for each affect, and for each wrong segment."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -20,8 +20,8 @@ _STRIPS = 120
 _SAMPLE = 40  # frames of a segment, towards the person's median face
 
 
-class _KeyMoment(NamedTuple):
-    """A person's most telling moment of one affect."""
+class KeyMoment(NamedTuple):
+    """A segment's most telling moment of one affect."""
 
     rank: tuple[bool, float, int]
     moment: Moment
@@ -29,12 +29,17 @@ class _KeyMoment(NamedTuple):
     segment: Segment
 
 
-def key_gestures(
-    corpus: Corpus, predictions: list[HeldOut], photos: Extraction | None
-) -> Noted[list[Strip]]:
-    """With `photos`, the videos are decoded by those settings for photographs of the faces."""
-    by_track: dict[Any, dict[int, _KeyMoment]] = defaultdict(dict)
-    for n, key in enumerate(_key_moments(corpus, predictions)):
+Telling = dict[str, dict[str, list[KeyMoment]]]
+"""By affect and person, the moment of each correctly labelled segment, the most telling first."""
+
+
+def draw_strips(wanted: list[KeyMoment], photos: Extraction | None) -> Noted[dict[int, Strip]]:
+    """By their places among the `wanted`, those that can be drawn.
+
+    With `photos`, the videos are decoded by those settings for photographs of the faces.
+    """
+    by_track: dict[Any, dict[int, KeyMoment]] = defaultdict(dict)
+    for n, key in enumerate(wanted):
         by_track[key.segment.outcome.track][n] = key
     strips, samples, warnings, unfilmed = {}, defaultdict(list), [], []
     for keys in by_track.values():
@@ -54,10 +59,10 @@ def key_gestures(
         if photos and shown and not segments[0].outcome.has_pixels:
             unfilmed.append(segments[0].row.path)
         elif photos and shown:
-            wanted = {frame: face for strip in shown.values() for frame, face in strip.items()}
+            framed = {frame: face for strip in shown.values() for frame, face in strip.items()}
             try:
                 recording = open_recording(segments[0].outcome.source, photos, threads=2)
-                taken = faces.photographs(recording, wanted)
+                taken = faces.photographs(recording, framed)
                 for n, frames in shown.items():
                     strips[n].photos.extend(taken[frame] for frame in frames)
             except PadmaError as error:
@@ -67,26 +72,42 @@ def key_gestures(
             f"there is no video to photograph for {listed(unfilmed)}, so those faces are drawn"
         )
     usual = {subject: np.median(np.concatenate(parts), 0) for subject, parts in samples.items()}
-    ordered = [strips[n]._replace(usual=usual[strips[n].subject]) for n in sorted(strips)]
+    ordered = {n: strips[n]._replace(usual=usual[strips[n].subject]) for n in sorted(strips)}
     return Noted(ordered, warnings=warnings)
 
 
-def _key_moments(corpus: Corpus, predictions: list[HeldOut]) -> list[_KeyMoment]:
-    """By affect, the most telling first; in a large study, those of a few people."""
-    best: dict[str, dict[str, _KeyMoment]] = {affect: {} for affect in corpus.data.affects}
+def key_moment(corpus: Corpus, prediction: HeldOut, affect: str) -> KeyMoment | None:
+    """None if no frame speaks for the affect."""
+    line = prediction.timeline
+    for moment in moments(line, affect)[:1]:
+        strength = float(np.nansum(line.strength[moment.start : moment.stop]))
+        rank = bool(line.indicative[moment.peak]), strength, prediction.place
+        return KeyMoment(rank, moment, prediction, corpus.segments[prediction.place])
+    return None
+
+
+def telling_moments(corpus: Corpus, predictions: list[HeldOut]) -> Telling:
+    found: Telling = {affect: defaultdict(list) for affect in corpus.data.affects}
     for each in predictions:
-        segment, line = corpus.segments[each.place], each.timeline
-        for affect in set(each.choices) & set(segment.row.affects):
-            for moment in moments(line, affect)[:1]:
-                strength = float(np.nansum(line.strength[moment.start : moment.stop]))
-                rank = bool(line.indicative[moment.peak]), strength, each.place
-                key, people = _KeyMoment(rank, moment, each, segment), best[affect]
-                people[segment.row.subject] = max(key, people.get(segment.row.subject, key))
-    most = max(1, _STRIPS // len(best))
-    return [key for people in best.values() for key in sorted(people.values(), reverse=True)[:most]]
+        row = corpus.rows[each.place]
+        for affect in set(each.choices) & set(row.affects):
+            if key := key_moment(corpus, each, affect):
+                found[affect][row.subject].append(key)
+    return {
+        affect: {subject: sorted(keys, reverse=True) for subject, keys in people.items()}
+        for affect, people in found.items()
+    }
 
 
-def _strip(key: _KeyMoment, landmarks: np.ndarray, found: np.ndarray) -> tuple[Strip, np.ndarray]:
+def key_gestures(telling: Telling) -> list[KeyMoment]:
+    """By affect, each person's best, the most telling first; in a large study, a few people's."""
+    most, chosen = max(1, _STRIPS // len(telling)), []
+    for people in telling.values():
+        chosen += sorted((keys[0] for keys in people.values()), reverse=True)[:most]
+    return chosen
+
+
+def _strip(key: KeyMoment, landmarks: np.ndarray, found: np.ndarray) -> tuple[Strip, np.ndarray]:
     """The drawings, and the places of their frames in the segment."""
     moment, segment, strength = key.moment, key.segment, key.prediction.timeline.strength
     chosen = faces.choose_frames(

@@ -8,31 +8,39 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padma_gpu.features.flaws import in_words
+from padma_gpu.report.findings import findings_of
 from padma_gpu.report.style import GREY, PALETTE, counted, number, percent, ramp
 
 Figures = dict[str, Any]
 """One method's part of `metrics.json`, or one point of an experiment."""
 _MOST_AFFECTS = 40
 _MOST_TICKS = 6
+_ACROSS_PAPER = 60  # digits that a matrix has room for, beside its names and its scores
 
 
 class Bar(NamedTuple):
     label: str
-    value: float
+    value: float | None
+    """None where there is no result."""
     cells: Sequence[str] = ()
     """What the page's table adds, under `Bars.headings`."""
     interval: Sequence[float] | None = None
     chance: float | None = None
     colour: str = PALETTE[0]
+    note: str = ""
+    """What the page says beneath the row."""
 
 
 class Bars(NamedTuple):
-    """Shares from 0 to 1, one to a row."""
+    """Values from 0 to `most`, one to a row."""
 
     name: str
     measure: str
     headings: Sequence[str]
     rows: list[Bar]
+    most: float = 1
+    form: str = ".1%"
+    """How a value is written."""
 
 
 class Point(NamedTuple):
@@ -92,6 +100,12 @@ class Matrix(NamedTuple):
     def shares(self) -> np.ndarray:
         return self.counts / self.counts.sum(1, keepdims=True).clip(1)
 
+    def sheets(self) -> list[range]:
+        """Its columns, in as few even sets as each fit across a sheet of paper."""
+        count, cell = len(self.columns), max(3, len(f"{self.counts.max():,}") + 1)
+        each = math.ceil(count / math.ceil(count * cell / _ACROSS_PAPER))
+        return [range(n, min(n + each, count)) for n in range(0, count, each)]
+
 
 def in_turns(owners: Sequence[Hashable], most: int) -> list[int]:
     """The places of at most `most` items, in order: each owner's first, then their second..."""
@@ -121,6 +135,8 @@ def accuracy(metrics: Figures) -> Bars:
     baselines = {}
     if drift := metrics["drift_baseline"]:
         baselines["drift baseline"] = drift["accuracy"]
+    if conditions := metrics.get("conditions_baseline"):
+        baselines["conditions baseline"] = conditions["accuracy"]
     if personal and metrics["personal_chance"] > metrics["chance"] + 0.005:
         baselines["chance, by person"] = metrics["personal_chance"]
     baselines["chance"] = metrics["chance"]
@@ -128,14 +144,23 @@ def accuracy(metrics: Figures) -> Bars:
     return Bars("Method", "Accuracy", ("95% interval", "F1"), rows)
 
 
-def people(figures: Figures, others: dict[str, Figures]) -> Bars:
+def people(figures: Figures, others: dict[str, Figures], untested: dict[str, str]) -> Bars:
     """Each person's accuracy. `others` are more methods, for the page's table."""
     rows = []
     for subject, person in figures["per_subject"].items():
         cells = [percent(person["chance"]), number(person["f1"]), f"{person['n']:,}"]
         cells += [percent(other["per_subject"][subject]["accuracy"]) for other in others.values()]
         rows.append(Bar(subject, person["accuracy"], cells, chance=person["chance"]))
+    rows = with_untested(rows, findings_of(figures).weak, untested)
     return Bars("Subject", "Accuracy", ("Chance", "F1", "Segments", *others), rows)
+
+
+def with_untested(rows: list[Bar], weak: list[str], untested: dict[str, str]) -> list[Bar]:
+    """Everyone's row, with a note for each person who has a poor result or none."""
+    notes = dict.fromkeys(weak, "No better than chance.") | untested
+    known = {row.label for row in rows}
+    rows = rows + [Bar(subject, None) for subject in untested if subject not in known]
+    return [row._replace(note=notes.get(row.label, "")) for row in rows]
 
 
 def tracking(subjects: dict[str, dict[str, Any]]) -> Bars:

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,8 +63,48 @@ class Strip(NamedTuple):
     """A JPEG for each face, or none."""
 
 
+class Mistake(NamedTuple):
+    """A segment that was labelled wrongly, and what may say why."""
+
+    segment: int
+    """Its place among the contents' segments."""
+    scores: dict[str, float]
+    """Of the likeliest affects and the reported ones: probabilities, if the method has those."""
+    doubt: str
+    face_share: float
+    turned_share: float
+    flaws: str
+    strongest: int | None
+    """The place among the `closeups` of its strongest moment."""
+    typical: dict[str, int]
+    """By affect, the place there of a middling one of the person's other segments of it."""
+
+
+class Rated(NamedTuple):
+    """One held-out segment that has a rating and a prediction."""
+
+    subject: str
+    name: str
+    row: int
+    start: float
+    rating: float
+    predicted: float
+    reach: float
+    """Half the width of the prediction's 95% interval."""
+    doubt: str
+    face_share: float
+    flaws: str
+
+
+class WriteUp(NamedTuple):
+    paragraph: str
+    references: list[str]
+
+
 @dataclass(frozen=True)
 class Contents:
+    """Of affects or of a rating. Release 0.2.0 wrote nothing after `strips`."""
+
     study: str
     metrics: dict[str, Any]
     notes: list[str]
@@ -73,24 +113,31 @@ class Contents:
     subjects: dict[str, dict[str, Any]]
     """Each person's `frames`, the `faces` in them, how many of those were `turned` away, and how
     many had each of the `flaws`. What earlier releases wrote says nothing of flaws."""
-    segments: list[Segment]
-    strips: list[Strip]
+    segments: list[Segment] = field(default_factory=list)
+    strips: list[Strip] = field(default_factory=list)
+    untested: dict[str, str] = field(default_factory=dict)
+    """Each person for whom nothing was predicted, with the cause."""
+    mistakes: list[Mistake] = field(default_factory=list)
+    closeups: list[Strip] = field(default_factory=list)
+    rated: list[Rated] = field(default_factory=list)
+    write_up: WriteUp | None = None
 
     @property
     def affects(self) -> list[str]:
-        return self.metrics["confusion"]["affects"]
+        return self.metrics.get("confusion", {}).get("affects", [])
 
     def to_bytes(self) -> bytes:
         """Equal contents give equal bytes."""
         steps = np.concatenate([np.zeros(0, STEP), *(each.steps for each in self.segments)])
         arrays = {"steps": _packed(steps.tobytes())}
-        for n, strip in enumerate(self.strips):
+        for n, strip in enumerate([*self.strips, *self.closeups]):
             arrays[f"faces{n}"] = np.concatenate([strip.usual[None], strip.faces])
             for m, photo in enumerate(strip.photos):
                 arrays[f"photo{n}.{m}"] = np.frombuffer(photo, np.uint8)
         document = vars(self) | {
             "segments": [[*each[:-1], len(each.steps)] for each in self.segments],
             "strips": [[*each[:-3], len(each.photos)] for each in self.strips],
+            "closeups": [[*each[:-3], len(each.photos)] for each in self.closeups],
         }
         arrays["document"] = _packed(json.dumps(document).encode())
         return pack_arrays(arrays, {"report": _FORMAT})
@@ -109,11 +156,17 @@ class Contents:
             Segment._make([*each[:-1], part])
             for each, part in zip(document["segments"], parts[:-1], strict=True)
         ]
-        document["strips"] = [
+        strips = [
             Strip._make([*each[:-1], arrays[f"faces{n}"][1:], arrays[f"faces{n}"][0], photos])
-            for n, each in enumerate(document["strips"])
+            for n, each in enumerate(document["strips"] + document.get("closeups", []))
             for photos in [[arrays[f"photo{n}.{m}"].tobytes() for m in range(each[-1])]]
         ]
+        count = len(document["strips"])
+        document |= {"strips": strips[:count], "closeups": strips[count:]}
+        document["mistakes"] = list(map(Mistake._make, document.get("mistakes", [])))
+        document["rated"] = list(map(Rated._make, document.get("rated", [])))
+        if document.get("write_up"):
+            document["write_up"] = WriteUp(*document["write_up"])
         return cls(**document)
 
 

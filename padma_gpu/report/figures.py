@@ -23,10 +23,23 @@ from PIL import Image
 
 from padma_gpu.features.alignment import STROKES
 from padma_gpu.report import timelines
+from padma_gpu.report.agreement import Scatter
 from padma_gpu.report.charts import Bars, Lines, Matrix
 from padma_gpu.report.contents import NO_FACE, TALLEST, Segment, Strip
 from padma_gpu.report.faces import BOX, FACES
-from padma_gpu.report.style import GHOST, INK, MUTED, TROUGH, clock, percent, shade, short
+from padma_gpu.report.names import Names, shortened
+from padma_gpu.report.style import (
+    GHOST,
+    GREY,
+    INK,
+    MUTED,
+    PALETTE,
+    TROUGH,
+    clock,
+    number,
+    shade,
+    short,
+)
 
 _MORE_SCRIPTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
@@ -91,7 +104,7 @@ def new_plot(width: float, height: float) -> Plot:
 def add_legend(figure: Plot, entries: Iterable[tuple[str, Any]], columns: int = 5) -> None:
     if entries := list(entries):
         labels, handles = zip(*entries, strict=True)
-        names = [short(label, 20) for label in labels]
+        names = shortened(labels, 20)
         figure.legend(handles, names, loc="outside upper center", ncols=columns)
 
 
@@ -106,7 +119,7 @@ def label_rows(axes: Axes, labels: list[str]) -> None:
 def bars(chart: Bars) -> Plot:
     figure, rows = new_plot(6.4, 1 + 0.26 * len(chart.rows)), chart.rows
     axes, legend = figure.subplots(), {}
-    axes.barh(range(len(rows)), [r.value for r in rows], 0.62, color=[r.colour for r in rows])
+    axes.barh(range(len(rows)), [r.value or 0 for r in rows], 0.62, color=[r.colour for r in rows])
     if spans := [[(x, y) for x in row.interval] for y, row in enumerate(rows) if row.interval]:
         axes.add_collection(LineCollection(spans, colors=INK, linewidths=1.2))
         legend["95% interval"] = Line2D([], [], color=INK, linewidth=1.2)
@@ -114,10 +127,12 @@ def bars(chart: Bars) -> Plot:
         diamond: Any = {"marker": "D", "mfc": "white", "mec": INK, "ms": 5, "linestyle": ""}
         (legend["chance"],) = axes.plot(*np.array(marks).T, **diamond, clip_on=False)
     for y, row in enumerate(rows):
-        axes.annotate(percent(row.value), (1, y), (42, -3), textcoords="offset points", ha="right")
-    label_rows(axes, [short(row.label) for row in rows])
-    axes.set(xlim=(0, 1), xlabel=chart.measure)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+        value = number(row.value, chart.form)
+        axes.annotate(value, (chart.most, y), (42, -3), textcoords="offset points", ha="right")
+    label_rows(axes, shortened(row.label for row in rows))
+    axes.set(xlim=(0, chart.most), xlabel=chart.measure)
+    if chart.form.endswith("%"):
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x")
     add_legend(figure, legend.items())
     return figure
@@ -127,7 +142,8 @@ def bars(chart: Bars) -> Plot:
 def matrix(chart: Matrix) -> Plot:
     (height, width), shares = chart.counts.shape, chart.shares()
     cell = max(0.5 if width <= 12 else 0.3, 0.085 * len(f"{chart.counts.max():,}"))
-    margin = 0.07 * max(len(short(name)) for name in chart.columns)
+    columns = shortened(chart.columns)
+    margin = 0.07 * max(map(len, columns))
     figure = new_plot(1.8 + margin + cell * width, 0.9 + 0.7 * margin + cell * height)
     axes, colours = figure.subplots(), ListedColormap([shade(n / 100).cell for n in range(101)])
     xs, ys = np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5
@@ -135,8 +151,7 @@ def matrix(chart: Matrix) -> Plot:
     for y, x in np.argwhere(chart.counts):
         colour = shade(shares[y, x]).text
         axes.text(x, y, f"{chart.counts[y, x]:,}", ha="center", va="center", color=colour)
-    label_rows(axes, list(map(short, chart.rows)))
-    columns = list(map(short, chart.columns))
+    label_rows(axes, columns[:height])
     axes.set_xticks(range(width), columns, rotation=40, ha="right", rotation_mode="anchor")
     axes.set(xlabel="Predicted", ylabel="Reported", ylim=(height - 0.5, -0.5))
     axes.tick_params(length=0)
@@ -175,9 +190,28 @@ def lines(chart: Lines) -> Plot:
 
 
 @styled()
+def scatters(panels: dict[str, Scatter]) -> Plot:
+    figure = new_plot(0.4 + 3.2 * len(panels), 3.6)
+    for n, (title, chart) in enumerate(panels.items()):
+        axes, ends = figure.add_subplot(1, len(panels), n + 1), (chart.ticks[0], chart.ticks[-1])
+        x, y, low, high = np.array(chart.points).T
+        axes.plot(x, y, "o", color=PALETTE[0], ms=4, mew=0, alpha=chart.opacity(), clip_on=False)
+        if (low < high).any():
+            axes.vlines(x, low, high, PALETTE[0], alpha=0.45, linewidth=1)
+        axes.plot(ends, ends, "--", color=GREY, linewidth=1, zorder=1)
+        labels = [number(tick, chart.form) for tick in chart.ticks]
+        axes.set_xticks(chart.ticks, labels)
+        axes.set_yticks(chart.ticks, labels)
+        axes.set(xlim=ends, ylim=ends, xlabel=chart.x_label, ylabel=chart.y_label, aspect=1)
+        axes.set_title(title, fontsize=10)
+        axes.grid()
+    return figure
+
+
+@styled()
 def segments(chosen: list[Segment], affects: list[str]) -> Plot:
     figure, outlines, colours = new_plot(9, 1.3 + 0.38 * len(chosen)), [], []
-    axes, unit = figure.subplots(), 0.6 / TALLEST
+    axes, unit, names = figure.subplots(), 0.6 / TALLEST, Names(affects)
     for y, segment in enumerate(chosen):
         length, floor = segment.end - segment.start, y + 0.28
         trough = timelines.Shape(TROUGH, 0, np.array([0, 1]), np.array([TALLEST]))
@@ -185,11 +219,12 @@ def segments(chosen: list[Segment], affects: list[str]) -> Plot:
             tops = np.concatenate([[shape.base], shape.tops.repeat(2), [shape.base]])
             outlines.append(np.column_stack([length * shape.edges.repeat(2), floor - unit * tops]))
             colours.append(shape.colour)
-        caption = short(" ".join(timelines.outcome(segment)), 34)
+        caption = " ".join(timelines.outcome(segment, names, 15))
         axes.text(1.01, y, caption, va="center", transform=axes.get_yaxis_transform())
     axes.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0))
     starts = [f" from {clock(each.start)}" if each.start else "" for each in chosen]
-    label_rows(axes, [short(each.name) + start for each, start in zip(chosen, starts, strict=True)])
+    files = shortened(each.name for each in chosen)
+    label_rows(axes, [file + start for file, start in zip(files, starts, strict=True)])
     longest = max(each.end - each.start for each in chosen)
     axes.set(xlim=(0, longest), xlabel="Seconds from the segment's start")
     axes.spines["left"].set_visible(False)
@@ -207,10 +242,12 @@ def strips(chosen: list[Strip], affects: list[str]) -> Plot:
     (left, top, width, height), gap = BOX, 0.4
     figure = new_plot(6.6, 0.2 + 1.25 * len(chosen))
     axes, strokes, colours = figure.subplots(), [], []
+    names = Names([*affects, *(strip.subject for strip in chosen)])
     for row, strip in enumerate(chosen):
         colour, y = timelines.affect_colour(strip.affect, affects), row * (height + gap)
-        axes.text(-0.3, y + height / 2, short(strip.affect, 20), ha="right", weight="bold")
-        axes.text(-0.3, y + height / 2 + 0.35, short(strip.subject, 20), ha="right", color=MUTED)
+        axes.text(-0.3, y + height / 2, names.short(strip.affect, 20), ha="right", weight="bold")
+        subject = names.short(strip.subject, 20)
+        axes.text(-0.3, y + height / 2 + 0.35, subject, ha="right", color=MUTED)
         for n, (face, time) in enumerate(zip(strip.faces, strip.times, strict=True)):
             x = n * width
             if strip.photos:

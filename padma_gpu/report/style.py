@@ -1,10 +1,11 @@
 """Colours and wording that the page and the figures share."""
 
+import math
 import os
 import re
 import unicodedata
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,12 +36,26 @@ def shade(share: float) -> Shade:
     return Shade(_hex(colour), "#ffffff" if share > 0.7 else "#000000")
 
 
+def round_ticks(low: float, high: float, steps: int = 5) -> list[float]:
+    """Round numbers that span these two in about so many even `steps`."""
+    if high - low <= 1e-9 * max(abs(low), 1):
+        low, high = low - 1, high + 1
+    power = 10 ** math.floor(math.log10((high - low) / steps))
+    step = next(n * power for n in (1, 2, 5, 10) if n * power >= (high - low) / steps)
+    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    return [round(n * step, 10) for n in range(first, last + 1)]
+
+
 def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 
 
 def number(value: float | None, form: str = ".2f") -> str:
-    return "–" if value is None else format(value, form).replace("-", "−")
+    if value is None:
+        return "–"
+    if form.endswith("g") and abs(value) >= 999.5:  # which would get an exponent
+        form = ",.0f"
+    return format(value, form).replace("-", "−")
 
 
 def counted(count: int, noun: str) -> str:
@@ -60,8 +75,34 @@ def local(text: str, table: Path) -> str:
     return re.sub(rf"(?<!\S){re.escape(f'{table.parent}{os.sep}')}", "", text)
 
 
+def in_a_list(items: list[str]) -> str:
+    """As "a, b and c"."""
+    return f"{', '.join(items[:-1])} and {items[-1]}" if items[1:] else "".join(items)
+
+
+def folds_in_words(metrics: dict[str, Any]) -> str:
+    """What each fold held out."""
+    held, folds = metrics["held_out"], counted(metrics["folds"], "fold")
+    if metrics["protocol"] == "independent":
+        many = f"Up to {held['most']:,} people were" if held["most"] > 1 else "One person was"
+        return f"{many} held out at a time ({folds}); people who share frames count as one."
+    if held["most"] > 1:
+        how = (
+            f"This was not leave-one-out: {held['groups']:,} segments or groups of segments were "
+            f"held out in {folds}, up to {held['most']:,} at a time."
+        )
+    else:
+        how = f"One segment or group of segments was held out at a time ({folds})."
+    but = ", except where a label had no other take" if metrics["single_takes"] else ""
+    return f"{how} Copies and neighbouring pieces of one take were held out together{but}."
+
+
+def one_line(text: str) -> str:
+    """With a space for each character that an SVG file cannot hold."""
+    return "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
+
+
 def short(text: str, most: int = 28) -> str:
-    """One line of at most `most` characters, which any SVG file can hold."""
-    text = "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
-    head = (most - 1) // 2
+    """One line of at most `most` characters. Names that must stay apart need `names.py`."""
+    text, head = one_line(text), (most - 1) // 2
     return text if len(text) <= most else f"{text[:head]}…{text[head + 1 - most :]}"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padma_gpu.report.contents import NO_FACE, NOTHING, STEP, TALLEST, Segment
+from padma_gpu.report.names import Names
 from padma_gpu.report.style import GHOST, INK, PALETTE, clock
 
 _ALL_STEPS, _FEWEST_STEPS, _MOST_STEPS = 240_000, 24, 480
@@ -101,9 +102,12 @@ def extent(segment: Segment) -> str:
     return f"{clock(segment.start)} to {end}" if segment.start else end
 
 
-def outcome(segment: Segment) -> tuple[str, str]:
+def outcome(segment: Segment, names: Names, most: int = 28) -> tuple[str, str]:
     """A mark for right or wrong, and the labels in words."""
-    reported, predicted = "+".join(segment.reported), "+".join(segment.predicted)
+    reported, predicted = (
+        "+".join(names.short(affect, most) for affect in affects)
+        for affects in (segment.reported, segment.predicted)
+    )
     mark = {True: "✓", False: "✗", None: "?"}[segment.right]
     if reported and reported == predicted:
         return mark, reported

@@ -8,6 +8,7 @@ from tests.support.studies import write_table
 
 SUBJECTS = ("<script>alert(1)</script>", "=SUM(1)", "../山田")
 AFFECTS = ("$x^$", '_"><img src=x onerror=alert(1)>', "喜び")
+LONG = "longitudinal_pain_study_wave_{}_morning_session_front_camera"
 
 
 def save_face_track(path, affect, rng, frames=90):

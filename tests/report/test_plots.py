@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -26,7 +27,8 @@ def texts(path):
 @pytest.mark.parametrize(
     ("name", "options", "expected"),
     [
-        ("accuracy", {}, ["fused", "vmil", "drift baseline", "33.3%"]),
+        ("accuracy", {}, ["fused", "vmil", "drift baseline", "conditions baseline", "33.3%"]),
+        ("calibration", {}, ["Stated probability", "Share right"]),
         ("confusion", {"method": "vmil"}, ["$x^$", "喜び"]),
         ("people", {}, SUBJECTS),
         ("tracking", {}, [*SUBJECTS, "90.0%"]),
@@ -63,6 +65,27 @@ def test_bars_and_curves_have_the_results_values(evaluated, awkward, tmp_path):
     drawn = plots.learning_curve(curve).axes[0].lines[0].get_xydata().tolist()
     assert drawn == curve.points[["size", "accuracy"]].to_numpy().tolist()
     assert len(plots.timelines(evaluated, rows=range(2, 5)).axes[0].get_yticks()) == 3
+
+
+def test_calibration_and_ratings_have_the_results_values(troubled, rated):
+    drawn = plots.calibration(troubled).axes[0].lines[0].get_xydata().tolist()
+    bands = troubled.metrics["calibration"]["bands"]
+    assert drawn == [[band["probability"], band["right"]] for band in bands]
+    overall, within, between = (each.lines[0].get_xydata() for each in plots.ratings(rated).axes)
+    assert overall == pytest.approx(
+        rated.segments[["rating", "predicted"]].dropna().to_numpy(float)
+    )
+    for name, points in {"pearson_within": within, "pearson_between": between}.items():
+        assert np.corrcoef(points.T)[0, 1] == pytest.approx(rated.metrics[name])
+    assert plots.accuracy(rated).axes[0].patches[0].get_width() == rated.metrics["mae"]
+    assert len(plots.people(rated.written[0].parent).axes[0].patches) == 3
+    for plot in (plots.confusion, plots.timelines, plots.gestures):
+        with pytest.raises(pg.PadmaError, match="of the rating <i>pain"):
+            plot(rated)
+    with pytest.raises(pg.PadmaError, match="evaluated for affects"):
+        plots.ratings(troubled)
+    labels = [each.get_text() for each in plots.people(troubled).axes[0].get_yticklabels()]
+    assert [f"P{n}" in label for n, label in enumerate(labels, 1)] == [True] * 3
 
 
 def test_scaling_plots(tmp_path):

@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from padma_gpu.report.figures import Plot, add_legend, label_rows, new_plot, styled
 from padma_gpu.report.measures import sketches
 from padma_gpu.report.measures.contents import Comparison, Course, Series, known_mean
+from padma_gpu.report.names import shortened
 from padma_gpu.report.style import GREY, MUTED, PALETTE, short
 
 _EVENT = "#f5cd7a"
@@ -84,7 +85,7 @@ def conditions(chart: Comparison, names: list[str]) -> Plot:
         ys = np.tile(np.append(rows, np.nan), len(values))
         axes.plot(xs, ys, f"o{link}", color=GREY, markersize=3, linewidth=0.6, alpha=0.7)
         axes.plot(known_mean(values, 0), rows, f"o{link}", color=PALETTE[0], markersize=6)
-        label_rows(axes, [short(level, 20) for level in chart.levels])
+        label_rows(axes, shortened(chart.levels, 20))
         axes.tick_params(labelleft=n % 3 == 0)
         axes.set_xlim(_limits(sketches.scale(name, values)))
         axes.grid(axis="x")

@@ -1,6 +1,5 @@
 """Scales, names and SVG paths for the page's small charts, which span 0 to `SIDE` both ways."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.features.measures import GAZE_NAMES
 from padma_gpu.report.measures.contents import known_mean
-from padma_gpu.report.style import PALETTE, number
+from padma_gpu.report.style import PALETTE, number, round_ticks
 
 SIDE = 400
 MOST_PEOPLE = 40
@@ -41,10 +40,7 @@ def scale(name: str, *shown: np.ndarray) -> Scale:
         low, high = low - spare, high + spare
     else:
         low, high = min(low, 0), max(high, 1 if unit(name) == "per minute" else 0.1)
-    power = 10 ** math.floor(math.log10((high - low) / 4))
-    step = next(n * power for n in (1, 2, 5, 10) if n * power >= (high - low) / 4)
-    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    return Scale([round(n * step, 10) for n in range(first, last + 1)])
+    return Scale(round_ticks(low, high, 4))
 
 
 def lane_scale(name: str, values: np.ndarray) -> Scale:
