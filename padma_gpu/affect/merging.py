@@ -1,9 +1,14 @@
-"""Merging clusters between which the face jitters (Huang et al., Table 2)."""
+"""Merging clusters between which the face jitters (Huang et al., Table 2).
 
-from functools import cache
+The paper merges "similar clusters", and goes round until none is left. But a merged cluster has
+more jitter than any other for being larger, and so takes in a neighbour each round until few are
+left. Here two clusters are similar only if each is the other's nearest, so none merges twice.
+"""
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from torch import Tensor
 
 from padma_gpu.affect.runs import Runs, count_jitter
@@ -11,48 +16,33 @@ from padma_gpu.compute.arrays import to_numpy
 
 
 def merge_clusters(runs: Runs, centres: Tensor, brief: int, xi: float) -> tuple[Tensor, Runs]:
-    """Merge until nothing more does. Returns each cluster's final label (int32), and the runs.
+    """Each cluster's final label (int32), and the runs of those labels.
 
-    The runs stay on their device. The choice among a few hundred centres is made on the host, in
-    NumPy, whose small operations are quicker: there can be a round for every cluster.
+    The runs stay on their device. The choice among a few hundred centres is made on the host.
     """
-    clusters, device = len(centres), centres.device
-    means = to_numpy(centres).astype(np.float64)
-    sizes = runs.bounds.new_zeros(clusters).index_add_(0, runs.labels, runs.bounds.diff()).tolist()
-    final, live = np.arange(clusters, dtype=np.int32), np.ones(clusters, bool)
-    while pairs := _pairs(to_numpy(count_jitter(runs, brief, clusters)), means, live, xi):
-        for p, q in pairs:
-            means[p] = (sizes[p] * means[p] + sizes[q] * means[q]) / (sizes[p] + sizes[q])
-            sizes[p] += sizes[q]
-            final[final == q], live[q] = p, False
-        runs = runs.relabel(torch.from_numpy(final).to(device))
-    return torch.from_numpy(final).to(device), runs
+    jitter = to_numpy(count_jitter(runs, brief, len(centres)))
+    final = np.arange(len(centres), dtype=np.int32)
+    if jitter.any() and len(centres) > 2:  # of two clusters, neither is closer than its mean
+        absorbed, kept = _pairs(jitter, to_numpy(centres).astype(np.float64), xi)
+        final[absorbed] = kept
+    labels = torch.from_numpy(final).to(centres.device)
+    return labels, runs.relabel(labels)
 
 
-def _pairs(
-    jitter: np.ndarray, means: np.ndarray, live: np.ndarray, xi: float
-) -> list[tuple[int, int]]:
-    """This round's merges, as (kept, absorbed)."""
-    cells = np.flatnonzero(jitter != 0)
-    if not len(cells) or live.sum() < 3:  # of two clusters, neither is closer than its mean
-        return []
-    counts = jitter.ravel()[cells]
-    high = counts > counts.mean() + xi * counts.std()
-    centres = means[live]
+def _pairs(jitter: np.ndarray, centres: np.ndarray, xi: float) -> tuple[np.ndarray, np.ndarray]:
+    """The later and the earlier cluster of each pair that is to merge."""
+    counts, each = jitter[jitter > 0], np.arange(len(centres))
+    gaps, nearest = (found[:, 1] for found in KDTree(centres).query(centres, 2))
+    most = np.maximum(jitter[each, nearest], jitter[nearest, each])
+    high = most > counts.mean() + xi * counts.std()
+    later = np.flatnonzero(high & (nearest[nearest] == each) & (nearest < each))
+    limit = np.minimum(_limits(centres, later), _limits(centres, nearest[later]))
+    later = later[gaps[later] < limit]
+    return later, nearest[later]
 
-    @cache
-    def limit(n: int) -> float:
-        gaps = centres - means[n]
-        squares = np.einsum("ij,ij->i", gaps, gaps)  # its own is 0, and adds nothing
-        mean = np.sqrt(squares).sum() / (len(centres) - 1)
-        return mean - max(squares.sum() / (len(centres) - 1) - mean**2, 0) ** 0.5 / 2
 
-    pairs, taken = [], set()
-    for cell in cells[high][np.argsort(-counts[high], kind="stable")].tolist():
-        p, q = divmod(cell, len(means))
-        if p in taken or q in taken:
-            continue
-        if np.sqrt(np.square(means[p] - means[q]).sum()) < min(limit(p), limit(q)):
-            pairs.append((p, q))
-            taken |= {p, q}
-    return pairs
+def _limits(centres: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The paper's τ: the mean distance to the other centres, less half their deviation."""
+    distances, others = cdist(centres[chosen], centres), len(centres) - 1
+    means = distances.sum(1) / others  # a cluster's distance from itself adds nothing
+    return means - np.sqrt((np.square(distances).sum(1) / others - means**2).clip(0)) / 2

@@ -83,7 +83,7 @@ def test_merging(device):
     merges = 0
     for seed in range(25):
         rng = np.random.default_rng(seed)
-        clusters, xi = rng.integers(3, 30), rng.choice([0.0, 0.5, 1.0])
+        clusters, xi = rng.integers(4, 12), rng.choice([-0.5, 0.0, 1.0])
         centres = np.float32(rng.normal(size=(clusters, 4)).cumsum(0))
         pieces = [random_labels(rng, clusters, 200) for _ in range(4)]
         final, runs = merge_clusters(
@@ -94,7 +94,7 @@ def test_merging(device):
         merged = as_runs([[expected[label] for label in piece] for piece in pieces], device)
         assert all(map(torch.equal, runs, merged))
         merges += clusters - len(set(expected))
-    assert merges > 50
+    assert merges > 15
 
 
 @pytest.mark.parametrize("seed", range(12))

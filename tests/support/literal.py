@@ -20,30 +20,21 @@ def jitter(pieces, brief):
 
 
 def merge(pieces, centres, brief, xi):
-    """Each cluster's final label."""
-    final = list(range(len(centres)))
-    live = dict(enumerate(centres))
-    while True:
-        now = [[final[label] for label in piece] for piece in pieces]
-        counts, sizes = jitter(now, brief), Counter(itertools.chain(*now))
-        if not counts:
-            return final
-        high = statistics.fmean(counts.values()) + xi * statistics.pstdev(counts.values())
-        limits = {}
-        for i in live:
-            apart = [math.dist(live[i], live[j]) for j in live if j != i]
-            limits[i] = statistics.fmean(apart) - statistics.pstdev(apart) / 2
-        merged = set()
-        for p, q in sorted(counts, key=lambda pair: (-counts[pair], pair)):
-            if p in merged or q in merged or counts[p, q] <= high:
-                continue
-            if math.dist(live[p], live[q]) < min(limits[p], limits[q]):
-                merged |= {p, q}
-                both = zip(live[p], live.pop(q), strict=True)
-                live[p] = [(a * sizes[p] + b * sizes[q]) / (sizes[p] + sizes[q]) for a, b in both]
-                final = [p if label == q else label for label in final]
-        if not merged:
-            return final
+    """Each cluster's final label. Two merge only if each is the other's nearest."""
+    final, counts = list(range(len(centres))), jitter(pieces, brief)
+    if not counts:
+        return final
+    high = statistics.fmean(counts.values()) + xi * statistics.pstdev(counts.values())
+    limits, nearest = [], []
+    for i, centre in enumerate(centres):
+        apart = {j: math.dist(centre, other) for j, other in enumerate(centres) if j != i}
+        limits.append(statistics.fmean(apart.values()) - statistics.pstdev(apart.values()) / 2)
+        nearest.append(min(apart, key=apart.get))
+    for (p, q), count in counts.items():
+        near = math.dist(centres[p], centres[q]) < min(limits[p], limits[q])
+        if count > high and near and (nearest[p], nearest[q]) == (q, p):
+            final[max(p, q)] = min(p, q)
+    return final
 
 
 def windows(piece, longest):
