@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
-from padma_gpu.affect.folds import Fold
+from padma_gpu.affect.folds import Fold, members
 from padma_gpu.affect.fused.calibration import base_rates
 from padma_gpu.affect.segments import frame_rate
 from padma_gpu.affect_study.corpus import Corpus
@@ -25,19 +25,21 @@ class Condition(NamedTuple):
 
 
 CONDITIONS = (
-    Condition("the brightness of the face", 0.15),  # these six are a track's `light`
-    Condition("the side that the light came from", 0.15),
-    Condition("the height that the light came from", 0.2),
-    Condition("the colour of the light", 0.05),
-    Condition("the colour of the light", 0.05),
-    Condition("the background", 0.3),
-    Condition("the face's place in the picture", 0.12),  # shares of the picture's width
-    Condition("the face's place in the picture", 0.12),
-    Condition("the size of the face", 0.15),  # these four are logarithms
+    Condition("the brightness of the face", 0.08),  # these six are a track's `light`
+    Condition("the side that the light came from", 0.04),
+    Condition("the height that the light came from", 0.08),
+    Condition("the colour of the light", 0.025),
+    Condition("the colour of the light", 0.025),
+    Condition("the background", 0.08),
+    Condition("the face's place in the picture", 0.1),  # shares of the picture's width
+    Condition("the face's place in the picture", 0.1),
+    Condition("the size of the face", 0.11),  # these four are logarithms
     Condition("the size of the picture", 0.05),
     Condition("the frame rate", 0.1),
-    Condition("the compression", 0.6),
+    Condition("the compression", 1.0),
 )
+_LIT = 3  # the first conditions, which change as the head turns
+_TURN = 4.0  # degrees; less tells nothing of how they do
 _SURE = 1e-4  # the chance of so clear a difference by luck, in one of very many comparisons
 
 
@@ -46,7 +48,20 @@ def conditions_of(segments: list[Segment]) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):
         values = np.array(list(map(_measured, segments))) / [each.least for each in CONDITIONS]
     known = np.ma.masked_invalid(values)
-    return np.where(known.mask, np.ma.median(known, 0).filled(0), values)
+    values = np.where(known.mask, np.ma.median(known, 0).filled(0), values)
+    subjects = np.array([segment.row.subject for segment in segments], object)
+    for rows in members(np.arange(len(segments)), subjects):
+        values[rows, :_LIT] -= _by_turning(values[rows, :_LIT], [segments[n] for n in rows])
+    return values
+
+
+def _by_turning(light: np.ndarray, segments: list[Segment]) -> np.ndarray:
+    """The part of one person's light that follows from how their head was turned."""
+    turns = np.array(
+        [np.median(s.pose[s.found, :2], 0) if s.found.any() else (0, 0) for s in segments]
+    )
+    turns = np.nan_to_num(turns - turns.mean(0))
+    return turns @ np.linalg.solve(turns.T @ turns + _TURN**2 * np.eye(2), turns.T @ light)
 
 
 def _measured(segment: Segment) -> list[float]:

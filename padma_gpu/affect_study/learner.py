@@ -27,6 +27,7 @@ from padma_gpu.runs.folder import OutputFolder
 
 # The most training frames, and the most models, in one batch.
 _BATCH = {"cpu": (400_000, 12), "cuda": (4_000_000, 64)}
+_SHARED = 2_000_000, 32
 
 
 class Learner:
@@ -112,6 +113,8 @@ class Learner:
 
     def _batches(self, folds: dict[Any, Fold]) -> list[list[Any]]:
         most_frames, most_models = _BATCH[self._machine.kind]
+        if self._options.offers.texture:  # its folds share their reading, and are fitted in turn
+            most_frames, most_models = max(most_frames, _SHARED[0]), max(most_models, _SHARED[1])
         batches: list[list[Any]] = []
         total = 0
         for key, fold in folds.items():

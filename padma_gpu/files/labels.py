@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,11 @@ _EVENTS = [  # the columns of the time, the behaviour, and the kind of event
     ("time_relative_sf", "behavior", "event_type"),
 ]
 LAYOUTS = (*_INTERVALS, *_EVENTS)
+_CONTEXT = (
+    ("subject",),
+    ("observation id", "observation"),
+    ("media file name", "media file", "media file path"),
+)
 _KINDS = {"start": "start", "state start": "start", "stop": "stop", "state stop": "stop"}
 _KINDS |= {"point": "point", "state point": "point"}
 _NUMBER = r"[lrua]?0*(\d{1,2})(?:_?[a-e])?(?:_?[lr])?(?![a-z\d])"  # with any side and intensity
@@ -67,12 +73,15 @@ def labels_in(sheet: Sheet, layout: tuple[str, str, str] | None = None) -> list[
     return labels
 
 
-def _context(cells: dict[str, str]) -> tuple[str, str, str]:
-    def first(*names: str) -> str:
-        return next((cells[name] for name in names if cells.get(name)), "")
+def _context(sheet: Sheet) -> Callable[[dict[str, str]], tuple[str, ...]]:
+    """What gives a row's tier, observation and media, as far as this sheet has them."""
+    wanted = [[name for name in names if name in sheet.titles] for names in _CONTEXT]
 
-    media = re.split(r"[\\/]", first("media file name", "media file", "media file path"))[-1]
-    return first("subject"), first("observation id", "observation"), media
+    def of(cells: dict[str, str]) -> tuple[str, ...]:
+        tier, observation, media = (next(filter(None, map(cells.get, each)), "") for each in wanted)
+        return tier, observation, re.split(r"[\\/]", media)[-1]
+
+    return of if any(wanted) else lambda cells: ()
 
 
 def _time(cells: dict[str, str], name: str) -> float:
@@ -83,9 +92,10 @@ def _time(cells: dict[str, str], name: str) -> float:
 
 
 def _from_intervals(sheet: Sheet, start: str, end: str, text: str) -> Iterator[Label]:
+    context = _context(sheet)
     for number, cells in sheet.rows:
         try:
-            label = Label(_time(cells, start), _time(cells, end), cells[text], *_context(cells))
+            label = Label(_time(cells, start), _time(cells, end), cells[text], *context(cells))
             if label.end < label.start:
                 raise ValueError(f"{end} ({cells[end]}) is before {start} ({cells[start]})")
             yield label
@@ -96,10 +106,11 @@ def _from_intervals(sheet: Sheet, start: str, end: str, text: str) -> Iterator[L
 def _from_events(sheet: Sheet, time: str, text: str, event: str) -> Iterator[Label]:
     """Pair each start with its stop. Observer XT's start also has the duration."""
     begun: dict[tuple[str, ...], tuple[int, Label]] = {}
+    context = _context(sheet)
     for number, cells in sheet.rows:
         try:
             kind, now = _KINDS.get(cells[event].casefold()), _time(cells, time)
-            label = Label(now, now, cells[text], *_context(cells))
+            label = Label(now, now, cells[text], *context(cells))
             modifiers = [cells[name] for name in cells if name.startswith("modifier")]
             key = (label.text, label.tier, label.observation, *modifiers)
             if kind is None:
@@ -196,7 +207,8 @@ def unit_codes(
     blank = np.full(len(time), np.nan)
     blank[span(time, start, end)] = 0
     codes: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(len(time)))
+    named = cache(units_named)
     for label in labels:
-        for unit in units_named(label.text) or ():
+        for unit in named(label.text) or ():
             codes[unit][frames_of(label, time)] = 1
     return {f"AU{unit}": codes[unit] + blank for unit in sorted(codes)}

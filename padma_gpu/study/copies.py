@@ -24,11 +24,11 @@ _FEATURES = [
 _LOOKED_UP, _MIRRORED = [0, 1, 2, 8], [4, 6, 7]
 _RATE, _FINE, _COARSE = 30, 1.5, 8  # samples a second, and the band that is kept, in samples
 _MOMENT, _STEP, _WAVES = 32, 2, 4  # samples in one, between two, and its numbers for each column
-_QUERIES, _NEAREST, _REACH = 4, 12, 0.75
-_ALIKE = 0.62  # the columns' mean correlation
+_QUERIES, _NEAREST, _REACH = 8, 12, 0.8
+_ALIKE = 0.5  # the columns' mean correlation
 _ENOUGH, _PLENTY = 0.7, 5 * _RATE  # of the shorter segment, or samples, that must be shared
-_SAME_PATH, _JITTER = 0.12, 0.004  # of the head's movement, and what tracking adds
-_SAME_SHAPE = 0.015  # the features' median difference, in distances between the eyes' corners
+_SAME_PATH, _JITTER = 0.12, 0.006  # of the head's movement, and what tracking adds
+_SAME_SHAPE = 0.035  # the features' median difference, in distances between the eyes' corners
 
 
 class _Series(NamedTuple):
@@ -88,7 +88,7 @@ def _candidates(series: dict[int, _Series]) -> Iterator[tuple[int, int, int]]:
     times = _STEP * (np.arange(len(points)) - starts.repeat(counts))
     queries = np.concatenate([start + own for start, own in zip(starts, asked, strict=True)])
     tree = KDTree(points, 64, compact_nodes=False, balanced_tree=False)
-    _, answers = tree.query(points[queries], _NEAREST, eps=1, distance_upper_bound=_REACH)
+    _, answers = tree.query(points[queries], _NEAREST, eps=0.5, distance_upper_bound=_REACH)
     rows, columns = np.nonzero(answers < len(points))
     pairs = np.sort([queries[rows], answers[rows, columns]], 0)
     first, second = pairs[:, owners[pairs[0]] != owners[pairs[1]]]
@@ -97,21 +97,22 @@ def _candidates(series: dict[int, _Series]) -> Iterator[tuple[int, int, int]]:
 
 
 def _same(first: _Series, second: _Series, lag: int) -> bool:
-    shorter = min(len(first.motion), len(second.motion))
-    for each in (lag, lag - 1, lag + 1):
-        a, b = max(each, 0), max(-each, 0)
-        count = min(len(first.motion) - a, len(second.motion) - b)
-        if count < min(_ENOUGH * shorter, _PLENTY):
-            return False
-        ours, theirs = slice(a, a + count), slice(b, b + count)
-        likeness = _likeness(first.motion[ours], second.motion[theirs])
-        if likeness > _ALIKE:
-            gaps = first.shapes[ours].mean(0) - second.shapes[theirs].mean(0)
-            same_shape = bool(np.median(abs(gaps)) < _SAME_SHAPE)
-            return same_shape and _same_path(first.path[ours], second.path[theirs])
-        if likeness < _ALIKE / 2:
-            break
-    return False
+    def shared(lag: int) -> tuple[slice, slice]:
+        a, b = max(lag, 0), max(-lag, 0)
+        count = max(0, min(len(first.motion) - a, len(second.motion) - b))
+        return slice(a, a + count), slice(b, b + count)
+
+    def likeness(lag: int) -> float:
+        ours, theirs = shared(lag)
+        return _likeness(first.motion[ours], second.motion[theirs])
+
+    ours, shorter = shared(lag)[0], min(len(first.motion), len(second.motion))
+    if ours.stop - ours.start < min(_ENOUGH * shorter, _PLENTY) or likeness(lag) < 0.7 * _ALIKE:
+        return False
+    ours, theirs = shared(lag := max(range(lag - _STEP, lag + _STEP + 1), key=likeness))
+    gaps = first.shapes[ours].mean(0) - second.shapes[theirs].mean(0)
+    alike = likeness(lag) > _ALIKE and np.median(abs(gaps)) < _SAME_SHAPE
+    return bool(alike) and _same_path(first.path[ours], second.path[theirs])
 
 
 def _same_path(first: np.ndarray, second: np.ndarray) -> bool:

@@ -128,6 +128,7 @@ def test_a_result_repeats_and_survives_saving(tmp_path):
     assert not hasattr(pg.Padma("amil"), "predict_proba")
 
 
+@pytest.mark.filterwarnings("ignore:measures that some tracks lack")
 def test_a_model_of_tracks_refuses_less(plain):
     model = pg.Padma("fused").fit([plain[:20], plain[20:]], ["a", "b"])
     bare = pg.Track(*list(vars(plain).values())[:7])

@@ -71,7 +71,7 @@ def in_three_rows(rows):
 
 def side_lamp(pictures):
     width = pictures[0].shape[1]
-    light = np.interp(np.arange(width), [0.3 * width, 0.7 * width], [1.25, 0.6]).astype("f4")
+    light = np.interp(np.arange(width), [0, width], [1.35, 0.55]).astype("f4")
     return [np.uint8((picture * light[:, None]).clip(0, 255)) for picture in pictures]
 
 

@@ -19,7 +19,7 @@ from padma_gpu.compute.arrays import to_numpy
 
 _BRIEF, _LONG = 4, 24  # windows in a typical segment: too few to be sparse, and likely to be
 _RESTING = ("neutral", "none", "rest", "baseline", "no pain")
-_SWITCHING = 0.5  # logits times seconds
+_SWITCHING = 0.75  # logits times seconds
 _STRETCH = 2.0, 10.0  # seconds at least and at most, by which a stranger's video is taken in
 _MOST_FRAMES = 2000  # windows that calibrate the probabilities of frames
 _FRAME = 0.5  # what a frame's logits are expected to be worth, against a segment's

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, expit, log_softmax, logit, logsumexp, softmax, stdtrit
 
 _FALSE_ALARMS = 0.04  # of the held-out windows at rest
-_USUAL_RANGE = 4.0  # of calibrated logits
+_USUAL_RANGE, _USUAL_LEAD = 4.0, 10.0  # of calibrated logits; a lead is seldom more
 _WORTHLESS = 0.4  # the prior chance that a model has learned nothing
 _UNTESTED = 0.08  # what is set aside for that where no segment could be held out
 _SLIP = 0.02  # the share of labels that no face would give away
@@ -68,6 +68,8 @@ def logit_scale(
     size = float(np.ptp(logits, axis=1).mean()) + 1e-9
     steps = np.linspace(-4, 3, 36)
     factors, width = (np.exp(steps), 0.7) if natural else (_USUAL_RANGE / size * np.exp(steps), 1.5)
+    if natural and cases:  # a few right answers say nothing of how wide a lead has to be
+        factors *= min(1, _USUAL_LEAD / (np.median(np.diff(np.sort(logits))[:, -1]) + 1e-9))
     shifts = np.linspace(-0.5, 1, 16) * size if resting >= 0 else np.zeros(1)
     offsets, rates = np.outer(shifts, np.arange(len(priors)) == resting), softmax(priors)
 

@@ -14,8 +14,14 @@ from padma_gpu.affect.fused.people import Person, Population, inverse
 _NOISE = 0.006  # in every direction, beyond what the training segments show
 _STRANGERS_NOISE = 0.02
 _MANNER = 0.006  # the same for how a person's expressions may differ from other people's
+_USUALLY_OWN, _LEAST_OWN = 0.7, 0.1  # where people differ less than usual, more is borrowed
 _STRENGTH = 0.5  # how much stronger or weaker than other people's they may be, as a variance
 _HALF_TRUSTED = 3.5  # segments of each affect, at which log-likelihoods are twice too large
+
+
+def product(vectors: Tensor, weights: Tensor) -> Tensor:
+    """`vectors @ weights`. With few columns of weights, this way round is four times as fast."""
+    return (weights.T.contiguous() @ vectors.T).T
 
 
 class Linear(NamedTuple):
@@ -29,7 +35,7 @@ class Linear(NamedTuple):
     """These take scores to log-likelihoods, if exactly one affect is shown."""
 
     def __call__(self, vectors: Tensor) -> Tensor:
-        return torch.addmm(self.biases, vectors, self.weights)
+        return product(vectors, self.weights) + self.biases
 
     def likelihoods(self, scores: Tensor) -> Tensor:
         return torch.addmm(self.levels, scores, self.contrast)
@@ -50,16 +56,22 @@ def for_person(
     """
     each = count / (len(person.spread) + 1)  # segments behind a slope
     residuals, manners, expected = person.residuals, movement[:0], torch.zeros_like(person.slopes)
+    unseen = _MANNER
     if others:
+        own = min(1, _LEAST_OWN + others.individuality / _USUALLY_OWN)
+        # A few people do not show every manner, and the fewer the columns, the more each holds.
+        unseen = own * (_MANNER + float((others.manners * gains).square().sum(0).mean()))
         varying = inverse(person.spread.T @ person.spread) @ person.spread.T @ person.spread
         residuals, expected = torch.cat([residuals, others.residuals]), varying @ others.slopes
-        manners = torch.cat([others.manners, _STRENGTH**0.5 * others.spread @ others.slopes])
+        manners = torch.cat(
+            [own**0.5 * others.manners, _STRENGTH**0.5 * others.spread @ others.slopes]
+        )
     residuals, manners, expected = residuals * gains, manners * gains, expected * gains
     # In a sparse study the residuals lie along the slopes, where it is unsure what is shown.
     errors = residuals[len(person.residuals) if sparse else 0 :] / each**0.5
     doubt = torch.cat([errors, manners])
-    surprise = _solve(doubt, _MANNER + _NOISE / each, person.slopes * gains - expected)
-    slopes = expected + _MANNER * surprise + surprise @ manners.T @ manners
+    surprise = _solve(doubt, unseen + _NOISE / each, person.slopes * gains - expected)
+    slopes = expected + unseen * surprise + surprise @ manners.T @ manners
     filters = _solve(torch.cat([residuals, movement * gains]), _NOISE, slopes)
     return _read_out(person, slopes, filters, gains, each / (each + _HALF_TRUSTED))
 

@@ -91,7 +91,7 @@ class Fused(Reader):
         assert self.strangers is not None
         parts, each = [self.biases.new_zeros(0, len(self.shares))], float(self.strangers.seconds)
         for view in filter(lambda view: len(view.features), View.each(segments)):
-            scores = self.linear(view, view.geometry(self.layout)).float()
+            scores = self.linear(view, self.geometry(view)).float()
             parts.append(stretches(scores, len(scores) / view.rate, each))
         return torch.cat(parts)
 
@@ -99,7 +99,9 @@ class Fused(Reader):
         """For the stranger who gave these. One stretch alone says nothing of their looks."""
         if self.strangers is None or len(stretches) < 2:
             return self
-        contrast, levels = self.strangers.read_out(stretches.to(self.weights))
+        if (found := self.strangers.read_out(stretches.to(self.weights))) is None:
+            return self
+        contrast, levels = found
         zeros = torch.zeros_like(self.offsets)
         contrast, levels = _ADAPTED * contrast, _ADAPTED * levels
         return replace(self, contrast=contrast, levels=levels, offsets=zeros, confidence=1.0)
@@ -121,7 +123,7 @@ class Fused(Reader):
         )
 
     def _read(self, view: View) -> _Reading:
-        geometry, strangeness = view.geometry(self.layout), self.strangeness(view)
+        geometry, strangeness = self.geometry(view), self.strangeness(view)
         scores, wider = self.linear(view, geometry), widening(strangeness)
         scores = without_take(scores) if self.sparse else scores
         summed = evidence(self.slope * (scores - self.middle), self.shares)
@@ -151,7 +153,7 @@ class Fused(Reader):
         """The model may be no good; and the less usual a face, the likelier that is."""
         if self.blind is not None:
             probabilities = (1 - self.blind.sum()) * probabilities + self.blind
-        return probabilities.lerp(probabilities.mean(-1, True), 1 - wider**-0.5)
+        return probabilities.lerp(probabilities.mean(-1, True), 1 - wider**-0.8)
 
     def _logits(self, scores: Tensor) -> Tensor:
         """Of each frame's states. In a sparse study rest is one: its own affect, or one more."""

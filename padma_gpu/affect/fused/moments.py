@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from padma_gpu.affect.fused.windows import Windows
 
 _REFERENCES, _REFERENCE_SEGMENTS = 600, 48
+_SPACING = 5  # between the columns of texture that are compared; their neighbours are much alike
 _FIRST_GUESS = 0.1  # of a segment's windows
 _ROUNDS = 20
 _FEWEST = 4  # held-out segments that can say whether a study is sparse
@@ -20,18 +21,20 @@ def novelty(windows: Windows, membership: np.ndarray) -> list[np.ndarray]:
     other affects, less what is usual in its own, so that a change of light is no novelty."""
     x, counts, centre = windows.vectors, np.array(windows.counts), windows.centre
     gains = windows.balance(windows.variance)
-    gains[windows.movement] = 0  # movement is novel at both ends of a gesture
+    gains[windows.texture] *= _SPACING**0.5
+    every = torch.arange(len(gains), device=x.device)  # movement is novel at both ends of a gesture
+    columns = torch.cat([every[: windows.movement.start], every[windows.texture][::_SPACING]])
+    x = x.index_select(1, columns).sub_(centre[columns]).mul_(gains[columns])
     order = np.argsort(membership.argmax(1), kind="stable")
     count = min(len(order), _REFERENCE_SEGMENTS)
     chosen, steps = order[np.arange(count) * len(order) // count], np.arange(_REFERENCES // count)
     steps = steps[: counts.max()]
     rows = (counts.cumsum() - counts)[chosen, None] + steps * counts[chosen, None] // len(steps)
-    references = (x[torch.as_tensor(rows.ravel(), device=x.device)] - centre) * gains
+    references = x[torch.as_tensor(rows.ravel(), device=x.device)]
     squared_norms, found = references.square().sum(1), []
     for labels, part in zip(membership, x.split(windows.counts), strict=True):
         others = ~(membership[chosen] & labels).any(1)
         others = others if others.any() else (membership[chosen] != labels).any(1)
-        part = (part - centre).mul_(gains)
         apart = torch.addmm(squared_norms, part, references.T, alpha=-2).view(len(part), count, -1)
         apart = (apart.amin(2) + part.square().sum(1, keepdim=True)).cpu().numpy()
         values = np.log(np.median(apart[:, others | ~others.any()], 1).clip(0) + 0.2)

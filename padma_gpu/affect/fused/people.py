@@ -26,6 +26,8 @@ class Person(NamedTuple):
     """(targets, width), along the directions in which the targets vary."""
     residuals: Tensor
     """(rows, width): how segments with the same label differ."""
+    error: Tensor
+    """(1,): how much of the variance of `spread @ slopes` those alone would give."""
 
     @classmethod
     def fit(cls, faces: Tensor, targets: Tensor, weights: Tensor) -> "Person":
@@ -34,7 +36,9 @@ class Person(NamedTuple):
         faces, targets = (faces - centre) * roots, (targets - base) * roots
         spread = principal_axes(targets)
         slopes = inverse(spread.T @ spread) @ (targets.T @ faces)
-        return cls(base, spread, centre, slopes, faces - targets @ slopes)
+        residuals, freedom = faces - targets @ slopes, len(faces) - len(spread) - 1
+        error = residuals.square().sum()[None] * len(spread) / max(freedom, 1)
+        return cls(base, spread, centre, slopes, residuals, error)
 
     def to(self, device: torch.device | str) -> "Person":
         return Person(*(part.to(device) for part in self))
@@ -60,6 +64,8 @@ class Population(NamedTuple):
     """(rows, width): how people differ in their ways of showing the same thing."""
     looks: Tensor
     """(people, width): how they differ whatever they show."""
+    individuality: float
+    """The share of the variance of `manners` that is not just error."""
 
     @classmethod
     def of(cls, people: Sequence[Person], between: float) -> "Population":
@@ -76,7 +82,10 @@ class Population(NamedTuple):
         slopes = inverse(system) @ (spreads.T @ shown + between * targets.T @ centres)
         residuals = torch.cat([person.residuals for person in people]) / root
         typical = base, principal_axes(torch.cat([spreads, targets])), centre, slopes, residuals
-        return cls(*typical, manners=shown - spreads @ slopes, looks=centres - targets @ slopes)
+        manners, count = shown - spreads @ slopes, len(people)
+        error = torch.cat([person.error for person in people]).mean() * (count - 1) / count
+        individuality = float(1 - error / (manners.square().sum() + 1e-20))
+        return cls(*typical, manners, centres - targets @ slopes, max(individuality, 0))
 
 
 def principal_axes(rows: Tensor) -> Tensor:

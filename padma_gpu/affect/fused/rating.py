@@ -27,7 +27,7 @@ class Rater(Reader):
         for view in View.each(segments):
             strangeness = self.strangeness(view)
             trust = 1 / widening(strangeness)
-            scores = self.linear(view, view.geometry(self.layout))
+            scores = self.linear(view, self.geometry(view))
             parts.append(self.usual + trust * (scores - self.usual))
             margin = trust * self.margin + (1 - trust) * max(self.margin, self.blind_margin)
             margins.append(margin if len(scores) else math.nan)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from padma_gpu.affect.fused.familiarity import Familiar
+from padma_gpu.affect.fused.linear import product
 from padma_gpu.affect.fused.windows import WINDOW, Layout, View
 
 UNFAMILIAR = "unfamiliar face"
@@ -23,17 +24,25 @@ class Reader:
     measures: list[str] = field(default_factory=list)
     """Its `Layout`."""
     familiar: Familiar | None = None
+    ceilings: Tensor | None = None
+    """The most movement in training. A cut, or a sudden change, would swamp all else."""
 
     @property
     def layout(self) -> Layout:
         return Layout(self.features, self.posed, self.textured, tuple(self.measures))
 
+    def geometry(self, view: View) -> Tensor:
+        geometry = view.geometry(self.layout)
+        if self.ceilings is not None:
+            geometry[:, self.layout.width :].clamp_(max=self.ceilings)
+        return geometry
+
     def linear(self, view: View, geometry: Tensor) -> Tensor:
         """(frames, targets) scores, given the view's `geometry`."""
-        scores = torch.addmm(self.biases, geometry, self.weights[: geometry.shape[1]])
+        scores = product(geometry, self.weights[: geometry.shape[1]]) + self.biases
         if self.textured and len(scores):
-            weights = self.weights[geometry.shape[1] :]
-            scores += torch.cat([chunk @ weights for chunk in view.texture(slice(None))])
+            weights = self.weights[geometry.shape[1] :].T.contiguous().T
+            scores += torch.cat([product(chunk, weights) for chunk in view.texture(slice(None))])
         return view.smooth(scores, WINDOW)
 
     def strangeness(self, view: View) -> float:

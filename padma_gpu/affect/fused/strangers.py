@@ -3,7 +3,7 @@
 A stranger's looks shift all their scores. Taking out their mean would remove that shift, but from
 someone who shows one affect throughout it would remove the affect. So many mixes of affects are
 tried. Each implies a shift, and counts by how well it explains the stretches and by how usual a
-shift it needs.
+shift it needs. Someone who may well show one affect throughout is left as they are.
 """
 
 from functools import cache
@@ -18,6 +18,8 @@ from padma_gpu.compute.arrays import to_numpy
 
 FEWEST_PEOPLE = 3
 _SHRINKAGE = 0.4  # towards affects that are all equally far apart, and noise that is round
+_LOOKS_SHRINKAGE = 0.8  # the same for people's looks, of which few have been seen
+_MOSTLY, _RISK = 0.8, 0.4  # a share of one affect, and the chance of it that forbids adapting
 _MIXES, _EVENNESS = 200, (0.3, 3.0)  # how many are drawn from Dirichlet's law at each parameter
 _SINGLE = 0.3  # the prior chance that someone shows one affect throughout
 _INDEPENDENT = 20  # the most stretches that one person's are worth
@@ -51,14 +53,14 @@ class Strangers(NamedTuple):
         means = gap * (np.eye(count) - 1 / count) + (1 - _SHRINKAGE) * own + left.mean(0)
         left = values - means[shown]
         cells = _means(left, np.unique(people * count + shown, return_inverse=True)[1])
-        between = _round(cells)
+        between = _round(cells, _LOOKS_SHRINKAGE)
         within = _round(left - _means(left, people)[people]) + 0.05 * between
         return cls(
             *(torch.as_tensor(part).to(scores) for part in (means, within, between, [seconds]))
         )
 
-    def read_out(self, stretches: Tensor) -> tuple[Tensor, Tensor]:
-        """A `contrast` and `levels` for the person who gave these scores."""
+    def read_out(self, stretches: Tensor) -> tuple[Tensor, Tensor] | None:
+        """A `contrast` and `levels` for the person who gave these scores, if those are varied."""
         means, within, between = (to_numpy(part).astype(float) for part in self[:3])
         values = to_numpy(stretches).astype(float)[:: -(-len(stretches) // _MOST)]
         mixes, priors = _mixes(len(means))
@@ -73,6 +75,8 @@ class Strangers(NamedTuple):
         worth = len(values) / (1 + len(values) / _INDEPENDENT)
         usual = -(np.linalg.solve(between, shifts.T).T * shifts).sum(1) / 2
         weights = softmax(worth * fits + usual + priors)
+        if weights @ (mixes.max(1) > _MOSTLY) > _RISK:
+            return None
         shift, mix = weights @ shifts, weights @ mixes
         unsure = (shifts - shift).T * weights @ (shifts - shift)
         contrast = np.linalg.solve(within + unsure, means.T)
@@ -85,11 +89,11 @@ def _means(values: np.ndarray, groups: np.ndarray, count: int = 0) -> np.ndarray
     return np.stack([np.bincount(groups, column, count) / sizes for column in values.T], 1)
 
 
-def _round(rows: np.ndarray) -> np.ndarray:
+def _round(rows: np.ndarray, shrinkage: float = _SHRINKAGE) -> np.ndarray:
     """Their covariance, drawn towards a round one. Scores sum to 1, which takes one direction."""
     covariance, count = rows.T @ rows / len(rows), rows.shape[1]
     level = np.trace(covariance) / (count - 1) + 1e-6
-    return (1 - _SHRINKAGE) * covariance + _SHRINKAGE * level * np.eye(count)
+    return (1 - shrinkage) * covariance + shrinkage * level * np.eye(count)
 
 
 @cache

@@ -74,5 +74,9 @@ class Trials:
 
     def reading(self) -> dict[str, Any]:
         """A `Reader`'s fields, but for its weights and biases."""
-        layout, familiar = self.windows.layout, Familiar.fit(self.windows, self.groups.max() + 1)
-        return layout._asdict() | {"measures": list(layout.measures), "familiar": familiar}
+        windows = self.windows
+        return windows.layout._asdict() | {
+            "measures": list(windows.layout.measures),
+            "familiar": Familiar.fit(windows, self.groups.max() + 1),
+            "ceilings": windows.vectors[:, windows.movement].amax(0),
+        }
