@@ -619,6 +619,132 @@ def rebuilt(text):
     return re.sub(r"<!-- figures: (\w+) -->.*?<!-- end -->", section, text, flags=re.DOTALL)
 
 
+def doubt(r):
+    own = r["doubt"]
+    rest = [
+        [pair.capitalize(), *map(_share, shares.values())] for pair, shares in own["rest"].items()
+    ]
+    bands = [
+        [each, *(_share(figures[key]) for key in ("accuracy", "probability", "error"))]
+        for each, figures in own["calibration"].items()
+    ]
+    return "\n\n".join(
+        [
+            table(
+                ["Clips of each affect", "Right", "Mean probability", "Mean gap, by band"], bands
+            ),
+            f"Given other people's clips, one person's model has a reason for "
+            f"{_share(own['others']['with_reason'])} of them. It is wrong with a probability over "
+            f"0.9 on {_share(own['others']['sure_and_wrong'])}.",
+            table(
+                ["Trained on", "Indicative frames: of neutral clips", "Of held-out trained ones"],
+                rest,
+            ),
+            "`python bench/run.py doubt` measures these, and the episodes below.",
+        ]
+    )
+
+
+def episodes(r):
+    rows = [
+        [name.capitalize(), "{1:.1f} ({0} to {2})".format(*own["episodes"])]
+        + [_share(own[key]) for key in ("frames", "brief_smile", "brief")]
+        for name, own in r["doubt"]["spliced"].items()
+    ]
+    header = [
+        "Six clips in a row",
+        "Episodes",
+        "Frames right",
+        "Half a second found: happiness",
+        "Any affect",
+    ]
+    return table(header, rows)
+
+
+def leaks(r):
+    rows = [
+        [
+            name,
+            _share(own["accuracy"]),
+            _share(own["conditions"]),
+            own["groups"],
+            "; ".join(own["named"][:1]) or "–",
+        ]
+        for name, own in r["leaks"].items()
+    ]
+    header = ["The 144 acted clips", "Accuracy", "Conditions baseline", "Groups", "Condition named"]
+    return table(header, rows) + "\n\n`python bench/run.py leaks` measures this, in eight folds."
+
+
+def ratings(r):
+    rows = [
+        [
+            f"User-{name}",
+            *(f"{own[key]:.2f}" for key in ("pearson_within", "ccc", "mae", "chance")),
+            _share(own["coverage"]),
+        ]
+        for name, own in r["ratings"].items()
+    ]
+    return table(
+        ["Protocol", "`pearson_within`", "`ccc`", "`mae`", "By chance", "`coverage`"], rows
+    ) + (
+        "\n\nWe hold no real ratings. For this table each acted emotion was given a model-labelled "
+        "valence from 1 to 7 (`python bench/run.py ratings`)."
+    )
+
+
+def borrowing(r):
+    own, curve = r["borrowing"], r["borrowing"]["curve"]
+    titles = {"personal": "Leave one clip out", "one_each": "One clip of each affect"}
+    titles["stills"] = "One still of each clip, as a 160×120 JPEG"
+    rows = [
+        [title, _share(own[key]["borrowing"]), _share(own[key]["alone"])]
+        for key, title in titles.items()
+    ]
+    steps = [[name.capitalize(), *map(_share, each.values())] for name, each in curve.items()]
+    strangers = [[name, _share(value)] for name, value in own["strangers"].items()]
+    strangers.append(["All 24, as stills", _share(own["stills"]["strangers"])])
+    return "\n\n".join(
+        [
+            table(["Personal models", "Borrowing", "Alone"], rows),
+            "With its two noise constants chosen on five people, from nine pairs, and tested on "
+            f"the sixth, the first figure is {_share(own['nested']['accuracy'])}. The nine pairs "
+            "give {} to {}.".format(*map(_share, own["nested"]["range"])),
+            table(["A pooled model, given a stranger's", "Accuracy"], strangers),
+            table(["A new person's labelled clips", *curve["alone"]], steps),
+        ]
+    )
+
+
+def merging(r):
+    rows = [
+        [f"{own['merged']['frames']:,.0f}", f"{own['merged']['labels']:.0f}"]
+        + [
+            f"{_share(own['merged'][key])} / {_share(own['unmerged'][key])}"
+            for key in ("seen", "unseen")
+        ]
+        for own in r["merging"].values()
+    ]
+    header = [
+        "Frames",
+        "Labels of 500",
+        "Merged / not: the training clips, with new noise",
+        "Held-out sentences",
+    ]
+    return table(header, rows) + (
+        "\n\nThose are the acted clips' features in one model, slowed down and with synthetic "
+        "tracking noise (`python bench/run.py merging`)."
+    )
+
+
+def many_segments(r):
+    own = r["many_segments"]
+    return (
+        f"`run` on one person's {own['groups']:,} segments of three seconds takes "
+        f"{own['seconds']:.0f} s from their tracks, in {own['folds']} folds. The aim is 60."
+    )
+
+
 def pages():
     return [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -1,5 +1,6 @@
 """K-means, fitting and evaluation."""
 
+import itertools
 import json
 import sys
 import time
@@ -109,6 +110,45 @@ def scaling():
     return {
         str(frames): isolated("one_fit", frames, "cpu") for frames in (80_000, 800_000, 8_000_000)
     }
+
+
+def slowed(features, times, noise, rng):
+    """A clip's features, so many times slower, and with tracking noise."""
+    features = features[np.isfinite(features[:, 0])]
+    places = np.linspace(0, len(features) - 1, times * len(features))
+    smooth = np.stack([np.interp(places, range(len(features)), each) for each in features.T], 1)
+    return np.float32(smooth + noise * rng.standard_normal(smooth.shape))
+
+
+def merging():
+    """One AMIL model of all the acted clips' features, slowed down, with and without merging.
+
+    It is tested on the same clips with other noise, and on each sentence while it is left out.
+    """
+    study = DATA / "acted-emotions/study.csv"
+    clips = [
+        pg.Track.load(t).features for t in pg.extract_all(study, WORK / "acted-tracks").inputs.track
+    ]
+    affects, rng = np.array([row["affect"] for row in read_table(study)]), np.random.default_rng(0)
+    jitter = np.nanmedian(abs(np.concatenate([np.diff(each, 2, 0) for each in clips])), 0)
+    sentences, figures = np.arange(len(clips)) % 24 // 6, {}
+    for times in (1, 8, 78):
+        train, test = ([slowed(each, times, jitter, rng) for each in clips] for _ in range(2))
+        trials = {"merged": [], "unmerged": []}
+        for sentence, name in itertools.product(range(4), trials):
+            seen = sentences != sentence
+            model = pg.Padma("amil", merge=name == "merged", n_init=1)
+            model.fit(list(itertools.compress(train, seen)), affects[seen])
+            right, about = model.predict(test) == affects, model.model_.describe()
+            trials[name].append(
+                [about["frames"], about["labels"], right[seen].mean(), right[~seen].mean()]
+            )
+        keys = "frames", "labels", "seen", "unseen"
+        figures[str(times)] = {
+            name: dict(zip(keys, np.mean(own, 0).tolist(), strict=True))
+            for name, own in trials.items()
+        }
+    return figures
 
 
 def staged_run(study, out, device):

@@ -12,6 +12,7 @@ for forced in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # the peers get their 
     os.environ.pop(forced, None)
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
+import borrowing  # noqa: E402
 import ceiling  # noqa: E402
 import describing  # noqa: E402
 import doubt  # noqa: E402
@@ -57,7 +58,10 @@ BENCHMARKS = [
     learning.kmeans,
     learning.accuracy,
     learning.scaling,
+    learning.merging,
     learning.paper_size,
+    borrowing.borrowing,
+    borrowing.ratings,
     doubt.doubt,
     doubt.leaks,
     doubt.many_segments,

@@ -34,7 +34,8 @@ def test_the_commands_and_the_readme_run(padma, synthetic, unbroken, tmp_path, m
     exec(*blocks("python", "README.md"), {})
     (tmp_path / "trials.csv").write_text(*blocks("csv", "docs/describe.md"))
     exec(*blocks("python", "docs/describe.md"), {})
-    topics = "describe", "people", "study", "overlay", "units"
+    (tmp_path / "rated.csv").write_text(*blocks("csv", "docs/labels.md"))
+    topics = "describe", "people", "study", "labels", "overlay", "units"
     for page in ("README.md", *(f"docs/{topic}.md" for topic in topics)):
         for line in "".join(blocks("sh", page)).splitlines():
             name, *words = shlex.split(line, comments=True)
