@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from padma_gpu.compute.simd import has
+from padma_gpu.face.cpu import lowering
 from padma_gpu.face.cpu.engine import CompiledNetwork
 from padma_gpu.face.cpu.instructions import PACKED
 from padma_gpu.face.measuring import measures_of
@@ -52,6 +53,17 @@ def test_the_runtimes_rounding_hardly_moves_landmarks_or_measures(clip, gain):
     assert np.linalg.norm(moved.reshape(68, 3), axis=1).mean() < 2e-4 * span
     apart = np.ptp(measures_of([exact, ours]), axis=0)
     assert apart[: len(EXPRESSIONS)].max() < 0.003 and np.nanmax(apart) < 0.1
+
+
+@pytest.mark.parametrize("shape", [(1, 8, 16), (3, 9, 16), (1, 384, 32)])
+def test_no_input_can_overflow_a_sum_of_16_bit_products(shape):
+    random = np.random.default_rng(0)
+    weights = np.float32(random.standard_cauchy(shape) * random.lognormal(0, 3, shape[2]))
+    weights[..., 0], weights[..., 1] = 1, 0
+    pairs, units = lowering._in_pairs(weights)
+    whole = pairs[..., None].view(np.int16).swapaxes(2, 3).reshape(shape[0], -1, shape[2])
+    assert (np.abs(whole.astype(np.int64)).sum((0, 1)) * 2**15 < 2**31).all()
+    assert (np.abs(whole[:, : shape[1]] * units - weights) <= 0.51 * units).all()
 
 
 LLOYD = "tests/affect/test_kmeans.py::test_equals_scikit_learn_from_the_same_start[cpu-shape0]"
