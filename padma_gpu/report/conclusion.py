@@ -199,7 +199,7 @@ class _Writer:
         if self.personal:
             said.limits.append("Each model is of one person. The figure does not hold for others.")
         else:
-            said.limits.append("The figure holds for new people who are like these, filmed alike.")
+            said.limits.append("It may not hold for people unlike these, or filmed otherwise.")
         said.steps.append("Report the figure with its interval, and the methods paragraph below.")
         if self.personal and len(metrics["per_subject"]) > 1:
             said.steps.append(
@@ -230,7 +230,9 @@ class _Writer:
     def _other_methods(self) -> None:
         methods = self.metrics["methods"]
         failed = [name for name, own in methods.items() if findings.findings_of(own).doubtful]
-        if failed and self.said.grade != "unsound":
-            self.said.limits.append(
-                f"This is said of the first method alone. Do not rely on {in_a_list(failed)}."
-            )
+        if not failed or self.said.grade == "unsound":
+            return
+        if self.said.grade == "sound":
+            self.said.grade = "partly"
+            self.said.headline = "The first method's result can be trusted, but not every method's."
+        self.said.limits.insert(0, f"Do not rely on {in_a_list(failed)}: the notes below say why.")

@@ -99,6 +99,8 @@ def folds_in_words(metrics: dict[str, Any]) -> str:
 
 def one_line(text: str) -> str:
     """With a space for each character that an SVG file cannot hold."""
+    if text.isprintable():
+        return text
     return "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
 
 

@@ -113,6 +113,8 @@ def test_everyone_is_in_the_table_and_alike_names_stay_apart(browser, troubled):
             causes, page.locator("#people .note").all_inner_texts(), strict=True
         ):
             assert note.startswith("No result.") and cause in note
+        box = page.locator("#people .note div").last.bounding_box()
+        assert box["x"] + box["width"] <= NARROW["width"]
         assert "of 3 people also borrowed" in page.inner_text("#borrowing")
         assert not lost_on_paper(page)
         page.emulate_media(media="screen")

@@ -85,7 +85,7 @@ def test_a_careless_design_or_a_failed_second_method_is_in_the_conclusion(evalua
         assert said.grade == "unsound" and words in said.reasons[0]
     methods = {"fused": metrics, "vmil": metrics | {"interval": [0.1, 0.9]}}
     said = conclude(metrics | {"methods": methods}, {}, Names())
-    assert said.grade == "sound" and "Do not rely on vmil" in said.limits[-1]
+    assert said.grade == "partly" and "Do not rely on vmil" in said.limits[0]
 
 
 def test_the_methods_paragraph_says_what_this_run_did(evaluated, out):
