@@ -160,7 +160,7 @@ def _adaptation(corpus: Corpus, folds: list[Fold], predictions: list[HeldOut]) -
     some = "" if adapted == len(folds) else f" in {adapted} of {len(folds)} folds"
     return (
         f"The fused model was adapted to each held-out person{some}, from that person's segments "
-        "without their labels."
+        "without their labels, unless they seemed to show mostly one affect."
     )
 
 
