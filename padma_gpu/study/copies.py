@@ -1,9 +1,11 @@
 """Finding segments that show the same moments, however each was encoded, sized or trimmed.
 
 Nobody moves their head, eyes and mouth in the same way twice. So a few lively moments of each
-segment are looked up among all the moments of the study, and what is found is checked at length.
+segment are looked up among all of that person's, and among everyone's lively ones. What is found is
+checked at length.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,7 +13,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct
 from scipy.ndimage import gaussian_filter1d
-from scipy.spatial import KDTree
 
 from padma_gpu.features.geometry import FEATURE_NAMES
 from padma_gpu.study.segments import Segment
@@ -24,7 +25,10 @@ _FEATURES = [
 _LOOKED_UP, _MIRRORED = [0, 1, 2, 8], [4, 6, 7]
 _RATE, _FINE, _COARSE = 30, 1.5, 8  # samples a second, and the band that is kept, in samples
 _MOMENT, _STEP, _WAVES = 32, 2, 4  # samples in one, between two, and its numbers for each column
-_QUERIES, _NEAREST, _REACH = 8, 12, 0.8
+_BASIS = dct(np.eye(_MOMENT, dtype=np.float32))[:, 1 : _WAVES + 1]
+_QUERIES, _NEAREST = 6, 2  # moments of a segment that are looked up, and segments found for each
+_LIKELY = 0.7  # the product of two moments' numbers that is worth checking
+_AT_ONCE = 4_000_000  # such products
 _ALIKE = 0.5  # the columns' mean correlation
 _ENOUGH, _PLENTY = 0.7, 5 * _RATE  # of the shorter segment, or samples, that must be shared
 _SAME_PATH, _JITTER = 0.12, 0.006  # of the head's movement, and what tracking adds
@@ -40,11 +44,28 @@ class _Series(NamedTuple):
     """(samples, 2): where the face is, in distances between its eyes' corners."""
 
 
+class _Moments(NamedTuple):
+    """Each second or so of some segments, in their order."""
+
+    points: np.ndarray
+    """(moments, numbers), of length 1."""
+    owners: np.ndarray
+    times: np.ndarray
+    lively: np.ndarray
+    """Whether it is one of the few that are looked up."""
+
+
 def copies_among(segments: list[Segment]) -> list[tuple[int, int]]:
     """Pairs of places in the list, the lower first. Segments under a second long are not found."""
     series = {n: each for n, segment in enumerate(segments) if (each := _series(segment))}
+    moments, people = {n: _moments(each, n) for n, each in series.items()}, defaultdict(list)
+    for n, each in moments.items():
+        people[segments[n].row.subject].append(each)
+    candidates = {found for own in people.values() for found in _alike(own, lively_only=False)}
+    if len(people) > 1:  # to compare all of everyone's moments would take too long
+        candidates.update(_alike(list(moments.values()), lively_only=True))
     found: set[tuple[int, int]] = set()
-    for first, second, lag in sorted(set(_candidates(series))):
+    for first, second, lag in sorted(candidates):
         apart = segments[first].row.source.key != segments[second].row.source.key
         if apart and (first, second) not in found and _same(series[first], series[second], lag):
             found.add((first, second))
@@ -70,30 +91,35 @@ def _series(segment: Segment) -> _Series | None:
     )
 
 
-def _candidates(series: dict[int, _Series]) -> Iterator[tuple[int, int, int]]:
+def _moments(series: _Series, owner: int) -> _Moments:
+    views = sliding_window_view(series.motion[:, _LOOKED_UP], _MOMENT, axis=0)[::_STEP]
+    waves = views @ _BASIS
+    sizes = np.linalg.norm(waves, axis=2, keepdims=True) + 1e-12
+    points = (waves / sizes).reshape(len(waves), -1) / len(_LOOKED_UP) ** 0.5
+    liveliness, places = np.log(sizes).sum((1, 2)), np.arange(len(waves))
+    lively = [part[liveliness[part].argmax()] for part in np.array_split(places, _QUERIES) if len(part)]
+    return _Moments(points, np.full(len(points), owner), _STEP * places, np.isin(places, lively))
+
+
+def _alike(parts: list[_Moments], lively_only: bool) -> Iterator[tuple[int, int, int]]:
     """Two segments that have a moment alike, and by how many samples the first's comes later."""
-    if len(series) < 2:
-        return
-    moments, asked = [], []
-    for each in series.values():
-        views = sliding_window_view(each.motion[:, _LOOKED_UP], _MOMENT, axis=0)[::_STEP]
-        waves = views @ dct(np.eye(_MOMENT, dtype=np.float32))[:, 1 : _WAVES + 1]
-        sizes = np.linalg.norm(waves, axis=2, keepdims=True) + 1e-12
-        moments.append((waves / sizes).reshape(len(waves), -1) / len(_LOOKED_UP) ** 0.5)
-        liveliness = np.log(sizes).sum((1, 2))
-        parts = np.array_split(np.arange(len(waves)), min(_QUERIES, len(waves)))
-        asked.append(np.array([part[liveliness[part].argmax()] for part in parts]))
-    counts, points = [len(each) for each in moments], np.concatenate(moments)
-    starts, owners = np.cumsum(counts) - counts, np.repeat(list(series), counts)
-    times = _STEP * (np.arange(len(points)) - starts.repeat(counts))
-    queries = np.concatenate([start + own for start, own in zip(starts, asked, strict=True)])
-    tree = KDTree(points, 64, compact_nodes=False, balanced_tree=False)
-    _, answers = tree.query(points[queries], _NEAREST, eps=0.5, distance_upper_bound=_REACH)
-    rows, columns = np.nonzero(answers < len(points))
-    pairs = np.sort([queries[rows], answers[rows, columns]], 0)
-    first, second = pairs[:, owners[pairs[0]] != owners[pairs[1]]]
-    lags = times[first] - times[second]
-    yield from zip(owners[first].tolist(), owners[second].tolist(), lags.tolist(), strict=True)
+    known = _Moments(*map(np.concatenate, zip(*parts, strict=True)))
+    asked = _Moments(*(column[known.lively] for column in known))
+    known = asked if lively_only else known
+    step = max(1, _AT_ONCE // len(known.points))
+    for start in range(0, len(asked.points), step):
+        points, owners, times, _ = (column[start : start + step] for column in asked)
+        likeness, rows = points @ known.points.T, np.arange(len(points))
+        passed = owners
+        for _ in range(1 if lively_only else _NEAREST):  # passing over its own, and the last found
+            spans = (known.owners.searchsorted(passed, side) for side in ("left", "right"))
+            for row, first, last in zip(likeness, *spans, strict=True):
+                row[first:last] = -1
+            best = likeness.argmax(1)
+            passed, lags = known.owners[best], times - known.times[best]
+            found = np.column_stack([owners, passed, lags])[likeness[rows, best] > _LIKELY]
+            for a, b, lag in found.tolist():
+                yield (a, b, lag) if a < b else (b, a, -lag)
 
 
 def _same(first: _Series, second: _Series, lag: int) -> bool:
