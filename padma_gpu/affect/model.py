@@ -61,9 +61,9 @@ class Model:
         return isinstance(self.parameters, Fused) and self.parameters.strangers is not None
 
     def describe(self) -> dict[str, Any]:
-        """`about`; for AMIL its labels and gestures, and for fused whether it found them sparse."""
+        """`about`; for AMIL its labels and gestures, and for fused `sparse` and `adapts`."""
         if isinstance(self.parameters, Fused):
-            return self.about | {"sparse": self.parameters.sparse}
+            return self.about | {"sparse": self.parameters.sparse, "adapts": self.adapts}
         if not isinstance(self.parameters, Amil):
             return self.about
         labels, gestures = len(self.parameters.merged.unique()), len(self.parameters.keys)

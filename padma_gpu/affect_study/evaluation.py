@@ -78,7 +78,7 @@ class _Steps:
         parts = run.note(affect_parts(corpus, leading, truth, run.extraction if photos else None))
         filmed = [each.outcome for each in corpus.segments if photos and each.outcome.has_pixels]
         origin = run.origin().showing(Basis.of(each.source.path, each.content) for each in filmed)
-        self._write_report(metrics, parts, predictions.get("fused", []), origin)
+        self._write_report(metrics, parts, origin)
         return metrics
 
     def of_ratings(self) -> dict[str, Any]:
@@ -93,15 +93,13 @@ class _Steps:
             if (run.folder.path / stale).exists():
                 run.folder.write(stale, Table([], columns).to_csv(), run.origin())
         metrics = self._write_metrics({name: figures}, predictions)
-        self._write_report(metrics, rating_parts(corpus, predictions), predictions, run.origin())
+        self._write_report(metrics, rating_parts(corpus, predictions), run.origin())
         return metrics
 
-    def _write_report(
-        self, metrics: dict[str, Any], parts: dict[str, Any], fused: list[HeldOut], origin: Origin
-    ) -> None:
+    def _write_report(self, metrics: dict[str, Any], parts: dict[str, Any], origin: Origin) -> None:
         run, corpus, notes = self.run, self.corpus, self.run.errors + self.run.warnings
         shown = report_contents(self.study, corpus, metrics, notes, run.tables["inputs"])
-        shown = replace(shown, **parts, write_up=write_up(corpus, self.folds, fused, metrics))
+        shown = replace(shown, **parts, write_up=write_up(corpus, metrics))
         run.folder.write(contents.NAME, shown.to_bytes(), origin)
         report = page.evaluation_page(shown, run.folder.path, partial(run.folder.concerns, origin))
         run.written.insert(0, run.folder.write(page.NAME, report, origin))

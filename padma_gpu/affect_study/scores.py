@@ -43,8 +43,9 @@ def score(
         sureness = np.array([max(each.scores.values()) for each in said])
         right = metrics.is_right(truth, predicted)[predicted >= 0]
         figures["calibration"] = metrics.calibration(sureness, right)
-    if (sparse := mean_over_models(predictions, "sparse")) is not None:
-        figures["sparse_share"] = sparse
+    for key, name in {"sparse": "sparse_share", "adapts": "adapting_share"}.items():
+        if (share := mean_over_models(predictions, key)) is not None:
+            figures[name] = share
     figures["kmeans"] = "+".join(sorted({e.about["kmeans"] for e in predictions if e.about}))
     if frames := _frame_figures(corpus, predictions, frame_truth):
         figures["frames"] = frames

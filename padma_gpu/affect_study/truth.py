@@ -7,9 +7,15 @@ import numpy as np
 
 from padma_gpu.affect_study.corpus import Corpus
 from padma_gpu.errors import InputError
-from padma_gpu.files.elan import read_guesses
 from padma_gpu.files.guesses import CONFIRMED
-from padma_gpu.files.labels import Label, frames_of, of_one_tier, read_labels, select_labels
+from padma_gpu.files.labels import (
+    Label,
+    frames_of,
+    of_one_tier,
+    read_guesses,
+    read_labels,
+    select_labels,
+)
 from padma_gpu.files.study import spellings, split_affects
 from padma_gpu.notices import Noted
 

@@ -4,19 +4,17 @@ import platform
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from padma_gpu.affect.folds import Fold
-from padma_gpu.affect.fused.strangers import FEWEST_PEOPLE
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.held_out import HeldOut
 from padma_gpu.features.measures import EXPRESSIONS
 from padma_gpu.report.contents import WriteUp
 from padma_gpu.report.findings import chance_of
 from padma_gpu.report.style import counted, folds_in_words, in_a_list, number, percent
 
-# As in CITATION.cff, which gives no year or journal for the first.
+# As in CITATION.cff.
 _HUANG = (
-    "Huang, M. X., Ngai, G., Hua, K. A., Chan, S. C. F., & Leong, H. V. Identifying user-specific "
-    "facial affects from spontaneous expressions with minimal annotation."
+    "Huang, M. X., Ngai, G., Hua, K. A., Chan, S. C. F., & Leong, H. V. (2016). Identifying "
+    "user-specific facial affects from spontaneous expressions with minimal annotation. IEEE "
+    "Transactions on Affective Computing."
 )
 _GIRARD = (
     "Girard, J. M., Cohn, J. F., Jeni, L. A., Lucey, S., & De la Torre, F. (2015). How much "
@@ -36,10 +34,7 @@ _COMPARED = {
 }
 
 
-def write_up(
-    corpus: Corpus, folds: list[Fold], fused: list[HeldOut], metrics: dict[str, Any]
-) -> WriteUp:
-    """`fused` are that method's predictions, if it was run."""
+def write_up(corpus: Corpus, metrics: dict[str, Any]) -> WriteUp:
     settings, methods = metrics["settings"], metrics["methods"]
     sentences = [
         _software(settings),
@@ -47,7 +42,7 @@ def write_up(
         *(_method(name, corpus, metrics) for name in methods),
         _protocol(metrics),
         _borrowing(metrics),
-        _adaptation(corpus, folds, fused) if metrics["protocol"] == "independent" else "",
+        _adaptation(metrics),
         _tested(metrics),
         _baselines(metrics),
         _rating_result(metrics) if metrics["rating"] else _affect_result(metrics),
@@ -85,7 +80,7 @@ def _landmarks(corpus: Corpus, settings: dict[str, Any]) -> str:
     )
     return (
         f"In each frame, 68 landmarks {found}, aligned to a frontal template, and reduced to 20 "
-        f"distances and angles (Huang et al.). Frames with {left_out} were left out "
+        f"distances and angles (Huang et al., 2016). Frames with {left_out} were left out "
         f"({frames - used:,} of {frames:,})."
     )
 
@@ -96,14 +91,14 @@ def _method(name: str, corpus: Corpus, metrics: dict[str, Any]) -> str:
         how = f"padma-gpu's fused method, a regularised linear model of {_seen(corpus)}"
     elif name == "amil":
         how = (
-            f"AMIL (Huang et al.), which clusters frames (k-means, up to {settings['n_clusters']} "
+            f"AMIL (Huang et al., 2016), which clusters frames (k-means, up to {settings['n_clusters']} "
             f"clusters, {counted(settings['n_init'], 'start')}, "
             f"{'with' if settings['merge'] else 'without'} merging) and weighs the sequences of up "
             f"to {settings['max_gesture']} clusters that occur at least "
             f"{counted(settings['min_support'], 'time')}"
         )
     else:
-        how = f"{_COMPARED[name]} (Huang et al.)"
+        how = f"{_COMPARED[name]} (Huang et al., 2016)"
     if name != metrics["method"]:
         return f"On the same folds, this was compared with {how}."
     if metrics["rating"]:
@@ -144,20 +139,10 @@ def _borrowing(metrics: dict[str, Any]) -> str:
     )
 
 
-def _adaptation(corpus: Corpus, folds: list[Fold], predictions: list[HeldOut]) -> str:
-    """A fused model of affects adapts, given enough people who show one affect at a time."""
-    data = corpus.data
-    if data.ratings is not None:
+def _adaptation(metrics: dict[str, Any]) -> str:
+    if not (share := metrics["methods"].get("fused", {}).get("adapting_share")):
         return ""
-    dense = {each.fold for each in predictions if each.about and not each.about["sparse"]}
-    trainings = [data.usable(folds[number].train) for number in dense]
-    adapted = sum(
-        len(set(data.people[rows])) >= FEWEST_PEOPLE and data.membership[rows].sum(1).max() == 1
-        for rows in trainings
-    )
-    if not adapted:
-        return ""
-    some = "" if adapted == len(folds) else f" in {adapted} of {len(folds)} folds"
+    some = "" if share == 1 else f" in {share:.0%} of the folds"
     return (
         f"The fused model was adapted to each held-out person{some}, from that person's segments "
         "without their labels, unless they seemed to show mostly one affect."

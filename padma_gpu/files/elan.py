@@ -33,10 +33,8 @@ def read_elan(path: Path) -> list[Annotation]:
     return _in_video(root, annotations)
 
 
-def read_guesses(path: Path) -> set[Annotation]:
-    """Those that a model made and that nobody has touched. Other kinds of file have none."""
-    if path.suffix.lower() != ".eaf":
-        return set()
+def read_untouched(path: Path) -> set[Annotation]:
+    """Those that a model made and that nobody has touched."""
     root, annotations = _read(path)
     return set(_in_video(root, untouched(root, annotations)))
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from padma_gpu.errors import InputError
-from padma_gpu.files.elan import read_elan
+from padma_gpu.files.elan import read_elan, read_untouched
+from padma_gpu.files.guesses import CONFIRMED, Annotation
 from padma_gpu.files.sheets import Sheet, parse_seconds, read_sheet
 from padma_gpu.files.study import split_affects
 from padma_gpu.files.track import span
@@ -28,6 +29,7 @@ _EVENTS = [  # the columns of the time, the behaviour, and the kind of event
     ("time_relative_sf", "behavior", "event_type"),
 ]
 LAYOUTS = (*_INTERVALS, *_EVENTS)
+_PREDICTED = {"affect", "indicative_share"}, {"affect", "gesture", "peak"}  # episodes, moments
 _CONTEXT = (
     ("subject",),
     ("observation id", "observation"),
@@ -61,6 +63,16 @@ def read_labels(path: str | Path) -> list[Label]:
     if path.suffix.lower() == ".eaf":
         return [label for label in starmap(Label, read_elan(path)) if label.text]
     return labels_in(read_sheet(path, *LAYOUTS))
+
+
+def read_guesses(path: Path) -> set[Annotation]:
+    """The labels in a file that are a model's own, and that nobody has confirmed."""
+    if path.suffix.lower() == ".eaf":
+        return read_untouched(path)
+    sheet = read_sheet(path, *LAYOUTS, ("start", "end"))
+    if not any(columns <= sheet.titles.keys() for columns in _PREDICTED):
+        return set()
+    return {label[:4] for label in labels_in(sheet) if not label.text.endswith(CONFIRMED)}
 
 
 def labels_in(sheet: Sheet, layout: tuple[str, str, str] | None = None) -> list[Label]:

@@ -97,7 +97,9 @@ def _moments(series: _Series, owner: int) -> _Moments:
     sizes = np.linalg.norm(waves, axis=2, keepdims=True) + 1e-12
     points = (waves / sizes).reshape(len(waves), -1) / len(_LOOKED_UP) ** 0.5
     liveliness, places = np.log(sizes).sum((1, 2)), np.arange(len(waves))
-    lively = [part[liveliness[part].argmax()] for part in np.array_split(places, _QUERIES) if len(part)]
+    lively = [
+        part[liveliness[part].argmax()] for part in np.array_split(places, _QUERIES) if len(part)
+    ]
     return _Moments(points, np.full(len(points), owner), _STEP * places, np.isin(places, lively))
 
 

@@ -12,9 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padma_gpu.errors import InputError
-from padma_gpu.files.elan import read_guesses
 from padma_gpu.files.guesses import CONFIRMED
-from padma_gpu.files.labels import Label, of_one_tier, read_labels, select_labels, units_named
+from padma_gpu.files.labels import (
+    Label,
+    of_one_tier,
+    read_guesses,
+    read_labels,
+    select_labels,
+    units_named,
+)
 from padma_gpu.files.sheets import parse_number
 from padma_gpu.files.study import Row, Study, spellings, split_affects, without_leaks
 from padma_gpu.files.traces import read_ratings
@@ -99,7 +105,7 @@ class _Reader:
                 f"{path}: {guesses} annotation(s) are a model's own guesses. They are never scored "
                 f"or used in an evaluation, and {kept} that come before the last correction train "
                 f"the saved model. To confirm one, end its text with {CONFIRMED}; to confirm "
-                "them all, give your name as the tier's annotator."
+                "them all in ELAN, give your name as the tier's annotator."
             )
         return stretches
 

@@ -110,6 +110,10 @@ class TestCorrectingInElan:
         assert result.metrics["n"] == 6 and "frames" not in result.metrics
         assert "own guesses" in result.warnings[0] and result.models["ana"].read_bytes() == before
 
+    def test_nor_are_the_episodes_that_predict_wrote(self, known, tmp_path):
+        result = run(tmp_path, [*known[:-1], known[-1] | {"labels": "new/episodes.csv"}])
+        assert result.metrics["n"] == 6 and "own guesses" in result.warnings[0]
+
     def test_corrections_are_scored_and_give_a_better_model(self, known, tmp_path):
         self.edit(tmp_path, lambda label, truth, _: truth)
         result = run(tmp_path, known)

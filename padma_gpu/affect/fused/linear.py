@@ -12,7 +12,7 @@ from torch import Tensor
 from padma_gpu.affect.fused.people import Person, Population, inverse
 
 _NOISE = 0.006  # in every direction, beyond what the training segments show
-_STRANGERS_NOISE = 0.02
+_STRANGERS_NOISE, _STRANGERS_TRUST = 0.02, 0.5
 _MANNER = 0.006  # the same for how a person's expressions may differ from other people's
 _USUALLY_OWN, _LEAST_OWN = 0.7, 0.1  # where people differ less than usual, more is borrowed
 _STRENGTH = 0.5  # how much stronger or weaker than other people's they may be, as a variance
@@ -81,7 +81,7 @@ def for_strangers(people: Population, movement: Tensor, gains: Tensor) -> Linear
     rows = torch.cat([people.residuals, movement, people.manners, people.looks]).mul_(gains)
     slopes = people.slopes * gains
     filters = _solve(rows, _STRANGERS_NOISE, slopes)
-    return _read_out(people, slopes, filters, gains, 0.5)
+    return _read_out(people, slopes, filters, gains, _STRANGERS_TRUST)
 
 
 def _read_out(

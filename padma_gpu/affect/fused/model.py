@@ -20,6 +20,7 @@ UNTRAINED = "at rest, or an affect that was not trained"
 _CALM = 0.5  # the score below which a face may be at rest
 _ENOUGH = 0.25  # the share of a segment that must be
 _ADAPTED = 0.6  # what adapted logits are worth, being from a few people's Gaussians
+_WARINESS = 0.8  # the power by which trust falls as the scores get noisier
 _FAR = 1.0  # by how much all of a segment must fall short of typical, to be `UNTRAINED`
 
 
@@ -126,14 +127,10 @@ class Fused(Reader):
         geometry, strangeness = self.geometry(view), self.strangeness(view)
         scores, wider = self.linear(view, geometry), widening(strangeness)
         scores = without_take(scores) if self.sparse else scores
-        summed = evidence(self.slope * (scores - self.middle), self.shares)
-        several, logits = summed > self.present, self._logits(scores)
-        if self.resting >= 0:
-            several[self.resting] = False
-        summed = summed if self.contrast is None else logits.mean(0)
+        logits = self._logits(scores)
         surest = 1 if self.contrast is None else max(1, self.confidence)
-        logits, starts = decode(logits, view.rate, self.switching, surest)
-        by_frame, indicative = self._states(logits, scores, wider)
+        decoded, starts = decode(logits, view.rate, self.switching, surest)
+        by_frame, indicative = self._states(decoded, scores, wider)
         affects, shortfall = by_frame.argmax(1), 0.0
         if self.typical and len(scores):
             parts = self.typical.parts(scores, *self.layout.expression(geometry))
@@ -141,19 +138,29 @@ class Fused(Reader):
             margins = self.typical.margins(self.typical.clues(averaged, affects))
             indicative &= margins > 0
             shortfall = max(0.0, -float(margins.max()))
-        wider = max(wider, 1 + shortfall)
-        by_segment = (self.confidence / wider * (summed + self.offsets)).softmax(0)
-        by_segment = self._hedged(by_segment, wider)
         intensity = scores.gather(1, affects[:, None])[:, 0] / max(2 * self.middle, 0.1)
         intensity = intensity.clamp(min=0) * (indicative if self.sparse else 1)
-        doubt = UNFAMILIAR if strangeness > 1 else UNTRAINED if shortfall > _FAR else ""
-        return _Reading(by_segment, several, by_frame, indicative, intensity, doubt)
+        doubt = UNTRAINED if shortfall > _FAR else ""
+        doubt = UNFAMILIAR if strangeness > 1 else doubt
+        whole = self._whole(scores, logits, max(wider, 1 + shortfall))
+        return _Reading(*whole, by_frame, indicative, intensity, doubt)
+
+    def _whole(self, scores: Tensor, logits: Tensor, wider: float) -> tuple[Tensor, Tensor]:
+        """A segment's probabilities, and whether each affect is among its several."""
+        summed = evidence(self.slope * (scores - self.middle), self.shares)
+        several = summed > self.present
+        if self.resting >= 0:
+            several[self.resting] = False
+        if self.contrast is not None:
+            summed = logits.mean(0)
+        probabilities = (self.confidence / wider * (summed + self.offsets)).softmax(0)
+        return self._hedged(probabilities, wider), several
 
     def _hedged(self, probabilities: Tensor, wider: float) -> Tensor:
         """The model may be no good; and the less usual a face, the likelier that is."""
         if self.blind is not None:
             probabilities = (1 - self.blind.sum()) * probabilities + self.blind
-        return probabilities.lerp(probabilities.mean(-1, True), 1 - wider**-0.8)
+        return probabilities.lerp(probabilities.mean(-1, True), 1 - wider**-_WARINESS)
 
     def _logits(self, scores: Tensor) -> Tensor:
         """Of each frame's states. In a sparse study rest is one: its own affect, or one more."""

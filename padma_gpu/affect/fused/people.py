@@ -90,11 +90,11 @@ class Population(NamedTuple):
 
 def principal_axes(rows: Tensor) -> Tensor:
     """The fewest rows that have the same covariance as these."""
-    variances, axes = torch.linalg.eigh((rows.T @ rows).double())
+    variances, axes = torch.linalg.eigh((rows.T @ rows).double().cpu())  # too small for a GPU
     kept = variances > (_FLAT * variances[-1]).clamp(min=1e-10)
     return (axes[:, kept] * variances[kept].sqrt()).T.to(rows)
 
 
 def inverse(covariance: Tensor) -> Tensor:
     """Within the directions that have any variance."""
-    return torch.linalg.pinv(covariance.double(), rtol=_FLAT, hermitian=True).to(covariance)
+    return torch.linalg.pinv(covariance.double().cpu(), rtol=_FLAT, hermitian=True).to(covariance)
