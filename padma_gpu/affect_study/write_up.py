@@ -91,8 +91,8 @@ def _method(name: str, corpus: Corpus, metrics: dict[str, Any]) -> str:
         how = f"padma-gpu's fused method, a regularised linear model of {_seen(corpus)}"
     elif name == "amil":
         how = (
-            f"AMIL (Huang et al., 2016), which clusters frames (k-means, up to {settings['n_clusters']} "
-            f"clusters, {counted(settings['n_init'], 'start')}, "
+            f"AMIL (Huang et al., 2016), which clusters frames (k-means, up to "
+            f"{settings['n_clusters']} clusters, {counted(settings['n_init'], 'start')}, "
             f"{'with' if settings['merge'] else 'without'} merging) and weighs the sequences of up "
             f"to {settings['max_gesture']} clusters that occur at least "
             f"{counted(settings['min_support'], 'time')}"

@@ -59,8 +59,8 @@ def copies_among(segments: list[Segment]) -> list[tuple[int, int]]:
     """Pairs of places in the list, the lower first. Segments under a second long are not found."""
     series = {n: each for n, segment in enumerate(segments) if (each := _series(segment))}
     moments, people = {n: _moments(each, n) for n, each in series.items()}, defaultdict(list)
-    for n, each in moments.items():
-        people[segments[n].row.subject].append(each)
+    for n in moments:
+        people[segments[n].row.subject].append(moments[n])
     candidates = {found for own in people.values() for found in _alike(own, lively_only=False)}
     if len(people) > 1:  # to compare all of everyone's moments would take too long
         candidates.update(_alike(list(moments.values()), lively_only=True))
