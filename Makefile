@@ -3,7 +3,7 @@ LOWEST ?= .venv-lowest
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint lowest backends peer bench
+.PHONY: demo test lint docs lowest backends peer bench
 
 demo: .venv/installed
 	$(BIN)/padma demo -o padma-demo
@@ -16,6 +16,13 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# The manual as a site, in build/manual. A broken link, a page that nothing lists, and anything
+# that a page would load from another host are errors.
+docs: .venv/installed
+	$(PIP) --no-compile --editable '.[docs]'
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env --doctree-dir build/doctrees docs build/manual
+	! grep -rE '(src=|<link [^>]*href=|url\(|@import )["'"'"']?(https?:)?//' build/manual
 
 # The tests again, on the lowest version that pyproject.toml allows of each dependency.
 lowest:

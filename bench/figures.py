@@ -746,7 +746,7 @@ def many_segments(r):
 
 
 def pages():
-    return [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    return [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def main():

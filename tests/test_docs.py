@@ -37,7 +37,7 @@ def test_the_commands_and_the_readme_run(padma, synthetic, unbroken, tmp_path, m
     (tmp_path / "rated.csv").write_text(*blocks("csv", "docs/labels.md"))
     topics = "describe", "people", "study", "labels", "overlay", "units"
     for page in ("README.md", *(f"docs/{topic}.md" for topic in topics)):
-        for line in "".join(blocks("sh", page)).splitlines():
+        for line in filter(None, "".join(blocks("sh", page)).splitlines()):
             name, *words = shlex.split(line, comments=True)
             words += ["--subjects", "2", "--frames", "16"] * ("scaling" in words)
             if "independent" in words:
@@ -57,11 +57,11 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     assert names["result"].metrics["n"] == 12 and not names["result"].errors
 
 
-@pytest.mark.parametrize("page", FIGURES["pages"](), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", FIGURES["pages"](), ids=lambda page: str(page.relative_to(ROOT)))
 def test_figures_are_the_measured_ones_and_links_lead_somewhere(page):
     text = page.read_text("utf-8")
     assert FIGURES["rebuilt"](text) == text
-    for file, anchor in re.findall(r"\]\(([\w./]+)#?([\w-]*)\)", text):
+    for file, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", text):
         target = (page.parent / file).read_text("utf-8", "replace")
         headings = re.findall(r"^#+ (.*)", target, re.MULTILINE)
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
