@@ -23,8 +23,11 @@ smartquotes = False  # which would turn an option's two hyphens into a dash
 default_role = "literal"  # docstrings put names between single backticks
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
+# scikit-learn adds these methods to every estimator, with links into its own manual.
+autodoc_default_options = {"exclude-members": "set_fit_request, set_score_request"}
+toc_object_entries = False  # each name has a heading already
 html_theme = "furo"  # it uses the reader's own fonts, and loads nothing from other hosts
+html_static_path, html_css_files = ["static"], ["manual.css"]
 html_show_copyright = html_show_sphinx = html_copy_source = False
 
 
@@ -64,20 +67,21 @@ def functions(module) -> list[str]:
 
 
 def public_names() -> str:
-    """Each public function, class and module, from its docstring."""
-    entries = []
+    """A section for each public function, class and module, from its docstring."""
+    sections = []
     for name in sorted(pg.__all__, key=str.lower):
-        value = getattr(pg, name)
+        value, path = getattr(pg, name), f"padma_gpu.{name}"
         if inspect.ismodule(value):
-            entries.append(f".. automodule:: padma_gpu.{name}")
-            entries += [f".. autofunction:: padma_gpu.{name}.{own}" for own in functions(value)]
+            members = [f".. autofunction:: {path}.{member}" for member in functions(value)]
+            entry = "\n\n".join([f".. automodule:: {path}", *members])
         elif inspect.isclass(value):
-            entries.append(f".. autoclass:: padma_gpu.{name}\n   :members:")
+            entry = f".. autoclass:: {path}\n   :members:\n   :undoc-members:"
         elif callable(value):
-            entries.append(f".. autofunction:: padma_gpu.{name}")
+            entry = f".. autofunction:: {path}"
         else:
-            entries.append(f".. data:: padma_gpu.{name}\n\n   ``{value}``")
-    return "```{eval-rst}\n" + "\n\n".join(entries) + "\n```"
+            entry = f"``{value}``"
+        sections.append(f"## pg.{name}\n\n```{{eval-rst}}\n{entry}\n```")
+    return "\n\n".join(sections)
 
 
 def fill_in(app, page: str, source: list[str]) -> None:

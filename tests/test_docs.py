@@ -16,6 +16,10 @@ def blocks(language, page):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
+def anchor_of(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
 def test_the_commands_and_the_readme_run(padma, synthetic, unbroken, tmp_path, monkeypatch):
     """On synthetic videos that have the examples' names. `collect` waits for a browser."""
     monkeypatch.chdir(tmp_path)
@@ -64,4 +68,4 @@ def test_figures_are_the_measured_ones_and_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", text):
         target = (page.parent / file).read_text("utf-8", "replace")
         headings = re.findall(r"^#+ (.*)", target, re.MULTILINE)
-        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in map(anchor_of, headings)
