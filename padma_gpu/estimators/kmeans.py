@@ -48,6 +48,7 @@ class KMeans(ClusterMixin, BaseEstimator):
         self.backend, self.device, self.workers = backend, device, workers
 
     def fit(self, X: Any, y: None = None) -> "KMeans":
+        """Find the centres of the clusters among the rows of `X`."""
         check_choice("backend", self.backend, KMEANS)
         check_count("n_clusters", self.n_clusters)
         check_count("max_iter", self.max_iter)
@@ -64,6 +65,7 @@ class KMeans(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """The number of the nearest centre, for each row of `X`."""
         return to_numpy(self._nearest(X)[0])
 
     def score(self, X: Any, y: None = None) -> float:

@@ -186,6 +186,7 @@ class Padma(ClassifierMixin, BaseEstimator):
         return float(np.average(right, weights=weights))
 
     def save(self, path: str | Path) -> None:
+        """Write the fitted model as a `.padma` file, for `Padma.load` or `padma predict`."""
         check_is_fitted(self)
         if Path(path).suffix.lower() in VIDEOS | IMAGES | TABLES | {".parquet"}:
             raise InputError(f"{path}: this would replace data; end a model's name in .padma")

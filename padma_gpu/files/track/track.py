@@ -93,11 +93,13 @@ class Track:
         return dict(zip(SCHEMA.names, values, strict=True)) | measures
 
     def to_pandas(self) -> "pd.DataFrame":
+        """A table with a row for each frame, and the columns of the track's file."""
         import pandas as pd
 
         return pd.DataFrame(self.columns(), copy=False)
 
     def save(self, path: str | Path) -> None:
+        """Write the track as a Parquet file, which `Track.load` reads."""
         counts = {"frames": len(self), "faces": int(self.found.sum())}
         metadata = {"others": 0, "partial": "", "settings": {}, **self.metadata, **counts}
         if metadata["frames"] != self.metadata.get("frames"):  # a part is no recording's track
