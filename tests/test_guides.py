@@ -26,7 +26,7 @@ STEP = re.compile(
     r"```console\n(?P<console>.*?)```"
     r"|```csv (?P<name>\S+)\n(?P<table>.*?)```"
     r"|(?P<shown>```(?P<language>python|r)\n(?P<code>.*?)```\n\n```text\n).*?```"
-    r"|<!-- test: confirm (?P<eaf>\S+) -->",
+    r"|<!-- test: confirm (?P<eaf>\S+) as (?P<saved>\S+) -->",
     re.DOTALL,
 )
 
@@ -60,7 +60,7 @@ def follow(padma, videos):
         if step["table"]:
             Path(step["name"]).write_text(step["table"])
         if step["eaf"]:
-            confirm(Path(step["eaf"]))
+            confirm(Path(step["eaf"]), Path(step["saved"]))
         return step[0]
 
     def run(name):
@@ -81,10 +81,10 @@ def printed_by_python(code):
     return printed.getvalue()
 
 
-def confirm(eaf):
+def confirm(eaf, saved):
     """What a reader does in ELAN to each guess that is right."""
     end = "</ANNOTATION_VALUE>"
-    eaf.write_text(eaf.read_text("utf-8").replace(end, f"!{end}"), "utf-8")
+    saved.write_text(eaf.read_text("utf-8").replace(end, f"!{end}"), "utf-8")
 
 
 def words(text):
