@@ -131,6 +131,10 @@ def leaks():
             1,
             lambda rows: careless.with_one_label(rows, folder, careless.side_lamp),
         ),
+        "One label mirrored": (
+            1,
+            lambda rows: careless.with_one_label(rows, folder, careless.mirrored),
+        ),
         "One label filmed nearer": (
             1,
             lambda rows: careless.with_one_label(rows, folder, careless.nearer),

@@ -70,7 +70,7 @@ class FoldResult(NamedTuple):
     about: dict[str, Any]
     """How the model was made."""
     doubts: list[str]
-    reaches: np.ndarray
+    limits: np.ndarray
     """These two are for each segment; see `Scores`."""
 
     @classmethod
@@ -78,8 +78,9 @@ class FoldResult(NamedTuple):
         """For a fold that allows no model."""
         none, no = np.full(segments, -1), np.zeros(frames, bool)
         by_frame = np.full(frames, -1), no, no, np.zeros(frames)
-        said: Any = np.zeros((segments, 0)), [[]] * segments, [], {}, [""] * segments, none * np.nan
-        return cls(none, none * np.nan, *by_frame, *said)
+        said: Any = np.zeros((segments, 0)), [[]] * segments, [], {}
+        doubt: Any = [""] * segments, np.full((segments, 2), np.nan)
+        return cls(none, none * np.nan, *by_frame, *said, *doubt)
 
 
 @serial_torch()
@@ -102,7 +103,7 @@ def cross_validate(
             model.affects,
             model.describe(),
             scores.doubts or [""] * len(values),
-            np.full(len(values), np.nan) if scores.reaches is None else to_numpy(scores.reaches),
+            np.full((len(values), 2), np.nan) if scores.limits is None else to_numpy(scores.limits),
         )
 
     models = fit_models(data, [fold.train for fold in folds], options, threads)

@@ -113,6 +113,16 @@ def sign_test(wins: int, losses: int) -> float:
     return float(bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
 
 
+def t_test(gains: np.ndarray) -> float:
+    """The chance of so high a mean, if the true one were 0."""
+    from scipy.special import stdtr
+
+    if len(gains) < 2 or not gains.any():
+        return 1.0
+    error = gains.std(ddof=1) / math.sqrt(len(gains)) + 1e-12 * abs(gains).max()
+    return float(stdtr(len(gains) - 1, -gains.mean() / error))
+
+
 def equal_error_accuracy(positive: np.ndarray, margin: np.ndarray) -> float | None:
     """One minus the error rate where it is the same for both classes. A NaN margin is wrong."""
     if positive.all() or not positive.any():

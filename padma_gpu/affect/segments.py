@@ -118,8 +118,8 @@ class Scores(NamedTuple):
     """(frames,) whether the face is at rest, where no affect stands for that."""
     doubts: list[str] | None = None
     """For each segment, why its result should not be trusted, or nothing."""
-    reaches: Tensor | None = None
-    """(segments,) for a rating, half the width of its 95% interval."""
+    limits: Tensor | None = None
+    """(segments, 2): a rating's 95% interval."""
 
     def strength(self) -> Tensor:
         """(frames,) the intensity, or for want of one the best score."""

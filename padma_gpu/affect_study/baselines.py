@@ -23,12 +23,14 @@ class Baselines:
         self._corpus, self._personal, data = corpus, personal, corpus.data
         measured = conditions.conditions_of(corpus.segments)
         self.confounds = conditions.confounds(corpus, measured, personal)
-        self._recordings = np.unique([str(r.source.key) for r in corpus.rows], return_inverse=True)[
-            1
-        ]
+        keys = [str(row.source.key) for row in corpus.rows]
+        self._recordings = np.unique(keys, return_inverse=True)[1]
         self._middles = np.array([(s.times[0] + s.times[-1]) / 2 for s in corpus.segments])
         labels = data.membership.argmax(1) if data.ratings is None else data.ratings
-        self._drift, self._conditions, self.usual = np.full((3, len(labels)), -1, labels.dtype)
+        self._drift, self._fitted, self._copied, self.trained = np.full(
+            (4, len(labels)), -1, labels.dtype
+        )
+        """The last is the mean rating that each segment's model was trained on."""
         self._timed = np.ones(len(labels), bool)
         for fold in filter(lambda fold: len(fold.train), folds):
             known = fold.train
@@ -39,8 +41,9 @@ class Baselines:
                 guesses = conditions.guess_affects(measured, data.membership, fold)
             else:
                 guesses = conditions.guess_ratings(measured, data.ratings, fold)
-                self.usual[fold.test] = data.ratings[fold.train].mean()
-            self._conditions[fold.test] = guesses
+                self.trained[fold.test] = data.ratings[fold.train].mean()
+            self._fitted[fold.test] = guesses
+            self._copied[fold.test] = labels[conditions.nearest_in_conditions(measured, fold)]
 
     def _nearest(self, train: np.ndarray, place: int) -> int:
         """By time within a recording, and else by place in the table."""
@@ -53,23 +56,27 @@ class Baselines:
         scored = with_labels(self._corpus, predictions)
         order = "time" if self._timed[[each.place for each in scored]].all() else "table"
         drift = self.beside(self._drift, scored) | {"order": order}
-        recorded = self.beside(self._conditions, scored) | {"differed": list(self.confounds)}
+        # A fit finds a label's own conditions, and a copy finds other pieces of the same take.
+        rivals = (self.beside(guesses, scored) for guesses in (self._fitted, self._copied))
+        better = min(rivals, key=lambda own: own["mae"] if "mae" in own else -own["accuracy"])
         return {
             "drift_baseline": drift if self._personal else None,
-            "conditions_baseline": recorded,
+            "conditions_baseline": better | {"differed": list(self.confounds)},
         }
 
     def beside(self, guesses: np.ndarray, scored: list[HeldOut]) -> dict[str, Any]:
-        """`beaten` needs a one-sided sign test below 0.05 on the segments where the two differ."""
+        """`beaten` needs a one-sided test below 0.05: for affects a sign test on the segments.
+
+        For a rating it is a t-test on whole groups, since a trace's pieces are not independent.
+        """
         data, places = self._corpus.data, np.array([each.place for each in scored])
         if data.ratings is None:
             truth, predicted = data.membership[places], np.array([e.predicted for e in scored])
             ours, theirs = (metrics.is_right(truth, each) for each in (predicted, guesses[places]))
-            figure, gains = {"accuracy": float(theirs.mean())}, ours.astype(int) - theirs
-        else:
-            truth, predicted = data.ratings[places], np.array([e.rating for e in scored])
-            errors = abs(guesses[places] - truth)
-            figure = {"mae": float(errors.mean())}
-            gains = np.nan_to_num(errors - abs(predicted - truth), nan=-1)
-        p = metrics.sign_test(int((gains > 0).sum()), int((gains < 0).sum()))
-        return figure | {"p": p, "beaten": p < 0.05}
+            p = metrics.sign_test(int((ours & ~theirs).sum()), int((theirs & ~ours).sum()))
+            return {"accuracy": float(theirs.mean()), "p": p, "beaten": p < 0.05}
+        truth, predicted = data.ratings[places], np.array([each.rating for each in scored])
+        errors, groups = abs(guesses[places] - truth), data.groups[places]
+        groups = np.unique(groups, return_inverse=True)[1]
+        p = metrics.t_test(np.bincount(groups, errors - abs(predicted - truth)))
+        return {"mae": float(errors.mean()), "p": p, "beaten": p < 0.05}

@@ -8,6 +8,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import stdtr
 
 from padma_gpu.affect.folds import Fold, members
@@ -15,6 +16,7 @@ from padma_gpu.affect.fused.calibration import base_rates
 from padma_gpu.affect.segments import frame_rate
 from padma_gpu.affect_study.corpus import Corpus
 from padma_gpu.notices import listed
+from padma_gpu.study.aliases import look_of
 from padma_gpu.study.segments import Segment
 
 
@@ -25,18 +27,19 @@ class Condition(NamedTuple):
 
 
 CONDITIONS = (
-    Condition("the brightness of the face", 0.08),  # these six are a track's `light`
+    Condition("the brightness of the face", 0.06),  # these six are a track's `light`
     Condition("the side that the light came from", 0.04),
     Condition("the height that the light came from", 0.08),
     Condition("the colour of the light", 0.025),
     Condition("the colour of the light", 0.025),
-    Condition("the background", 0.08),
+    Condition("the background", 0.03),
     Condition("the face's place in the picture", 0.1),  # shares of the picture's width
     Condition("the face's place in the picture", 0.1),
     Condition("the size of the face", 0.11),  # these four are logarithms
     Condition("the size of the picture", 0.05),
     Condition("the frame rate", 0.1),
     Condition("the compression", 1.0),
+    Condition("the person's look (mirroring, clothes, glasses or the room)", 0.6),
 )
 _LIT = 3  # the first conditions, which change as the head turns
 _TURN = 4.0  # degrees; less tells nothing of how they do
@@ -46,13 +49,24 @@ _SURE = 1e-4  # the chance of so clear a difference by luck, in one of very many
 def conditions_of(segments: list[Segment]) -> np.ndarray:
     """(segments, conditions), in units of each one's `least`. What is not known is the median."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        values = np.array(list(map(_measured, segments))) / [each.least for each in CONDITIONS]
+        values = np.array([[*_measured(segment), 0] for segment in segments])
     known = np.ma.masked_invalid(values)
     values = np.where(known.mask, np.ma.median(known, 0).filled(0), values)
     subjects = np.array([segment.row.subject for segment in segments], object)
     for rows in members(np.arange(len(segments)), subjects):
         values[rows, :_LIT] -= _by_turning(values[rows, :_LIT], [segments[n] for n in rows])
-    return values
+        values[rows, -1] = _change_of_look([segments[n] for n in rows])
+    return values / [each.least for each in CONDITIONS]
+
+
+def _change_of_look(segments: list[Segment]) -> np.ndarray:
+    """One person's signatures, along the direction in which they differ most."""
+    looks = {n: look for n, each in enumerate(segments) if (look := look_of(each)) is not None}
+    changes = np.zeros(len(segments))
+    if looks:
+        centred = np.array(list(looks.values())) - np.mean(list(looks.values()), 0)
+        changes[list(looks)] = centred @ np.linalg.svd(centred, full_matrices=False)[2][0]
+    return changes
 
 
 def _by_turning(light: np.ndarray, segments: list[Segment]) -> np.ndarray:
@@ -93,6 +107,14 @@ def guess_affects(conditions: np.ndarray, membership: np.ndarray, fold: Fold) ->
     variances = (known - means[labels.argmax(1)]).var(0) + 0.25
     distances = ((conditions[fold.test, None] - means) ** 2 / variances).sum(2)
     return np.where(counts > 0, distances / 2 - base_rates(labels), np.inf).argmin(1)
+
+
+def nearest_in_conditions(conditions: np.ndarray, fold: Fold) -> np.ndarray:
+    """For the fold's test rows, the training row that was recorded most like each."""
+    scale = conditions[fold.train].std(0) + 0.05
+    return fold.train[
+        KDTree(conditions[fold.train] / scale).query(conditions[fold.test] / scale)[1]
+    ]
 
 
 def guess_ratings(conditions: np.ndarray, ratings: np.ndarray, fold: Fold) -> np.ndarray:

@@ -20,7 +20,6 @@ from padma_gpu.affect_study.truth import read_truth
 from padma_gpu.affect_study.write_up import write_up
 from padma_gpu.files.study import Study
 from padma_gpu.files.tables import Table, to_json
-from padma_gpu.labelling.episodes import MOMENT
 from padma_gpu.report import contents, page
 from padma_gpu.runs.origin import Basis, Origin
 from padma_gpu.runs.results import AsDataFrame
@@ -82,16 +81,18 @@ class _Steps:
         return metrics
 
     def of_ratings(self) -> dict[str, Any]:
-        """The files that only affects have are emptied, so that none is taken for new."""
+        """The files that only affects have are put away, so that none is taken for new."""
         run, corpus, name = self.run, self.corpus, self.lead.method
         predictions = self._test(self.lead)
-        figures = ratings.score_ratings(corpus, predictions, self.baselines, self.lead.seed)
+        figures = ratings.score_ratings(
+            corpus, predictions, self.baselines, self.protocol.personal, self.lead.seed
+        )
         run.warnings += ratings.doubts_of_ratings(name, figures)
         run.write_table("segments.csv", ratings.ratings_table(corpus, predictions))
         run.write_table("metrics.csv", Table(ratings.tidy_ratings(figures, method=name)))
-        for stale, columns in {"moments.csv": MOMENT, "confusion.csv": ("count",)}.items():
+        for stale in ("moments.csv", "confusion.csv"):
             if (run.folder.path / stale).exists():
-                run.folder.write(stale, Table([], columns).to_csv(), run.origin())
+                run.folder.keep([stale], "is of affects, and not of this rating", shelve=False)
         metrics = self._write_metrics({name: figures}, predictions)
         self._write_report(metrics, rating_parts(corpus, predictions), run.origin())
         return metrics

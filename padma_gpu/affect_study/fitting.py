@@ -11,6 +11,7 @@ from padma_gpu.affect.folds import Fold
 from padma_gpu.affect.methods import Learning
 from padma_gpu.affect_study.corpus import Corpus
 from padma_gpu.affect_study.learner import Learner
+from padma_gpu.affect_study.loading import of_rating
 from padma_gpu.errors import InputError
 from padma_gpu.files.model import load_model, model_bytes
 from padma_gpu.files.names import POOLED, model_names
@@ -46,10 +47,10 @@ def fit_corpus(
         )
     learner = Learner(corpus, options, run.machine, run.progress, not pooled)
     paths = {subject: run.folder.path / names[subject] for subject in subsets}
-    about, missing = {}, {}
+    about, missing, command = {}, {}, of_rating("fit", corpus.study.rating)
 
     def save(subject: Any, data: bytes) -> None:
-        origin = replace(run.origin(corpus.rows[n] for n in subsets[subject]), command="fit")
+        origin = replace(run.origin(corpus.rows[n] for n in subsets[subject]), command=command)
         note_displaced(run.folder, names[subject], origin)
         run.folder.write(names[subject], data, origin, shelve=True)
 

@@ -26,8 +26,8 @@ class HeldOut(NamedTuple):
     """How the model was made."""
     doubt: str
     """Why it should not be trusted, or nothing."""
-    reach: float
-    """For a rating, half the width of its 95% interval."""
+    limits: list[float]
+    """A rating's 95% interval."""
 
     @property
     def rating(self) -> float:
@@ -50,7 +50,7 @@ def held_out(corpus: Corpus, folds: list[Fold], results: list[FoldResult | None]
             timeline = Timeline(times[n], shown, flags, result.strength[part], affects)
             scores = dict(zip(result.affects, result.scores[n].tolist(), strict=True))
             verdict = int(columns[result.segments[n]]), result.choices[n], scores, result.margins[n]
-            doubt = result.doubts[n], float(result.reaches[n])
+            doubt = result.doubts[n], result.limits[n].tolist()
             found.append(HeldOut(place, number, *verdict, frames, timeline, result.about, *doubt))
     return found
 

@@ -4,19 +4,21 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 
+import numpy as np
+
 from padma_gpu.affect.methods import Learning
 from padma_gpu.affect_study.borrowing import may_lend
 from padma_gpu.affect_study.corpus import Corpus, build_corpus
 from padma_gpu.errors import InputError
 from padma_gpu.files.sheets import TableLike, parse_number
 from padma_gpu.files.study import Row, Study, read_study
+from padma_gpu.files.traces import like_missing
 from padma_gpu.notices import listed
 from padma_gpu.options import WHOLE, Shard
+from padma_gpu.runs.origin import short_digest
 from padma_gpu.runs.run import Run
 from padma_gpu.study.segments import load_segments, with_landmarks
 from padma_gpu.study.timed import with_timed_labels
-
-_MISSING = (99, 999, 9999)  # with either sign
 
 
 def load_corpus(
@@ -49,6 +51,11 @@ def load_corpus(
     return run.note(build_corpus(study, segments, run.extraction.appearance))
 
 
+def of_rating(command: str, rating: str | None) -> str:
+    """The command, as the record has it. One rating's results never replace another's."""
+    return f"{command} {short_digest(rating.strip().casefold())}" if rating else command
+
+
 def _odd_labels(study: Study) -> list[str]:
     """Numbers that were given as affects, and ratings that look like a code for a missing one."""
     if not study.rating:
@@ -60,12 +67,11 @@ def _odd_labels(study: Study) -> list[str]:
                     "of its own. To learn them as a scale, give --rating affect."
                 ]
         return []
-    sizes = {row: abs(row.rating) for row in study.rows if row.rating is not None and row.label}
-    usual = max((size for size in sizes.values() if size not in _MISSING), default=math.inf)
-    odd = [row for row, size in sizes.items() if size > 5 * usual]
-    rows = listed([str(row.number) for row in odd])
+    rated = [row for row in study.rows if row.label]
+    odd = np.flatnonzero(like_missing(np.array([row.rating for row in rated], float)))
+    rows = listed([str(rated[n].number) for n in odd])
     warning = f"{study.name}, row {rows}: if that {study.rating} means missing, leave it blank"
-    return [warning] if odd else []
+    return [warning] if len(odd) else []
 
 
 def _size(row: Row) -> object:

@@ -40,9 +40,10 @@ class Protocol:
         if not blocked:
             return step
         people = ", ".join(dict.fromkeys(corpus.subjects[fold.test[0]] for fold in blocked))
+        kind = "ratings" if corpus.study.rating else "affects"
         message = (
             f"{len(blocked)} of {len(step.value)} folds (subject {people}) leave fewer than two "
-            "affects to train on, so their segments get no prediction"
+            f"{kind} to train on, so their segments get no prediction"
         )
         if len(blocked) == len(step.value):
             raise InputError(f"{message}. Add segments, or use `fit`, which holds none out.")

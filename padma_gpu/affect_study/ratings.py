@@ -18,7 +18,7 @@ Figures = dict[str, Any]
 
 
 def score_ratings(
-    corpus: Corpus, predictions: list[HeldOut], baselines: Baselines, seed: int
+    corpus: Corpus, predictions: list[HeldOut], baselines: Baselines, personal: bool, seed: int
 ) -> Figures:
     """The intervals resample the groups that were held out."""
     labelled = with_labels(corpus, predictions)
@@ -27,11 +27,25 @@ def score_ratings(
     assert corpus.data.ratings is not None
     places = np.array([each.place for each in scored])
     truth, subjects = corpus.data.ratings[places], corpus.subjects[places]
-    predicted, reaches = np.array([(each.rating, each.reach) for each in scored]).T
+    predicted, low, high = np.array([(each.rating, *each.limits) for each in scored]).T
     errors, groups = abs(predicted - truth), corpus.data.groups[places]
     people = {subjects[n[0]]: n for n in members(np.argsort(places, kind="stable"), subjects)}
     figures = correlations.agreement(truth, predicted, subjects, groups, seed)
-    blind = abs(baselines.usual[places] - truth)
+    if (figures["pearson_within"] or 0) < 0:
+        # Holding out a high rating lowers the training mean, which a model with no skill returns.
+        fair = correlations.agreement(
+            truth, predicted - baselines.trained[places], subjects, groups, seed
+        )
+        figures["pearson_within"] = min(fair["pearson_within"] or 0, 0)
+        figures["intervals"]["pearson_within"] = np.minimum(
+            fair["intervals"]["pearson_within"] or (0, 0), (0, 1)
+        ).tolist()
+    if (figures["pearson_between"] or 0) < 0:
+        figures["pearson_between"] = figures["intervals"]["pearson_between"] = None
+    usual = np.full(len(corpus.rows), truth.mean())  # of all, and so harder to beat than a fold's
+    for n in people.values() if personal else ():
+        usual[places[n]] = truth[n].mean()
+    blind = abs(usual[places] - truth)
     figures["per_subject"] = {
         name: {"pearson": correlations.pearson(truth[n], predicted[n]), "n": len(n)}
         | {"mae": float(errors[n].mean()), "chance_mae": float(blind[n].mean())}
@@ -40,8 +54,8 @@ def score_ratings(
     return figures | {
         "n": len(scored),
         "unpredicted": len(labelled) - len(scored),
-        "coverage": float((errors <= reaches).mean()),
-        "chance_baseline": baselines.beside(baselines.usual, scored),
+        "coverage": float(((low <= truth) & (truth <= high)).mean()),
+        "chance_baseline": baselines.beside(usual, scored),
         **baselines.figures(scored),
     }
 
@@ -54,6 +68,11 @@ def doubts_of_ratings(method: str, figures: Figures) -> list[str]:
         doubts.append(
             f"{ours} is not clearly above chance: always guessing {whose} mean rating has an "
             f"error of {chance['mae']:.3g}"
+        )
+    if (figures["pearson"] or 0) < 0:
+        doubts.append(
+            f"{method}'s negative overall correlation means no skill, and not a reversed one: "
+            "holding out a high rating lowers the mean that its model learns"
         )
     sees = {
         "drift": "copies the rating of the nearest training segment, and never sees the face",
@@ -79,7 +98,7 @@ def doubts_of_ratings(method: str, figures: Figures) -> list[str]:
 
 def ratings_table(corpus: Corpus, predictions: list[HeldOut]) -> Table:
     cells = {
-        corpus.rows[each.place]: rating_cells(each.rating, each.reach)
+        corpus.rows[each.place]: rating_cells(each.rating, *each.limits)
         | {"fold": each.fold}
         | corpus.segments[each.place].shares()
         | {"reason": each.doubt or None}
@@ -89,9 +108,9 @@ def ratings_table(corpus: Corpus, predictions: list[HeldOut]) -> Table:
     return Table([row.beside(cells.get(row, blank)) for row in corpus.study.rows])
 
 
-def rating_cells(rating: float, reach: float) -> dict[str, float | None]:
+def rating_cells(rating: float, low: float, high: float) -> dict[str, float | None]:
     """A prediction, and its 95% interval."""
-    cells = {"predicted": rating, "predicted_low": rating - reach, "predicted_high": rating + reach}
+    cells = {"predicted": rating, "predicted_low": low, "predicted_high": high}
     return {name: value if np.isfinite(value) else None for name, value in cells.items()}
 
 

@@ -47,7 +47,8 @@ def rating_parts(corpus: Corpus, predictions: list[HeldOut]) -> dict[str, Any]:
         if np.isfinite(each.rating):
             row, shares = segment.row, segment.shares()
             place = row.subject, str(row.source.name), row.number, float(segment.times[0])
-            values = float(row.label[0]), each.rating, each.reach
+            low, high = each.limits
+            values = float(row.label[0]), each.rating, low, high
             rated.append(Rated(*place, *values, each.doubt, shares["face_share"], shares["flaws"]))
     return {"rated": rated}
 

@@ -31,7 +31,7 @@ def _padma(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Turn face video into affect labels. Start with `padma demo`."""
+    """Turn face video into measures and affect labels. Start with `padma demo`."""
 
 
 @app.command()

@@ -39,8 +39,7 @@ def files(result: Any) -> str:
     names = [path.name for path in result.written if path.suffix != ".padma"]
     if models := len(result.written) - len(names):
         names.append(result.written[-1].name if models == 1 else _count(models, "model"))
-    rated = "segments" in result.tables and "predicted_low" in result.tables["segments"].columns
-    each = _EACH | ({"episodes.csv": "a .frames.csv"} if rated else {})
+    each = _EACH | ({"segments.csv": "a .frames.csv"} if names == ["segments.csv"] else {})
     names += [f"{each[name]} for each input" for name in names if name in each]
     return f"Wrote {', '.join(names)} in {result.written[0].parent}"
 
@@ -51,9 +50,10 @@ def _ratings(metrics: dict[str, Any]) -> str:
             return "none"
         return "{:.2f} ({:.2f} to {:.2f})".format(metrics[name], *metrics["intervals"][name])
 
+    lost = f"; {metrics['unpredicted']} with no prediction" if metrics["unpredicted"] else ""
     return (
         f"{metrics['rating']}, user-{metrics['protocol']}: mean error {figure('mae')} on "
-        f"{_count(metrics['n'], 'segment')}; chance {metrics['chance_baseline']['mae']:.2f}\n"
+        f"{_count(metrics['n'], 'segment')}; chance {metrics['chance_baseline']['mae']:.2f}{lost}\n"
         f"  correlation within people {figure('pearson_within')}, between people "
         f"{figure('pearson_between')}, overall {figure('pearson')}; CCC {figure('ccc')}"
     )

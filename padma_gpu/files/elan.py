@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
@@ -39,6 +40,17 @@ def read_untouched(path: Path) -> set[Annotation]:
     return set(_in_video(root, untouched(root, annotations)))
 
 
+def read_media(path: Path) -> list[str]:
+    """The names of the videos that the file is linked to."""
+    links = (each.get("MEDIA_URL", "") for each in _videos(_read(path)[0]))
+    return [unquote(link.rpartition("/")[2]) for link in links]
+
+
+def _videos(root: ElementTree.Element) -> list[ElementTree.Element]:
+    media = root.iter("MEDIA_DESCRIPTOR")
+    return [medium for medium in media if medium.get("MIME_TYPE", "").startswith("video")]
+
+
 def _in_video(root: ElementTree.Element, annotations: Iterable[Annotation]) -> list[Annotation]:
     origin = _origin(root)
     return [
@@ -49,8 +61,7 @@ def _in_video(root: ElementTree.Element, annotations: Iterable[Annotation]) -> l
 
 def _origin(root: ElementTree.Element) -> float:
     """The seconds by which the video is offset."""
-    media = root.iter("MEDIA_DESCRIPTOR")
-    videos = [medium for medium in media if medium.get("MIME_TYPE", "").startswith("video")]
+    videos = _videos(root)
     return float(videos[0].get("TIME_ORIGIN", 0)) / 1000 if videos else 0.0
 
 

@@ -5,6 +5,8 @@ times and text are still on that list has not been touched.
 """
 
 import hashlib
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from xml.etree import ElementTree
 
@@ -19,10 +21,10 @@ Annotation = tuple[float, float, str, str]
 
 def list_guesses(header: ElementTree.Element, annotations: Iterable[Annotation]) -> None:
     listing = ElementTree.SubElement(header, "PROPERTY", NAME=_PROPERTY)
-    listing.text = " ".join(map(_mark, annotations))
+    listing.text = " ".join(f"{_start(each)}:{_mark(each)}" for each in annotations)
 
 
-def untouched(root: ElementTree.Element, annotations: Iterable[Annotation]) -> set[Annotation]:
+def untouched(root: ElementTree.Element, annotations: list[Annotation]) -> set[Annotation]:
     """Those of a document's annotations, at its own times, that nobody has vouched for.
 
     A person vouches for a whole tier by naming themselves as its annotator. In a file of ours that
@@ -31,19 +33,26 @@ def untouched(root: ElementTree.Element, annotations: Iterable[Annotation]) -> s
     listings = [each.text or "" for each in root.iter("PROPERTY") if each.get("NAME") == _PROPERTY]
     if not listings and root.get("AUTHOR") != AUTHOR:
         return set()
-    marks = set(" ".join(listings).split())
-    signed = {
-        tier.get("TIER_ID") for tier in root.iter("TIER") if tier.get("ANNOTATOR", "").strip()
-    }
-    return {
-        each
-        for each in annotations
-        if each[3] not in signed
-        and (_mark(each) in marks if listings else not each[2].endswith(CONFIRMED))
-    }
+    tiers = root.iter("TIER")
+    signed = {tier.get("TIER_ID") for tier in tiers if tier.get("ANNOTATOR", "").strip()}
+    unsigned = [each for each in annotations if each[3] not in signed]
+    if not listings:
+        return {each for each in unsigned if not each[2].endswith(CONFIRMED)}
+    starts = defaultdict(list)
+    for start, mark in re.findall(r"(\d+):(\w+)", " ".join(listings)):
+        starts[mark].append(int(start))
+    shifts = {each: {_start(each) - old for old in starts[_mark(each)]} for each in unsigned}
+    counts = Counter(shift for own in shifts.values() for shift in own)
+    usual = max(counts, key=lambda shift: (counts[shift], -abs(shift)), default=0)
+    unmoved = {0, usual} if counts[usual] > len(unsigned) / 2 else {0}  # all may be shifted alike
+    return {each for each, own in shifts.items() if own & unmoved}
+
+
+def _start(annotation: Annotation) -> int:
+    return round(1000 * annotation[0])
 
 
 def _mark(annotation: Annotation) -> str:
-    start, end, text, _ = annotation
-    described = f"{round(1000 * start)} {round(1000 * end)} {text.strip()}"
-    return hashlib.sha256(described.encode(errors="replace")).hexdigest()[:10]
+    """Of its length and its text."""
+    described = f"{round(1000 * annotation[1]) - _start(annotation)} {annotation[2].strip()}"
+    return hashlib.sha256(described.encode(errors="replace")).hexdigest()[:8]

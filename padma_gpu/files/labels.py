@@ -32,8 +32,8 @@ LAYOUTS = (*_INTERVALS, *_EVENTS)
 _PREDICTED = {"affect", "indicative_share"}, {"affect", "gesture", "peak"}  # episodes, moments
 _CONTEXT = (
     ("subject",),
-    ("observation id", "observation"),
-    ("media file name", "media file", "media file path"),
+    ("observation id", "observation", "path"),
+    ("media file name", "media file", "media file path", "path"),
 )
 _KINDS = {"start": "start", "state start": "start", "stop": "stop", "state stop": "stop"}
 _KINDS |= {"point": "point", "state point": "point"}

@@ -9,6 +9,7 @@ from padma_gpu.files.labels import LAYOUTS, Label, labels_in, read_labels
 from padma_gpu.files.sheets import Sheet, parse_number, parse_seconds, read_sheet
 
 _TIMES = ("time", "seconds", "timestamp", "time (s)")
+_MISSING = (99, 999, 9999)
 _VALUES = ("rating", "value")
 
 
@@ -23,6 +24,13 @@ def read_ratings(path: Path, name: str) -> list[Label] | np.ndarray:
         if set(layout) <= sheet.titles.keys():
             return [label for label in labels_in(sheet, layout) if label.text]
     return _trace(sheet, columns)
+
+
+def like_missing(ratings: np.ndarray) -> np.ndarray:
+    """Whether each looks like a code for a missing rating, such as -999 on a scale up to 7."""
+    sizes = np.nan_to_num(abs(ratings))
+    others = sizes[~np.isin(sizes, _MISSING)]
+    return sizes > 5 * others.max() if others.any() else np.zeros(len(sizes), bool)
 
 
 def _trace(sheet: Sheet, columns: list[str]) -> np.ndarray:
@@ -44,4 +52,9 @@ def _trace(sheet: Sheet, columns: list[str]) -> np.ndarray:
     if sheet.problems:
         raise InputError("\n".join(sheet.problems[:20]))
     trace = np.array(samples).reshape(-1, 2)
+    if len(odd := np.flatnonzero(like_missing(trace[:, 1]))):
+        raise InputError(
+            f"{sheet.path}, row {sheet.rows[odd[0]][0]}: {trace[odd[0], 1]:g} is far off the "
+            "scale of the other ratings. If it means missing, leave those cells blank."
+        )
     return trace[trace[:, 0].argsort(kind="stable")]

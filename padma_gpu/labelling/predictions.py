@@ -35,8 +35,8 @@ class Prediction(NamedTuple):
     timeline: Timeline
     doubt: str
     """Why it should not be trusted, or nothing."""
-    reach: float | None
-    """For a rating, half the width of its 95% interval."""
+    limits: list[float] | None
+    """A rating's 95% interval."""
 
 
 def extra_of(frames: Segment | Track, metadata: dict[str, Any], appearance: Any) -> Extra:
@@ -120,7 +120,7 @@ def predict_segments(
         shown = np.where(to_numpy(scores.resting()), -1, predicted)
         timeline = Timeline(segment.times, shown, flags, to_numpy(scores.strength()), model.affects)
         choices, overall = model.choices(scores, several)[0], to_numpy(scores.segments)[0]
-        reach = None if scores.reaches is None else float(scores.reaches[0])
+        limits = None if scores.limits is None else scores.limits[0].tolist()
         doubt = scores.doubts[0] if scores.doubts else ""
-        predictions.append(Prediction(segment, choices, overall, frames, timeline, doubt, reach))
+        predictions.append(Prediction(segment, choices, overall, frames, timeline, doubt, limits))
     return Noted(predictions, errors)

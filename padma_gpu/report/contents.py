@@ -89,8 +89,9 @@ class Rated(NamedTuple):
     start: float
     rating: float
     predicted: float
-    reach: float
-    """Half the width of the prediction's 95% interval."""
+    low: float
+    high: float
+    """The prediction's 95% interval."""
     doubt: str
     face_share: float
     flaws: str

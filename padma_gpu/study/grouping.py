@@ -10,6 +10,7 @@ from scipy.sparse import coo_array, csgraph
 
 from padma_gpu.files.study import Row, overlapping
 from padma_gpu.notices import Noted, listed
+from padma_gpu.study.aliases import aliases_among
 from padma_gpu.study.copies import copies_among
 from padma_gpu.study.segments import Segment
 from padma_gpu.study.takes import Links, close_in_time, consecutive
@@ -55,10 +56,19 @@ def group_segments(segments: list[Segment], labelled: Callable[[Row], bool]) -> 
         for a, b in sorted(pairs)
         if a != b
     ]
-    groups = _join(len(rows), copies + named)
-    families = _join(len(rows), copies + in_turn + people + _equal([row.group for row in rows]))
+    groups, sure = _join(len(rows), copies + named), copies + in_turn + people
+    linked, aliases = _join(len(rows), sure), aliases_among(segments)
+    if _join(len(rows), sure + aliases).any():  # synthetic people all look the same
+        sure += aliases
+        warnings += [
+            f"subjects {rows[a].subject} and {rows[b].subject} look like one person, so they are "
+            "held out together. If they are one, give them one name."
+            for a, b in aliases
+            if linked[a] != linked[b]
+        ]
+    families = _join(len(rows), sure + _equal([row.group for row in rows]))
     if not families.any():  # every group spans the people, as sessions or stimuli do
-        families = _join(len(rows), copies + in_turn + people)
+        families = _join(len(rows), sure)
     return Noted(Grouping(groups, families), warnings=warnings)
 
 

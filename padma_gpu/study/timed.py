@@ -1,17 +1,18 @@
 """From a row that names a file of timed labels to a row for each labelled stretch."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from padma_gpu.errors import InputError
+from padma_gpu.files.elan import read_media
 from padma_gpu.files.guesses import CONFIRMED
 from padma_gpu.files.labels import (
     Label,
@@ -69,19 +70,21 @@ class _Reader:
     def __init__(self, study: Study) -> None:
         self._rating, self.errors, self.warnings = study.rating, list[str](), list[str]()
         self._affects = {affect.casefold() for row in study.rows for affect in row.affects}
+        self._stems = {_stem(row.source.path.name) for row in study.rows}
         self._files = Counter(row.subject for row in study.rows if row.labels)
         self._read = cache(
             lambda p: read_ratings(p, study.rating) if study.rating else read_labels(p)
         )
 
     def rows_of(self, row: Row) -> list[Row]:
-        path = row.labels[0]
+        path = self._corrected(row.labels[0])
         found = self._read(path)
         if isinstance(found, np.ndarray):
             return self._in_blocks(row, list(_of_trace(row, found)))
         found = select_labels(path, found, row.source.path.name)
         if row.label and all(units_named(label.text) for label in found):
             return []  # the table serves `padma au` too
+        self._check_media(path, found, row)
         labels = of_one_tier(path, found, row.tier, row.subject, self._affects)
         stretches = self._reviewed(path, _stretches(labels, read_guesses(path), *row.span))
         if not stretches:
@@ -93,6 +96,32 @@ class _Reader:
         except ValueError as error:
             raise InputError(f"{path}: {error}") from None
         return [_timed(row, s, rating=float(v)) for s, v in zip(stretches, values, strict=True)]
+
+    def _corrected(self, path: Path) -> Path:
+        """`predict` gives an edited ELAN file a number, and writes new guesses under its name."""
+        numbered = (path.with_suffix(f".{n}.eaf") for n in itertools.count(1))
+        older = list(itertools.takewhile(Path.exists, numbered)) if path.suffix == ".eaf" else []
+        if not older or not read_guesses(path):
+            return path
+        edited = [
+            each for each in (*older, path) if len(read_guesses(each)) < len(read_labels(each))
+        ]
+        if edited and edited != [path]:
+            self.warnings.append(
+                f"{path} was predicted again, and earlier corrections are in {edited[0]}. Only "
+                f"{edited[-1].name} was used. Give your corrections a name of their own."
+            )
+        return edited[-1] if edited else path
+
+    def _check_media(self, path: Path, labels: list[Label], row: Row) -> None:
+        """A video may have been renamed since it was coded, but not to another row's name."""
+        named = read_media(path) if path.suffix.lower() == ".eaf" else [e.media for e in labels]
+        stems = {_stem(name) for name in named if name}
+        if stems and _stem(row.source.path.name) not in stems:
+            doubt = f"{row.source.origin}: {path} was made for {max(named)}, and not {row.path}"
+            if stems & self._stems:
+                raise InputError(doubt)
+            self.warnings.append(doubt)
 
     def _reviewed(self, path: Path, stretches: list[_Stretch]) -> list[_Stretch]:
         """A guess that was left standing before the last correction is taken to have been seen."""
@@ -116,6 +145,10 @@ class _Reader:
             replace(piece, group=row.group or f"{row.number} {n * count // len(pieces)} of a trace")
             for n, piece in enumerate(pieces)
         ]
+
+
+def _stem(name: str) -> str:
+    return name.partition(".")[0].casefold()
 
 
 def _timed(row: Row, stretch: _Stretch, **label: Any) -> Row:
@@ -143,7 +176,7 @@ def _stretches(labels: list[Label], guesses: set, first: float, last: float) -> 
         for n in range(*edges.searchsorted(span)):
             holding[n].append(label)
     stretches = []
-    for (start, end), own in zip(pairwise(edges.tolist()), holding, strict=True):
+    for (start, end), own in zip(itertools.pairwise(edges.tolist()), holding, strict=True):
         confirmed = [label for label in own if label[:4] not in guesses]
         texts = [label.text.rstrip(f" {CONFIRMED}") for label in confirmed or own]
         if texts := list(filter(None, texts)):
@@ -164,7 +197,9 @@ def _of_trace(row: Row, trace: np.ndarray) -> Iterator[Row]:
         np.diff(np.interp(cuts, edges, np.append(0, each.cumsum())))
         for each in (known, known * np.nan_to_num(values))
     )
-    for (start, end), time, total in zip(pairwise(cuts.tolist()), seconds, sums, strict=True):
+    for (start, end), time, total in zip(
+        itertools.pairwise(cuts.tolist()), seconds, sums, strict=True
+    ):
         if end > start and time > (end - start) / 2:
             rating = float(f"{total / time:.9g}")
             yield _timed(row, _Stretch(round(start, 6), round(end, 6), [], False), rating=rating)

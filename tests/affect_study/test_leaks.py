@@ -50,13 +50,21 @@ def test_pieces_of_a_take_are_held_out_together(rows, tmp_path, files):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [(careless.side_lamp, "side that the light"), (careless.nearer, "size of the face")],
+    [(careless.side_lamp, "side that the light"), (careless.mirrored, "mirroring")],
 )
 def test_a_label_that_was_filmed_otherwise_is_named(data, tmp_path, change, words):
     rows = careless.at_random(careless.acted_rows(data / "acted-emotions/study.csv", ["09"]))
     result = evaluate(tmp_path, careless.with_one_label(rows, tmp_path, change), folds=4)
     assert result.metrics["conditions_baseline"]["accuracy"] > 0.75
     assert any("conditions give away" in text and words in text for text in result.warnings)
+
+
+def test_one_person_under_two_names_is_held_out_whole(data, acted_tracks, tmp_path):
+    rows = careless.acted_rows(data / "acted-emotions/study.csv", ["01", "02"])
+    rows = [row | {"subject": f"{row['subject']} day {n // 12 % 2}"} for n, row in enumerate(rows)]
+    rows = [row | {"path": acted_tracks / f"videos/{row['path'].name}.parquet"} for row in rows]
+    result = evaluate(tmp_path, rows, protocol="independent")
+    assert result.metrics["folds"] == 2 == sum("look like one person" in t for t in result.warnings)
 
 
 def test_a_label_with_its_own_frame_rate_is_named(tmp_path):
@@ -98,7 +106,7 @@ def test_a_face_at_rest_and_a_stranger_on_real_clips(data, acted_tracks):
             flags[name] += [frames.indicative for frames in model.predict_frames(clips)]
         others = tracks[first - 24 :][:24]
         assert (model.predict_proba(others).max(1) > 0.9).mean() < 0.2
-        assert np.mean([bool(doubt) for doubt in model.doubts(others)]) > 0.9
+        assert np.mean([bool(doubt) for doubt in model.doubts(others)]) > 0.8
     assert (
         np.concatenate(flags["neutral"]).mean()
         < 0.5

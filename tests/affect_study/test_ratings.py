@@ -5,10 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import pearsonr
+from scipy.stats import pearsonr, ttest_1samp
 
 import padma_gpu as pg
 from padma_gpu.affect import correlations
+from padma_gpu.affect.metrics import t_test
 from tests.support.studies import save_track, write_table
 
 
@@ -49,6 +50,11 @@ def test_the_figures_are_scipys_and_lins():
     assert flat["pearson"] is flat["pearson_within"] is flat["intervals"]["pearson"] is None
 
 
+def test_the_t_test_is_scipys():
+    gains = np.random.default_rng(0).normal(0.3, 1, 9)
+    assert t_test(gains) == pytest.approx(ttest_1samp(gains, 0, alternative="greater").pvalue)
+
+
 def test_a_rating_is_learned_for_segments_and_frames(padma, tmp_path):
     study, out = write_table(tmp_path / "study.csv", rated(tmp_path)), tmp_path / "out"
     assert "correlation within people 0.9" in padma("run", study, "-o", out, "--rating", "pain")
@@ -63,6 +69,8 @@ def test_a_rating_is_learned_for_segments_and_frames(padma, tmp_path):
         == table.rating.between(table.predicted_low, table.predicted_high).mean()
         > 0.88
     )
+    again = pg.predict(out, study, tmp_path / "again").segments
+    assert (again.predicted_low.min(), again.predicted_high.max()) == (1, 7)
     ramp = np.random.default_rng(1).normal(
         pg.Track.load(tmp_path / "a0.parquet").features.mean(0), 0.5, (300, 20)
     )
@@ -91,6 +99,8 @@ def test_people_s_different_means_do_not_pass_for_skill(tmp_path):
     study = write_table(tmp_path / "study.csv", rated(tmp_path, slope=0, habits=5))
     result = pg.evaluate(study, tmp_path, rating="pain")
     assert result.metrics["pearson"] > 0.85 and result.metrics["pearson_within"] < 0.2
+    low, high = result.metrics["intervals"]["pearson_within"]
+    assert low < 0 < high
     assert any("report pearson_within" in text for text in result.warnings)
     assert any("not clearly above chance" in text for text in result.warnings)
 
@@ -130,7 +140,13 @@ def test_what_cannot_be_done_with_a_rating_is_said(padma, tmp_path):
     numbers = write_table(study, [{"affect": row.pop("Pain")} | row for row in rows])
     assert "--rating affect" in padma("run", numbers, "-o", tmp_path / "out")
     assert pg.evaluate(numbers, tmp_path / "out", rating="affect").metrics["pearson"] > 0.8
-    assert pd.read_csv(tmp_path / "out/confusion.csv").empty
+    kept = {path.name for path in (tmp_path / "out").glob("*.1.csv")}
+    assert (
+        kept >= {"confusion.1.csv", "segments.1.csv"}
+        and not (tmp_path / "out/confusion.csv").exists()
+    )
+    pg.fit(numbers, tmp_path / "out", rating="affect")
+    assert not pg.Padma.load(tmp_path / "out/superseded/a.padma").model_.rates
 
 
 def walk(rng, columns):
@@ -155,4 +171,8 @@ def test_a_trace_is_learned_and_slow_drift_is_not(tmp_path, shown):
     np.testing.assert_allclose(
         result.segments.rating, trace[::3].reshape(120, 10).mean(1), atol=1e-6
     )
-    assert result.metrics["pearson"] > 0.85 if shown else result.warnings
+    doubted = any("not clearly above chance" in text for text in result.warnings)
+    assert result.metrics["pearson"] > 0.85 if shown else doubted
+    assert result.metrics["chance_baseline"]["mae"] == pytest.approx(
+        abs(result.segments.rating - result.segments.rating.mean()).mean()
+    )

@@ -1,5 +1,6 @@
 """Training from files of timed labels. The features are synthetic."""
 
+import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -68,6 +69,21 @@ def test_numbers_are_ratings_and_faults_are_named(recording, tmp_path):
         run(tmp_path, [recording | {"labels": "lost.eaf"}])
 
 
+def test_labels_go_to_their_own_recording(recording, tmp_path):
+    other = recording | {"path": shutil.copy(tmp_path / "a.parquet", tmp_path / "b.parquet")}
+    lines = [
+        f"{name}.mp4,{a},{b},{affect}"
+        for name, part in (("b", SPANS[:3]), ("a", SPANS))
+        for a, b, affect in part
+    ]
+    (codes := tmp_path / "codes.csv").write_text("\n".join(["path,start,end,affect", *lines]))
+    rows = [each | {"labels": "codes.csv"} for each in (recording, other)]
+    assert run(tmp_path, rows).segments.row.tolist() == [2] * 9 + [3] * 3
+    codes.write_text("\n".join(["path,start,end,affect", *lines[3:]]))
+    (error,) = run(tmp_path, rows).errors
+    assert "row 3" in error and "was made for a.mp4" in error
+
+
 def test_a_table_for_action_units_too_keeps_its_affects(recording, tmp_path):
     (tmp_path / "units.csv").write_text("start,end,unit\n0,30,AU12\n5,9,AU6")
     rows = [
@@ -113,6 +129,20 @@ class TestCorrectingInElan:
     def test_nor_are_the_episodes_that_predict_wrote(self, known, tmp_path):
         result = run(tmp_path, [*known[:-1], known[-1] | {"labels": "new/episodes.csv"}])
         assert result.metrics["n"] == 6 and "own guesses" in result.warnings[0]
+
+    def test_nor_are_guesses_that_were_all_shifted(self, known, tmp_path):
+        tree = ElementTree.parse(path := tmp_path / "new/a.parquet.eaf")
+        for slot in tree.iter("TIME_SLOT"):
+            slot.set("TIME_VALUE", str(int(slot.get("TIME_VALUE")) + 40))
+        tree.write(path)
+        assert run(tmp_path, known).metrics["n"] == 6
+
+    def test_corrections_outlast_another_prediction(self, known, tmp_path):
+        self.edit(tmp_path, lambda label, truth, _: truth)
+        first = run(tmp_path, known)
+        pg.predict(first.models["ana"], tmp_path / "cut.csv", tmp_path / "new")
+        second = run(tmp_path, known)
+        assert second.segments.equals(first.segments) and "a.parquet.1.eaf" in second.warnings[0]
 
     def test_corrections_are_scored_and_give_a_better_model(self, known, tmp_path):
         self.edit(tmp_path, lambda label, truth, _: truth)

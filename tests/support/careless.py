@@ -75,6 +75,10 @@ def side_lamp(pictures):
     return [np.uint8((picture * light[:, None]).clip(0, 255)) for picture in pictures]
 
 
+def mirrored(pictures):
+    return [picture[:, ::-1] for picture in pictures]
+
+
 def nearer(pictures):
     return [resized(picture[30:240, 40:320], 360, 270) for picture in pictures]
 

@@ -15,6 +15,8 @@ from padma_gpu.affect.segments import Training
 from padma_gpu.compute.cuda import load_solvers
 from padma_gpu.compute.executors import thread_map
 
+_GROUP = 3  # the most segments that one group, or one held-out person, is worth
+
 
 def fit_fused(trainings: list[Training], options: Learning, solver: Solver) -> list[Fused | Rater]:
     """Fit a model to each. See `fit_models`."""
@@ -51,7 +53,7 @@ def _fit_rating(ratings: np.ndarray, trials: Trials) -> Rater:
     means = {fold: ratings[trials.dealt != fold].mean() for fold in trial.models}
     blind = np.array([means[fold] for fold in trials.folds])
     scores = np.array([float(segment.mean()) for segment in trial.scores])
-    cases = len(set(trials.groups[tested]))
+    cases = min(int(tested.sum()), _GROUP * len(set(trials.groups[tested])))
     scale = rating_scale((scores - blind)[tested], (ratings - blind)[tested], cases)
     linear = trials.final(trial)
     return Rater(
@@ -60,6 +62,7 @@ def _fit_rating(ratings: np.ndarray, trials: Trials) -> Rater:
         usual=usual,
         lowest=float(ratings.min()),
         highest=float(ratings.max()),
+        ends=[int((ratings == end).sum()) > 1 for end in (ratings.min(), ratings.max())],
         margin=scale.margin if trials.trusted.any() else scale.blind_margin,
         blind_margin=scale.blind_margin,
         **trials.reading(),

@@ -21,7 +21,7 @@ _CALM = 0.5  # the score below which a face may be at rest
 _ENOUGH = 0.25  # the share of a segment that must be
 _ADAPTED = 0.6  # what adapted logits are worth, being from a few people's Gaussians
 _WARINESS = 0.8  # the power by which trust falls as the scores get noisier
-_FAR = 1.0  # by how much all of a segment must fall short of typical, to be `UNTRAINED`
+_FAR = 0.6  # by how much three quarters of a segment must fall short of typical, to be `UNTRAINED`
 
 
 def without_take(scores: Tensor) -> Tensor:
@@ -137,7 +137,7 @@ class Fused(Reader):
             averaged = view.smooth(parts, typicality.SECONDS, starts)
             margins = self.typical.margins(self.typical.clues(averaged, affects))
             indicative &= margins > 0
-            shortfall = max(0.0, -float(margins.max()))
+            shortfall = max(0.0, -float(margins.quantile(0.75)))
         intensity = scores.gather(1, affects[:, None])[:, 0] / max(2 * self.middle, 0.1)
         intensity = intensity.clamp(min=0) * (indicative if self.sparse else 1)
         doubt = UNTRAINED if shortfall > _FAR else ""

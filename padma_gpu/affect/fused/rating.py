@@ -17,6 +17,8 @@ class Rater(Reader):
     lowest: float
     highest: float
     """The training ratings' mean, and their range, which no prediction leaves."""
+    ends: list[bool]
+    """Whether each of those two was given twice, and so may be the end of the scale."""
     margin: float
     blind_margin: float
     """Half the width of a segment's 95% interval: with a familiar face, and with none at all."""
@@ -35,4 +37,7 @@ class Rater(Reader):
         means = torch.stack([part.mean(0) for part in parts]).clamp(self.lowest, self.highest)
         frames = torch.cat(parts).clamp(self.lowest, self.highest)
         spread = Scores.spread(segments, means, frames, frames.new_zeros(len(frames)).bool())
-        return spread._replace(doubts=doubts, reaches=means.new_tensor(margins))
+        limits = means + means.new_tensor(margins)[:, None] * means.new_tensor([-1, 1])
+        floor = self.lowest if self.ends[0] else -math.inf
+        ceiling = self.highest if self.ends[1] else math.inf
+        return spread._replace(doubts=doubts, limits=limits.clamp(floor, ceiling))

@@ -6,7 +6,7 @@ from typing import Any
 
 from padma_gpu.affect.methods import choose_methods
 from padma_gpu.affect_study.evaluation import OUTPUTS, Evaluation, evaluate_corpus
-from padma_gpu.affect_study.loading import load_corpus
+from padma_gpu.affect_study.loading import load_corpus, of_rating
 from padma_gpu.affect_study.protocol import Protocol
 from padma_gpu.files.sheets import TableLike
 from padma_gpu.notices import Progress, silent
@@ -34,7 +34,7 @@ def evaluate(
     and `Learning`.
     """
     scheme, (methods, options) = Protocol(protocol, folds), choose_methods(method, options, rating)
-    with Run(out, progress, "evaluate", **options) as run:
+    with Run(out, progress, of_rating("evaluate", rating), **options) as run:
         metrics = evaluate_corpus(
             run, load_corpus(run, study, OUTPUTS, rating=rating), scheme, methods, photos
         )

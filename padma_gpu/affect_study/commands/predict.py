@@ -81,8 +81,9 @@ def predict(
         blank = dict.fromkeys(next(iter(summaries.values()))) | {"reason": "failed"}
         lines = [row.beside(summaries.get(row, blank)) for row in study.rows]
         run.write_table("segments.csv", Table(lines))
-        run.write_table("episodes.csv", all_episodes)
-        run.write_table("moments.csv", moments)
+        if not models.rate:
+            run.write_table("episodes.csv", all_episodes)
+            run.write_table("moments.csv", moments)
         return run.result(Predicted)
 
 
@@ -115,8 +116,8 @@ def _summary(prediction: Prediction, models: Models) -> dict[str, Any]:
     if found.any():
         means = segment.features[found].mean(0, np.float64).tolist()
     said: dict[str, Any] = {"predicted": joined(prediction.choices)}
-    if prediction.reach is not None:
-        said = rating_cells(float(prediction.scores[0]), prediction.reach)
+    if prediction.limits:
+        said = rating_cells(float(prediction.scores[0]), *prediction.limits)
     return {
         **said,
         "model": models.names[segment.row.subject],

@@ -7,7 +7,7 @@ from typing import Any
 from padma_gpu.affect.methods import choose_methods
 from padma_gpu.affect_study.evaluation import OUTPUTS, Evaluation, evaluate_corpus
 from padma_gpu.affect_study.fitting import fit_corpus
-from padma_gpu.affect_study.loading import load_corpus
+from padma_gpu.affect_study.loading import load_corpus, of_rating
 from padma_gpu.affect_study.protocol import Protocol
 from padma_gpu.affect_study.stale import retire_models
 from padma_gpu.files.sheets import TableLike
@@ -31,7 +31,7 @@ def run(
         Protocol("dependent", folds),
         choose_methods(method, options, rating),
     )
-    with Run(out, progress, "evaluate", **options) as run:
+    with Run(out, progress, of_rating("evaluate", rating), **options) as run:
         corpus = load_corpus(run, study, OUTPUTS, rating=rating)
         retire_models(run, corpus, corpus.study.subjects)
         metrics = evaluate_corpus(run, corpus, protocol, methods, photos)
