@@ -41,6 +41,7 @@ CONDITIONS = (
     Condition("the compression", 1.0),
     Condition("the person's look (mirroring, clothes, glasses or the room)", 0.6),
 )
+_USUAL_WIDTH = 640  # pixels, where another tool's file does not say
 _LIT = 3  # the first conditions, which change as the head turns
 _TURN = 4.0  # degrees; less tells nothing of how they do
 _SURE = 1e-4  # the chance of so clear a difference by luck, in one of very many comparisons
@@ -79,24 +80,19 @@ def _by_turning(light: np.ndarray, segments: list[Segment]) -> np.ndarray:
 
 
 def _measured(segment: Segment) -> list[float]:
+    """All but the last of the conditions. They come from its track alone, and NaN is unknown."""
     metadata, times = segment.outcome.metadata, segment.times
-    light = np.full(6, np.nan)
+    light, framing = np.full(6, np.nan), np.full(3, np.nan)
     if len(samples := np.array(metadata.get("light", []))):
         ticks = np.linspace(times[0], times[-1], 9)
         light = np.median(samples[abs(samples[:, :1] - ticks).argmin(0), 1:], 0)
-    x, y, size = (
-        np.median(segment.framing[segment.found], 0) if segment.found.any() else [np.nan] * 3
-    )
+    if segment.found.any():
+        framing = np.median(segment.framing[segment.found], 0)
     width, height = (metadata.get(side) or np.nan for side in ("width", "height"))
-    scale = 5 * size if np.isnan(width) else width
-    stored = (
-        metadata.get("source", {}).get("size", np.nan) if segment.outcome.has_pixels else np.nan
-    )
+    x, y, size = framing / np.nan_to_num(width, nan=_USUAL_WIDTH)
+    stored = metadata.get("source", {}).get("size", np.nan)
     bits = stored / (width * height * len(segment.track_times))
-    sizes = np.log(
-        [size / np.nan_to_num(width, nan=1), np.sqrt(width * height), frame_rate(times), bits]
-    )
-    return [*light, x / scale, y / scale, *sizes]
+    return [*light, x, y, *np.log([size, np.sqrt(width * height), frame_rate(times), bits])]
 
 
 def guess_affects(conditions: np.ndarray, membership: np.ndarray, fold: Fold) -> np.ndarray:

@@ -18,7 +18,8 @@ from padma_gpu.errors import InputError
 from padma_gpu.files.arrays import load_arrays, pack_arrays
 
 FORMAT = 2
-"""Format 1 is the same without the fields of a fused model that have defaults."""
+_FIRST_FORMAT = 1
+"""It lacks the fields of a fused model that have defaults. Other models are still written in it."""
 _PARTS: dict[str, Any] = {"familiar": Familiar, "typical": Typical, "strangers": Strangers}
 
 
@@ -35,7 +36,7 @@ def model_bytes(model: Model) -> bytes:
             numbers[name] = value
     metadata = {
         "kind": "model",
-        "format": FORMAT if isinstance(model.parameters, Reader) else 1,
+        "format": FORMAT if isinstance(model.parameters, Reader) else _FIRST_FORMAT,
         "release": __version__,
         "rating": model.rates,
         "affects": model.affects,

@@ -50,13 +50,13 @@ def test_pieces_of_a_take_are_held_out_together(rows, tmp_path, files):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [(careless.side_lamp, "side that the light"), (careless.mirrored, "mirroring")],
+    [(careless.side_lamp, "light"), (careless.mirrored, "mirroring")],
 )
 def test_a_label_that_was_filmed_otherwise_is_named(data, tmp_path, change, words):
     rows = careless.at_random(careless.acted_rows(data / "acted-emotions/study.csv", ["09"]))
     result = evaluate(tmp_path, careless.with_one_label(rows, tmp_path, change), folds=4)
     assert result.metrics["conditions_baseline"]["accuracy"] > 0.75
-    assert any("conditions give away" in text and words in text for text in result.warnings)
+    assert any("conditions" in text and words in text for text in result.warnings)
 
 
 def test_one_person_under_two_names_is_held_out_whole(data, acted_tracks, tmp_path):

@@ -12,7 +12,7 @@ from padma_gpu.affect.fused.windows import Windows
 _REFERENCES, _REFERENCE_SEGMENTS = 600, 48
 _SPACING = 5  # between the columns of texture that are compared; their neighbours are much alike
 _FIRST_GUESS = 0.1  # of a segment's windows
-_ROUNDS = 20
+_ROUNDS, _SETTLED = 100, 2e-3  # at most, and the change in a share, as a part of it, that ends them
 _FEWEST = 4  # held-out segments that can say whether a study is sparse
 
 
@@ -66,6 +66,7 @@ def telling(
     lag = np.where(labelled, score, -np.inf).max(1)[window] - clues[:, 1]
     shown = most_novel(novel, membership)
     amounts = shown[window, affect].clip(0.01, 0.99)
+    shares = np.zeros(membership.shape[1])
     for _ in range(_ROUNDS):
         usual, low = np.average(clues, 0, amounts), np.average(clues, 0, 1 - amounts)
         # Affects differ in how plainly they show, but noise must not pass for a faint one.
@@ -74,9 +75,11 @@ def telling(
         high = np.maximum(highs / masses[:, None], (usual + low) / 2)[affect]
         spread = amounts @ (clues - high) ** 2 + (1 - amounts) @ (clues - low) ** 2
         slopes = (high - low).clip(0) * (1, 0.3) * len(clues) / (spread + 1e-9)
-        shares = (masses / np.bincount(affect)).clip(2e-3, 0.9)
+        before, shares = shares, (masses / np.bincount(affect)).clip(2e-3, 0.9)
         amounts = expit(((clues - (high + low) / 2) * slopes).sum(1) + logit(shares)[affect])
         amounts = (amounts * np.exp(-np.square(lag / 0.25))).clip(1e-6, 1 - 1e-6)
+        if np.allclose(before, shares, rtol=_SETTLED):
+            break
     shown[window, affect] = amounts
     return shown, shares
 
