@@ -1,0 +1,1 @@
+"""The machine: its devices, threads and processes, and the compiling of kernels."""

@@ -1,0 +1,1 @@
+"""Turning recordings into tracks, and reusing the tracks that are up to date."""

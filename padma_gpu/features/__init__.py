@@ -1,0 +1,1 @@
+"""Numbers that describe a face: its pose, shape, gaze and texture."""

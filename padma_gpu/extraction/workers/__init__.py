@@ -1,0 +1,1 @@
+"""The processes that extract, and their supervision."""

@@ -1,0 +1,1 @@
+"""Judging which frames with a face should not be trusted."""
