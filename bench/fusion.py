@@ -6,7 +6,7 @@ from learning import paper_study
 from scipy.stats import spearmanr
 
 import padma_gpu as pg
-from padma_gpu.affect.doubt import doubt, in_turn
+from padma_gpu.affect.ranking import doubt, in_turn
 from padma_gpu.files.labels import frames_of
 from tests.support.spliced import retake, spliced_study
 from tests.support.studies import read_table

@@ -10,7 +10,7 @@ import numpy as np
 from harness import DATA, WORK, command, fresh, in_turns, timed
 
 import padma_gpu as pg
-from padma_gpu.affect import amil
+from padma_gpu.affect.amil import model as amil
 from tests.support.studies import read_table, write_table
 
 PAPER = {"subjects": 11, "affects": 7, "segments": 25, "frames": 2972}  # 817,300 frames

@@ -1,4 +1,4 @@
-// Run-length encoding and jitter counting. Twins: padma_gpu/affect/runs.py.
+// Run-length encoding and jitter counting. Twins: padma_gpu/affect/amil/runs.py.
 // A run is equal labels within one piece; a piece is a stretch of one segment with a face in it.
 
 __device__ bool begins_run(const int* labels, const int* pieces, long long at, long long count) {

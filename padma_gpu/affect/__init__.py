@@ -1,0 +1,1 @@
+"""The ways of learning affect. They take tensors and give tensors, and know nothing of files."""

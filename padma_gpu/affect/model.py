@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from padma_gpu.affect.amil import Amil, fit_amil
+from padma_gpu.affect.amil.model import Amil, fit_amil
 from padma_gpu.affect.baselines import Baseline, Smil, Vmil
 from padma_gpu.affect.fused.fitting import fit_fused
 from padma_gpu.affect.fused.model import Fused

@@ -1,0 +1,1 @@
+"""The commands that learn, test and apply models of affect, and the steps that they share."""

@@ -15,7 +15,7 @@ from padma_gpu.features.measures import EXPRESSIONS
 from padma_gpu.files.study import Row, Study
 from padma_gpu.labelling.predictions import as_batch
 from padma_gpu.notices import Noted, listed
-from padma_gpu.study.grouping import Takes, group_segments, group_takes
+from padma_gpu.study.leaks.grouping import Takes, group_segments, group_takes
 from padma_gpu.study.segments import Segment, one_landmarker
 
 

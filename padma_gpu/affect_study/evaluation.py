@@ -5,26 +5,26 @@ from functools import partial
 from typing import Any
 
 from padma_gpu.affect.methods import CLUSTER_SETTINGS, Learning
-from padma_gpu.affect_study import ratings, tables
-from padma_gpu.affect_study.baselines import Baselines
-from padma_gpu.affect_study.conditions import confound_warning
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.doubts import doubts_of
 from padma_gpu.affect_study.fitting import Fitted
-from padma_gpu.affect_study.held_out import HeldOut, held_out, with_labels
 from padma_gpu.affect_study.learner import Learner
 from padma_gpu.affect_study.protocol import Protocol, held_out_as
-from padma_gpu.affect_study.reporting import affect_parts, rating_parts, report_contents
-from padma_gpu.affect_study.scores import score
-from padma_gpu.affect_study.truth import read_truth
-from padma_gpu.affect_study.write_up import write_up
+from padma_gpu.affect_study.reporting.parts import affect_parts, rating_parts, report_contents
+from padma_gpu.affect_study.reporting.write_up import write_up
+from padma_gpu.affect_study.scoring import ratings, tables
+from padma_gpu.affect_study.scoring.baselines import Baselines
+from padma_gpu.affect_study.scoring.conditions import confound_warning
+from padma_gpu.affect_study.scoring.doubts import doubts_of
+from padma_gpu.affect_study.scoring.held_out import HeldOut, held_out, with_labels
+from padma_gpu.affect_study.scoring.scores import score
+from padma_gpu.affect_study.scoring.truth import read_truth
 from padma_gpu.files.study import Study
 from padma_gpu.files.tables import Table, to_json
 from padma_gpu.report import contents, page
 from padma_gpu.runs.origin import Basis, Origin
 from padma_gpu.runs.results import AsDataFrame
 from padma_gpu.runs.run import Run
-from padma_gpu.study.grouping import unsplit_warning
+from padma_gpu.study.leaks.grouping import unsplit_warning
 
 _TABLES = ("segments.csv", "moments.csv", "metrics.csv", "confusion.csv")
 OUTPUTS = (page.NAME, contents.NAME, "metrics.json", *_TABLES)

@@ -1,0 +1,1 @@
+"""The models that follow scikit-learn's conventions."""

@@ -1,0 +1,1 @@
+"""Applying saved models to segments."""

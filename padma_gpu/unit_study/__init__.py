@@ -1,0 +1,1 @@
+"""The commands of `padma au`, and the steps that they share."""

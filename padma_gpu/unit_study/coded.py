@@ -15,7 +15,7 @@ from padma_gpu.files.descriptors import Gathered
 from padma_gpu.files.study import Study
 from padma_gpu.notices import Noted, listed
 from padma_gpu.runs.run import Run
-from padma_gpu.study.grouping import group_segments
+from padma_gpu.study.leaks.grouping import group_segments
 from padma_gpu.study.segments import Segment, load_segments, one_landmarker
 from padma_gpu.unit_study.features import face_values
 from padma_gpu.unit_study.table import CodedTable

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from padma_gpu.affect.amil import associate, jitter_frames
+from padma_gpu.affect.amil.merging import merge_clusters
+from padma_gpu.affect.amil.model import associate, jitter_frames
+from padma_gpu.affect.amil.runs import count_jitter, encode
 from padma_gpu.affect.kmeans.problems import Solution
-from padma_gpu.affect.merging import merge_clusters
 from padma_gpu.affect.methods import Learning
-from padma_gpu.affect.runs import count_jitter, encode
 from padma_gpu.affect.segments import Scale, Segments, Training
 from tests.support import literal
 

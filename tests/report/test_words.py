@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import padma_gpu as pg
-from padma_gpu.affect_study.doubts import doubts_of
 from padma_gpu.affect_study.protocol import MANY_FOLDS, MOST_LEFT_OUT
-from padma_gpu.affect_study.ratings import doubts_of_ratings
+from padma_gpu.affect_study.scoring.doubts import doubts_of
+from padma_gpu.affect_study.scoring.ratings import doubts_of_ratings
 from padma_gpu.report.conclusion import conclude
 from padma_gpu.report.contents import Contents
 from padma_gpu.report.names import Names, shortened
@@ -106,7 +106,7 @@ def test_the_methods_paragraph_says_what_this_run_did(evaluated, out):
 
 
 def test_the_papers_are_cited_as_the_project_cites_them():
-    from padma_gpu.affect_study.write_up import _GIRARD, _HUANG
+    from padma_gpu.affect_study.reporting.write_up import _GIRARD, _HUANG
 
     cff = (Path(__file__).parents[2] / "CITATION.cff").read_text("utf-8")
     for entry, ours in zip(cff.split("  - type: ")[1:3], (_HUANG, _GIRARD), strict=True):

@@ -69,7 +69,7 @@ def run_scores(piece, table, affects, longest):
 
 
 def spell(keys, clusters):
-    """Each gesture's labels, from the keys that `padma_gpu.affect.gestures` stores."""
+    """Each gesture's labels, from the keys that `padma_gpu.affect.amil.gestures` stores."""
     spelled = [()]
     for key in keys.tolist():
         spelled.append((*spelled[key // clusters], key % clusters))

@@ -12,13 +12,13 @@ import numpy as np
 from padma_gpu.affect.folds import Fold, by_affect, members, windows
 from padma_gpu.affect.methods import choose_methods
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.held_out import held_out
 from padma_gpu.affect_study.learner import Learner
 from padma_gpu.affect_study.loading import load_corpus
 from padma_gpu.affect_study.protocol import Protocol
-from padma_gpu.affect_study.scores import mean_over_models, score
-from padma_gpu.affect_study.tables import tidy
-from padma_gpu.affect_study.truth import read_truth
+from padma_gpu.affect_study.scoring.held_out import held_out
+from padma_gpu.affect_study.scoring.scores import mean_over_models, score
+from padma_gpu.affect_study.scoring.tables import tidy
+from padma_gpu.affect_study.scoring.truth import read_truth
 from padma_gpu.errors import InputError
 from padma_gpu.files.sheets import TableLike
 from padma_gpu.files.tables import Table, to_json

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.affect.model import joined
-from padma_gpu.affect_study.ratings import rating_cells
+from padma_gpu.affect_study.scoring.ratings import rating_cells
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.everyone import with_everyone
 from padma_gpu.features.flaws import count_flaws

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from padma_gpu.affect.doubt import doubt, in_turn
 from padma_gpu.affect.model import Model
+from padma_gpu.affect.ranking import doubt, in_turn
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.everyone import with_everyone
 from padma_gpu.files.study import Row

@@ -10,10 +10,10 @@ from scipy.sparse import coo_array, csgraph
 
 from padma_gpu.files.study import Row, overlapping
 from padma_gpu.notices import Noted, listed
-from padma_gpu.study.aliases import aliases_among
-from padma_gpu.study.copies import copies_among
+from padma_gpu.study.leaks.aliases import aliases_among
+from padma_gpu.study.leaks.copies import copies_among
+from padma_gpu.study.leaks.takes import Links, close_in_time, consecutive
 from padma_gpu.study.segments import Segment
-from padma_gpu.study.takes import Links, close_in_time, consecutive
 
 
 class Grouping(NamedTuple):

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from torch import Tensor
 
-from padma_gpu.affect.runs import Runs, count_jitter
+from padma_gpu.affect.amil.runs import Runs, count_jitter
 from padma_gpu.compute.arrays import to_numpy
 
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.gestures import KeyMoment, Telling, key_moment
-from padma_gpu.affect_study.held_out import HeldOut
+from padma_gpu.affect_study.reporting.gestures import KeyMoment, Telling, key_moment
+from padma_gpu.affect_study.scoring.held_out import HeldOut
 from padma_gpu.labelling.episodes import Moment
 from padma_gpu.report.charts import in_turns
 from padma_gpu.report.contents import Mistake

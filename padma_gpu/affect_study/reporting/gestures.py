@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.held_out import HeldOut
+from padma_gpu.affect_study.scoring.held_out import HeldOut
 from padma_gpu.errors import InputError, PadmaError
 from padma_gpu.extraction.extractor import open_recording
 from padma_gpu.labelling.episodes import Moment, gesture, moments

@@ -5,7 +5,7 @@ from typing import Any
 from padma_gpu.affect.methods import METHODS
 from padma_gpu.affect.model import joined
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.held_out import HeldOut
+from padma_gpu.affect_study.scoring.held_out import HeldOut
 from padma_gpu.files.study import Row
 from padma_gpu.files.tables import Table
 from padma_gpu.labelling.episodes import MOMENT, moment_rows

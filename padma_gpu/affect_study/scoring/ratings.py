@@ -6,9 +6,9 @@ import numpy as np
 
 from padma_gpu.affect import correlations
 from padma_gpu.affect.folds import members
-from padma_gpu.affect_study.baselines import Baselines
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.held_out import HeldOut, with_labels
+from padma_gpu.affect_study.scoring.baselines import Baselines
+from padma_gpu.affect_study.scoring.held_out import HeldOut, with_labels
 from padma_gpu.errors import InputError
 from padma_gpu.files.tables import Table
 from padma_gpu.notices import listed

@@ -7,7 +7,7 @@ label. Numbers are places in the sorted keys, so shorter gestures come first.
 import torch
 from torch import Tensor
 
-from padma_gpu.affect.runs import Runs
+from padma_gpu.affect.amil.runs import Runs
 
 NONE = -1
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.gestures import draw_strips, key_gestures, telling_moments
-from padma_gpu.affect_study.held_out import HeldOut, with_labels
-from padma_gpu.affect_study.mistakes import Mistakes, turned_away
-from padma_gpu.affect_study.truth import FrameTruth
-from padma_gpu.affect_study.untested import untested_people
+from padma_gpu.affect_study.reporting.gestures import draw_strips, key_gestures, telling_moments
+from padma_gpu.affect_study.reporting.mistakes import Mistakes, turned_away
+from padma_gpu.affect_study.reporting.untested import untested_people
+from padma_gpu.affect_study.scoring.held_out import HeldOut, with_labels
+from padma_gpu.affect_study.scoring.truth import FrameTruth
 from padma_gpu.features.flaws import count_flaws
 from padma_gpu.files.study import Study
 from padma_gpu.files.tables import Table

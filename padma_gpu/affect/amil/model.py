@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from padma_gpu.affect import association, gestures
+from padma_gpu.affect.amil import association, gestures
+from padma_gpu.affect.amil.merging import merge_clusters
+from padma_gpu.affect.amil.runs import encode
 from padma_gpu.affect.kmeans.problems import Solution
 from padma_gpu.affect.kmeans.solver import Solver, nearest
-from padma_gpu.affect.merging import merge_clusters
 from padma_gpu.affect.methods import Learning
-from padma_gpu.affect.runs import encode
 from padma_gpu.affect.segments import Scale, Scores, Segments, Training
 from padma_gpu.compute.executors import thread_map
 

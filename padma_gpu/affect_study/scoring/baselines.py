@@ -11,9 +11,9 @@ import numpy as np
 
 from padma_gpu.affect import metrics
 from padma_gpu.affect.folds import Fold
-from padma_gpu.affect_study import conditions
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.held_out import HeldOut, with_labels
+from padma_gpu.affect_study.scoring import conditions
+from padma_gpu.affect_study.scoring.held_out import HeldOut, with_labels
 
 
 class Baselines:

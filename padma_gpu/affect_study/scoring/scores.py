@@ -8,8 +8,8 @@ import numpy as np
 from padma_gpu.affect import metrics
 from padma_gpu.affect.folds import members
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.held_out import HeldOut, with_labels
-from padma_gpu.affect_study.truth import FrameTruth
+from padma_gpu.affect_study.scoring.held_out import HeldOut, with_labels
+from padma_gpu.affect_study.scoring.truth import FrameTruth
 
 
 def score(

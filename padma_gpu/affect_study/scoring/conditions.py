@@ -16,7 +16,7 @@ from padma_gpu.affect.fused.calibration import base_rates
 from padma_gpu.affect.segments import frame_rate
 from padma_gpu.affect_study.corpus import Corpus
 from padma_gpu.notices import listed
-from padma_gpu.study.aliases import look_of
+from padma_gpu.study.leaks.aliases import look_of
 from padma_gpu.study.segments import Segment
 
 

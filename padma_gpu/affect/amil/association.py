@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from padma_gpu.affect.gestures import NONE, cover, sparse
+from padma_gpu.affect.amil.gestures import NONE, cover, sparse
 
 # Weights are whole multiples of this, so their sums are exact in any order and on any device.
 _GRAIN = 2.0**-30

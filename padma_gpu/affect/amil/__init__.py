@@ -1,0 +1,1 @@
+"""AMIL, the PADMA paper's own method."""

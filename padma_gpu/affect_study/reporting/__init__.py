@@ -1,0 +1,1 @@
+"""Choosing and condensing what an evaluation's report shows."""

@@ -1,0 +1,1 @@
+"""From held-out predictions to figures, baselines, doubts and tables."""
