@@ -1,5 +1,6 @@
 """Whether the fused method doubts when it should, and whether careless studies still score."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from harness import WORK, fresh, timed
 
 import padma_gpu as pg
 from padma_gpu.affect.metrics import calibration
+from padma_gpu.affect.segments import best
 from tests.support import careless
 from tests.support.studies import write_table
 
@@ -27,15 +29,25 @@ def _indicative(model, tracks):
     return [frames.indicative[frames.predicted.notna()] for frames in model.predict_frames(tracks)]
 
 
+def _in_episodes(model, tracks):
+    """Each frame's affect as `episodes.csv` has it, where -1 is in no episode."""
+    batch, scores = model._scores(tracks)
+    shown = np.where(scores.resting(), -1, best(scores.frames))
+    return shown[batch.faces.frames]
+
+
 def _at_rest(people, pair):
-    """The shares of frames that are flagged: of neutral clips, and of held-out trained ones."""
-    flags = {"neutral": [], "trained": []}
+    """The shares of frames that are flagged, and that lie in an episode: of neutral clips, and of
+    held-out trained ones."""
+    flags = defaultdict(list)
     for _, tracks, affects in people:
         for sentence in range(4):
             known, test = np.isin(affects, pair), sentence == SENTENCES
             model = pg.Padma().fit(_of(tracks, known & ~test), affects[known & ~test])
-            flags["neutral"] += _indicative(model, _of(tracks, affects == "neutral"))
-            flags["trained"] += _indicative(model, _of(tracks, known & test))
+            kinds = {"neutral": affects == "neutral", "trained": known & test}
+            for kind, chosen in kinds.items():
+                flags[kind] += _indicative(model, _of(tracks, chosen))
+                flags[f"{kind}_in_episodes"].append(_in_episodes(model, _of(tracks, chosen)) >= 0)
     return {name: float(np.concatenate(parts).mean()) for name, parts in flags.items()}
 
 

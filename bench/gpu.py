@@ -23,9 +23,9 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 import extraction
 import learning
+import made_up
 import numpy as np
 import psutil
-import sweep
 import videos
 from harness import PADMA, ROOT, command, fresh, machine, record, timed
 
@@ -176,7 +176,7 @@ def leave_one_out(device, scale):
 def fused(device, scale):
     """The same size with appearance. It must agree with the CPU, which is timed on one person."""
     (folder := fresh("gpu-study")).mkdir(parents=True)
-    study = sweep.track_study(folder, max(1, int(11 * scale)), 25, max(90, int(2972 * scale)), 7)
+    study = made_up.track_study(folder, max(1, int(11 * scale)), 25, max(90, int(2972 * scale)), 7)
     seconds, ours = timed(lambda: pg.evaluate(study, folder / "out", device=device))
     first = write_table(folder / "first.csv", read_table(study)[:25])
     cpu_seconds, cpus = timed(lambda: pg.evaluate(first, folder / "cpu", device="cpu"))

@@ -61,6 +61,12 @@ def fresh(name):
     return WORK / name
 
 
+def chosen(cases):
+    """PADMA_BENCH_ONLY narrows a sweep to the titles that hold one of its words."""
+    words = os.environ.get("PADMA_BENCH_ONLY", "").split(",")
+    return {title: case for title, case in cases.items() if any(w in title for w in words)}
+
+
 def in_turns(contenders, rounds):
     """Call each in turn, `rounds` times. Each returns a dictionary that holds its `seconds`."""
     runs = {name: [] for name in contenders}

@@ -26,6 +26,7 @@ import measures  # noqa: E402
 import people  # noqa: E402
 import stages  # noqa: E402
 import sweep  # noqa: E402
+import sweep_calls  # noqa: E402
 import throughput  # noqa: E402
 import units  # noqa: E402
 from harness import ROOT, WORK, machine, record  # noqa: E402
@@ -76,7 +77,7 @@ BENCHMARKS = [
     units.portraits,
     units.grid,
     sweep.commands,
-    sweep.calls,
+    sweep_calls.calls,
 ]
 
 if __name__ == "__main__":

@@ -1,92 +1,29 @@
-"""Every command and public call, on a usual input and on ten times that, beside a floor or a peer.
+"""Every command, on a usual input and on ten times that, beside a floor or a peer.
 
 A case takes a folder and a size, makes its input, and returns our work and the floor's.
 """
 
 import itertools
-import os
 import shutil
-import threading
-import warnings
-from contextlib import suppress
 
 import av
 import numpy as np
-import pandas as pd
-import psutil
 import pyarrow.csv
 import pyarrow.parquet as pq
 import videos
-from harness import DATA, PADMA, command, fresh, timed
+from harness import DATA, PADMA, chosen, command, fresh, timed
+from made_up import model_in, plain_ridge, pooled_model_in, reading, synthetic_track, track_study
 from PIL import Image
 from throughput import decoding_floor
 
 import padma_gpu as pg
 from padma_gpu.compute.devices import cores
 from padma_gpu.compute.executors import thread_map
-from padma_gpu.features.alignment import TEMPLATE
+from padma_gpu.features.measures import MEASURE_NAMES
 from tests.support.coded import coded_study
 from tests.support.studies import read_table, write_table
 
 MESH = 0.55e-3  # seconds a frame on one core; see "Extraction" in docs/performance.md
-
-
-def synthetic_track(frames, affect, rng, fps=30):
-    """Noise, in which an affect shows for a second in every ten."""
-    shown = np.float32((np.arange(frames) + rng.integers(fps)) % (10 * fps) < fps)[:, None]
-    own = np.random.default_rng(affect)
-    noise = rng.standard_normal((min(frames, 4001), 68, 3), np.float32)
-    change = shown[:, None] * np.float32(own.normal(0, 2, (68, 3)))
-    landmarks = TEMPLATE * 90 + 200 + noise[np.arange(frames) % len(noise)] / 3 + change
-    features, pose = pg.measure(landmarks)
-    appearance = rng.integers(30, 46, (frames, 1152), np.uint8)
-    appearance[shown[:, 0] > 0] += own.integers(0, 12, 1152, np.uint8)
-    numbers, sure = np.arange(frames), np.ones(frames, np.float32)
-    about = {"landmarker": "mesh", "width": 640, "height": 480}
-    return pg.Track(numbers, numbers / fps, sure, landmarks, pose, features, about, appearance)
-
-
-def track_study(folder, people, segments, frames, affects):
-    rows, rng = [], np.random.default_rng(0)
-    for person, n in np.ndindex(people, segments):
-        synthetic_track(frames, n % affects, rng).save(folder / f"{person}-{n}.parquet")
-        rows.append(
-            {"path": f"{person}-{n}.parquet", "subject": person, "affect": f"a{n % affects}"}
-        )
-    return write_table(folder / "study.csv", rows)
-
-
-def reading(folder):
-    """Every file of the folder, once."""
-    for path in folder.glob("*.*"):
-        pq.read_table(path) if path.suffix == ".parquet" else path.read_bytes()
-
-
-def plain_ridge(study, folds=None):
-    """scikit-learn's ridge on every third frame's features and appearance, for the same folds."""
-    from sklearn.linear_model import RidgeClassifier
-
-    rows = read_table(study)
-    people = [list(own) for _, own in itertools.groupby(rows, lambda row: row["subject"])]
-
-    def person(own):
-        tracks = [pg.Track.load(study.parent / row["path"])[::3] for row in own]
-        x = np.concatenate([np.c_[track.features, track.appearance] for track in tracks])
-        y = np.repeat([row["affect"] for row in own], list(map(len, tracks)))
-        with warnings.catch_warnings(action="ignore"):
-            return timed(lambda: RidgeClassifier().fit(x, y))[0]
-
-    # One fit is timed for each of two people, and stands for the others of its size.
-    fits = (folds or len(people[0])) + 1 if folds != 0 else 1
-    return (
-        np.mean(list(map(person, people[:2]))) * fits * len(people)
-        + timed(lambda: reading(study.parent))[0]
-    )
-
-
-def model_in(folder):
-    (folder / "train").mkdir()
-    return pg.fit(track_study(folder / "train", 1, 8, 600, 4), folder / "train").models["0"]
 
 
 def with_mesh(seconds, frames):
@@ -124,6 +61,28 @@ def extract_openface(folder, n):
 def run_people(folder, n):
     study = track_study(folder, 20 * n, 8, 150, 4)
     return ("run", study), lambda: plain_ridge(study)
+
+
+def run_rating(folder, n):
+    study = track_study(folder, 20 * n, 8, 150, 4)
+    return ("run", study, "--rating", "level"), lambda: plain_ridge(study)
+
+
+def run_timed(folder, n, rated=False):
+    """One recording, in which something is coded or rated every five seconds."""
+    plain = track_study(folder, 1, 2, 10_800 * n, 2)
+    if rated:
+        codes = [{"time": at / 10, "level": at // 50 % 7} for at in range(3600 * n)]
+    else:
+        codes = [{"start": 5 * k, "end": 5 * k + 4, "label": "ab"[k % 2]} for k in range(72 * n)]
+    write_table(folder / "codes.csv", codes)
+    rows = [{"path": f"0-{k}.parquet", "subject": 0, "labels": "codes.csv"} for k in range(2)]
+    study, options = write_table(folder / "timed.csv", rows), ("--rating", "level") * rated
+    return ("run", study, *options), lambda: plain_ridge(plain, 6 if rated else 10)
+
+
+def run_trace(folder, n):
+    return run_timed(folder, n, rated=True)
 
 
 def run_affects(folder, n):
@@ -199,6 +158,42 @@ def predict_many(folder, n):
     return ("predict", model_in(folder), study), lambda: timed(lambda: reading(folder))[0]
 
 
+def predict_strangers(folder, n):
+    study = track_study(folder, 20 * n, 8, 150, 4)
+    return ("predict", pooled_model_in(folder), study), lambda: timed(lambda: reading(folder))[0]
+
+
+def describe_long(folder, n):
+    rng = np.random.default_rng(1)
+    synthetic_track(21_600 * n, 0, rng).save(path := folder / "long.parquet")
+    return ("describe", path, "--bin", 1), lambda: timed(lambda: _as_text(folder))[0]
+
+
+def describe_many(folder, n):
+    study = track_study(folder, 20 * n, 8, 150, 4)
+    return ("describe", study, "--baseline", "rest"), lambda: timed(lambda: _as_text(folder))[0]
+
+
+def _as_text(folder):
+    """Each track's measures, read and written as CSV."""
+    for path in folder.glob("*.parquet"):
+        table = pq.read_table(path, columns=["frame", "time", *MEASURE_NAMES])
+        pyarrow.csv.write_csv(table, path.with_suffix(".txt"))
+
+
+def forget(folder, n):
+    study = track_study(folder, 20 * n, 8, 30, 4)
+    pg.run(study, folder / "out", folds=2)
+    pg.predict(folder / "out", study, folder / "labels")
+
+    def floor():  # it searches every file's text for the person
+        texts = (path for path in folder.rglob("*.*") if path.suffix in (".csv", ".json", ".eaf"))
+        tracks = folder.rglob("*.parquet")
+        return [*map(pq.read_metadata, tracks), *(path.read_text() for path in texts)]
+
+    return ("forget", 15, folder, "--yes"), lambda: timed(floor)[0]
+
+
 def suggest_long(folder, n):
     return predict_long(folder, n, "suggest")
 
@@ -255,6 +250,9 @@ COMMANDS = {
     "`extract`, 500 JPEG files": (extract_images, _MESH),
     "`extract`, 10,000 rows of OpenFace": (extract_openface, "`pyarrow.csv`"),
     "`run`, 20 people of 8 clips": (run_people, _RIDGE),
+    "`run --rating`, the same": (run_rating, _RIDGE),
+    "`run`, timed labels of 12 minutes": (run_timed, _RIDGE),
+    "`run --rating`, a trace of 12 minutes": (run_trace, _RIDGE),
     "`run --folds 10`, 3 affects of 4 clips": (run_affects, _RIDGE),
     "`fit`, a segment of 12 minutes": (fit_long, _RIDGE),
     "`fit --pooled`, 20 people": (fit_pooled, _RIDGE),
@@ -264,6 +262,10 @@ COMMANDS = {
     "`import disfa`, 3 people": (import_disfa, "`csv.DictReader`"),
     "`predict`, 12 minutes": (predict_long, "reading, and writing a CSV"),
     "`predict`, 160 clips": (predict_many, _READ),
+    "`predict`, the same, adapting to 20 people": (predict_strangers, _READ),
+    "`describe --bin 1`, 12 minutes": (describe_long, "reading, and writing a CSV"),
+    "`describe --baseline`, 160 clips": (describe_many, "reading, and writing a CSV"),
+    "`forget`, one of 20 people": (forget, _READ),
     "`suggest`, 12 minutes": (suggest_long, "reading, and writing a CSV"),
     "`overlay`, 400 frames of 640×480": (overlay, "decoding and encoding"),
     "`au fit`, 1,000 frames of SIFT": (au_fit, "LIBLINEAR"),
@@ -273,109 +275,25 @@ COMMANDS = {
 }
 
 
-def chosen(cases):
-    """PADMA_BENCH_ONLY narrows a sweep to the titles that hold one of its words."""
-    words = os.environ.get("PADMA_BENCH_ONLY", "").split(",")
-    return {title: case for title, case in cases.items() if any(w in title for w in words)}
+_NEEDS = dict.fromkeys(("extract", "overlay", "import"), "av, numba, pyarrow.parquet") | {
+    "describe": "jinja2, matplotlib.figure, pyarrow.parquet",
+    "forget": "pyarrow.parquet",
+}
 
 
 def commands():
     """A command's floor also has the time to import the libraries that it cannot do without."""
     figures = {}
     for title, (case, kind) in chosen(COMMANDS).items():
-        light = case.__name__.startswith(("extract", "overlay", "import"))
-        needs = "import av, numba, pyarrow.parquet" if light else "import torch, pyarrow.parquet"
+        needs = _NEEDS.get(case.__name__.partition("_")[0], "torch, pyarrow.parquet")
         figures[title] = {"floor": kind}
         for n in (1, 10):
             (folder := fresh("sweep")).mkdir()
             arguments, floor = case(folder, n)
-            run = command(*PADMA, *arguments, "-o", folder / "out")
-            least = floor() + command(PADMA[0], "-c", needs)["seconds"]
+            out = () if case is forget else ("-o", folder / "out")
+            run = command(*PADMA, *arguments, *out)
+            least = floor() + command(PADMA[0], "-c", f"import {needs}")["seconds"]
             figures[title][str(n)] = run | {"floor_seconds": least}
         print(title, figures[title], flush=True)
-    shutil.rmtree(folder)
-    return figures
-
-
-def watched(call):
-    """A call's seconds, and by how many MB it raised this process's memory."""
-    process, done = psutil.Process(), threading.Event()
-    sizes = [process.memory_info().rss]
-
-    def watch():
-        while not done.wait(0.01):
-            with suppress(psutil.Error):
-                sizes.append(process.memory_info().rss)
-
-    threading.Thread(target=watch).start()
-    seconds = min(timed(call)[0] for _ in range(2))
-    done.set()
-    return {"seconds": seconds, "peak_mb": round((max(sizes) - sizes[0]) / 2**20)}
-
-
-def _calls(folder, n):
-    track, path = synthetic_track(21_600 * n, 0, np.random.default_rng(0)), folder / "a.parquet"
-    track.save(path)
-    table, parts = pq.read_table(path), [track[a : a + 900] for a in range(0, len(track), 900)]
-    affects, model = np.arange(len(parts)) % 2, pg.Padma.load(model_in(folder))
-    rows = [{"start": at, "end": at + 0.5, "unit": at % 12 + 1} for at in range(2000 * n)]
-    labels = pg.read_labels(timed_labels := write_table(folder / "labels.csv", rows))
-    weights, rigid = np.ones((1152, 4), np.float32), np.float64(track.landmarks[:, :3])
-    result = pg.evaluate(track_study(folder, 2 * n, 4, 150, 2), folder / "out")
-    import matplotlib.figure
-
-    def blank_plot():
-        figure = matplotlib.figure.Figure()
-        figure.subplots().barh([str(p) for p in range(2 * n)], 1)
-        figure.savefig(folder / "a.png")
-
-    def plain_fit():
-        from sklearn.linear_model import Ridge
-
-        Ridge().fit(np.float32(track.appearance[::3]), track.features[::3, :2])
-
-    def both():
-        pq.write_table(table, folder / "b", compression=None, use_dictionary=False)
-        track.appearance.tofile(folder / "c")
-
-    return {
-        "`pg.measure`, 21,600 frames": (
-            lambda: pg.measure(track.landmarks),
-            "NumPy's SVD of each 3×3",
-            lambda: np.linalg.svd(rigid),
-        ),
-        "`Track.save`, the same": (lambda: track.save(path), "pyarrow", both),
-        "`Track.load`": (
-            lambda: pg.Track.load(path),
-            "pyarrow",
-            lambda: (pq.read_table(path), np.fromfile(folder / "c", "u1")),
-        ),
-        "`Track.to_pandas`": (track.to_pandas, "pyarrow", table.to_pandas),
-        '`Padma("fused").fit`': (lambda: pg.Padma("fused").fit(parts, affects), _RIDGE, plain_fit),
-        "`Padma.predict_frames`": (
-            lambda: model.predict_frames(parts),
-            "one product, and a table",
-            lambda: [pd.DataFrame(np.float32(part.appearance) @ weights) for part in parts],
-        ),
-        "`read_labels` and `unit_codes`, 2,000 labels": (
-            lambda: pg.unit_codes(pg.read_labels(timed_labels), track.time, 0, labels[-1].end),
-            "`csv.DictReader`",
-            lambda: read_table(timed_labels),
-        ),
-        "`plots.people`, 2 people, as PNG": (
-            lambda: pg.plots.people(result).savefig(folder / "a.png"),
-            "a bare bar chart",
-            blank_plot,
-        ),
-    }
-
-
-def calls():
-    figures = {}
-    for n in (1, 10):
-        (folder := fresh("sweep")).mkdir()
-        for title, (ours, kind, floor) in chosen(_calls(folder, n)).items():
-            run = watched(ours) | {"floor_seconds": watched(floor)["seconds"]}
-            figures.setdefault(title, {"floor": kind})[str(n)] = run
     shutil.rmtree(folder)
     return figures

@@ -1,7 +1,8 @@
+import importlib
 import re
-import runpy
 import shlex
 import shutil
+import sys
 
 import pytest
 
@@ -9,7 +10,8 @@ from tests.conftest import ROOT
 from tests.support.coded import coded_study
 from tests.support.studies import read_table, write_table
 
-FIGURES = runpy.run_path(str(ROOT / "bench/figures.py"))
+sys.path.append(str(ROOT / "bench"))
+figures = importlib.import_module("figures")
 
 
 def blocks(language, page):
@@ -61,10 +63,10 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     assert names["result"].metrics["n"] == 12 and not names["result"].errors
 
 
-@pytest.mark.parametrize("page", FIGURES["pages"](), ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", figures.pages(), ids=lambda page: str(page.relative_to(ROOT)))
 def test_figures_are_the_measured_ones_and_links_lead_somewhere(page):
     text = page.read_text("utf-8")
-    assert FIGURES["rebuilt"](text) == text
+    assert figures.rebuilt(text) == text
     for file, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", text):
         target = (page.parent / file).read_text("utf-8", "replace")
         headings = re.findall(r"^#+ (.*)", target, re.MULTILINE)

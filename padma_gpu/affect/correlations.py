@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-NAMES = ("pearson", "ccc", "mae", "pearson_within", "pearson_between")
 _RESAMPLES = 1000
 _FEWEST_PEOPLE = 3  # for a correlation between them
 
@@ -12,7 +11,7 @@ _FEWEST_PEOPLE = 3  # for a correlation between them
 def agreement(
     truth: np.ndarray, predicted: np.ndarray, people: np.ndarray, units: np.ndarray, seed: int
 ) -> dict[str, Any]:
-    """The figures in `NAMES`, and their 95% `intervals` from resampling the `units`.
+    """`pearson`, `ccc` and `mae`, and their 95% `intervals` from resampling the `units`.
 
     `pearson_within` is the correlation once each person's means are taken out, and
     `pearson_between` that of those means. A figure that does not exist is None.

@@ -76,11 +76,20 @@ class FoldResult(NamedTuple):
     @classmethod
     def blank(cls, segments: int, frames: int) -> "FoldResult":
         """For a fold that allows no model."""
-        none, no = np.full(segments, -1), np.zeros(frames, bool)
-        by_frame = np.full(frames, -1), no, no, np.zeros(frames)
-        said: Any = np.zeros((segments, 0)), [[]] * segments, [], {}
-        doubt: Any = [""] * segments, np.full((segments, 2), np.nan)
-        return cls(none, none * np.nan, *by_frame, *said, *doubt)
+        return cls(
+            segments=np.full(segments, -1),
+            margins=np.full(segments, np.nan),
+            frames=np.full(frames, -1),
+            indicative=np.zeros(frames, bool),
+            idle=np.zeros(frames, bool),
+            strength=np.zeros(frames),
+            scores=np.zeros((segments, 0)),
+            choices=[[]] * segments,
+            affects=[],
+            about={},
+            doubts=[""] * segments,
+            limits=np.full((segments, 2), np.nan),
+        )
 
 
 @serial_torch()
@@ -91,19 +100,20 @@ def cross_validate(
         segments, people = data.segments.select(fold.test), data.people[fold.test]
         scores = model.score_people(segments, people, max(1, threads // len(folds)))
         values = to_numpy(scores.segments)
+        no_limits = np.full((len(values), 2), np.nan)
         return FoldResult(
-            best(scores.segments),
-            values[:, 0] if model.rates else margin(values),
-            best(scores.frames).astype(np.int16),
-            to_numpy(scores.indicative),
-            to_numpy(scores.resting()),
-            to_numpy(scores.strength().float()),
-            values,
-            model.choices(scores),
-            model.affects,
-            model.describe(),
-            scores.doubts or [""] * len(values),
-            np.full((len(values), 2), np.nan) if scores.limits is None else to_numpy(scores.limits),
+            segments=best(scores.segments),
+            margins=values[:, 0] if model.rates else margin(values),
+            frames=best(scores.frames).astype(np.int16),
+            indicative=to_numpy(scores.indicative),
+            idle=to_numpy(scores.resting()),
+            strength=to_numpy(scores.strength().float()),
+            scores=values,
+            choices=model.choices(scores),
+            affects=model.affects,
+            about=model.describe(),
+            doubts=scores.doubts or [""] * len(values),
+            limits=no_limits if scores.limits is None else to_numpy(scores.limits),
         )
 
     models = fit_models(data, [fold.train for fold in folds], options, threads)

@@ -90,10 +90,8 @@ class Labelled(NamedTuple):
         if not len(rows := self.usable(rows)):
             return "no labelled segment with a face"
         if self.ratings is None:
-            kind, kinds = (
-                "affect",
-                list(itertools.compress(self.affects, self.membership[rows].any(0))),
-            )
+            kind = "affect"
+            kinds = list(itertools.compress(self.affects, self.membership[rows].any(0)))
         else:
             kind, kinds = "rating", [f"{value:g}" for value in np.unique(self.ratings[rows])[:2]]
         return f"only one {kind} ({kinds[0]}); a model needs at least two" if len(kinds) < 2 else ""

@@ -93,10 +93,8 @@ def calibration(sureness: np.ndarray, right: np.ndarray) -> dict[str, Any]:
     The bands hold equal numbers. `error` is the mean gap between the two, and each band's `low` and
     `high` are Wilson's 95% interval.
     """
-    bands = []
-    for rows in np.array_split(
-        np.argsort(sureness, kind="stable"), np.clip(len(right) // 12, 1, 5)
-    ):
+    bands, count = [], np.clip(len(right) // 12, 1, 5)
+    for rows in np.array_split(np.argsort(sureness, kind="stable"), count):
         n, share, z = len(rows), float(right[rows].mean()), 1.96
         middle = (share + z**2 / (2 * n)) / (1 + z**2 / n)
         reach = z * math.sqrt(share * (1 - share) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)

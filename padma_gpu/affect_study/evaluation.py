@@ -14,7 +14,7 @@ from padma_gpu.affect_study.reporting.write_up import write_up
 from padma_gpu.affect_study.scoring import ratings, tables
 from padma_gpu.affect_study.scoring.baselines import Baselines
 from padma_gpu.affect_study.scoring.conditions import confound_warning
-from padma_gpu.affect_study.scoring.doubts import doubts_of
+from padma_gpu.affect_study.scoring.doubts import doubts_of, doubts_of_ratings
 from padma_gpu.affect_study.scoring.held_out import HeldOut, held_out, with_labels
 from padma_gpu.affect_study.scoring.scores import score
 from padma_gpu.affect_study.scoring.truth import read_truth
@@ -87,9 +87,9 @@ class _Steps:
         figures = ratings.score_ratings(
             corpus, predictions, self.baselines, self.protocol.personal, self.lead.seed
         )
-        run.warnings += ratings.doubts_of_ratings(name, figures)
-        run.write_table("segments.csv", ratings.ratings_table(corpus, predictions))
-        run.write_table("metrics.csv", Table(ratings.tidy_ratings(figures, method=name)))
+        run.warnings += doubts_of_ratings(name, figures)
+        run.write_table("segments.csv", tables.ratings_table(corpus, predictions))
+        run.write_table("metrics.csv", Table(tables.tidy_ratings(figures, method=name)))
         for stale in ("moments.csv", "confusion.csv"):
             if (run.folder.path / stale).exists():
                 run.folder.keep([stale], "is of affects, and not of this rating", shelve=False)

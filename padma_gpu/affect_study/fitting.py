@@ -1,6 +1,5 @@
 """Fitting a study's models and saving them."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -35,40 +34,49 @@ def fit_corpus(
     subsets: dict[Any, np.ndarray]
     names: dict[Any, str]
     if pooled:
-        corpus, subsets, names = (
-            corpus.pooled(),
-            {None: np.arange(len(corpus.rows))},
-            {None: POOLED},
-        )
+        corpus = corpus.pooled()
+        subsets, names = {None: np.arange(len(corpus.rows))}, {None: POOLED}
     else:
-        subsets, names = (
-            run.note(corpus.learnable(shard.of(corpus.study.subjects))),
-            model_names(corpus.study.subjects),
-        )
+        subsets = run.note(corpus.learnable(shard.of(corpus.study.subjects)))
+        names = model_names(corpus.study.subjects)
     learner = Learner(corpus, options, run.machine, run.progress, not pooled)
     paths = {subject: run.folder.path / names[subject] for subject in subsets}
-    about, missing, command = {}, {}, of_rating("fit", corpus.study.rating)
+    folds = {subject: Fold(rows, rows[:0]) for subject, rows in subsets.items()}
+    about = {subject: _about(subject, fold, corpus, learner) for subject, fold in folds.items()}
+    command = of_rating("fit", corpus.study.rating)
 
     def save(subject: Any, data: bytes) -> None:
         origin = replace(run.origin(corpus.rows[n] for n in subsets[subject]), command=command)
         note_displaced(run.folder, names[subject], origin)
         run.folder.write(names[subject], data, origin, shelve=True)
 
-    for subject, rows in subsets.items():
-        missing[subject] = Fold(rows, rows[:0])
-        digest = learner.digest(missing[subject])
-        about[subject] = {"subject": subject, "landmarker": corpus.landmarker, "digest": digest}
-        about[subject]["people"] = [
-            *dict.fromkeys(corpus.subjects[rows]),
-            *learner.lenders.get(subject, ()),
-        ]
-        trained = (corpus.segments[place] for place in corpus.data.usable(rows))
-        about[subject]["trained_on"] = [list(Extent.of_segment(segment)) for segment in trained]
-        with suppress(InputError):
-            if about[subject].items() <= load_model(paths[subject]).about.items():
-                del missing[subject]
-                save(subject, paths[subject].read_bytes())  # for the record of its table
+    missing = {}
+    for subject, fold in folds.items():
+        if _is_current(paths[subject], about[subject]):
+            save(subject, paths[subject].read_bytes())  # for the record of its table
+        else:
+            missing[subject] = fold
     for subject, model in learner.fit(missing, len(subsets)):
         save(subject, model_bytes(replace(model, about=model.about | about[subject])))
     run.written += paths.values()
     return paths
+
+
+def _about(subject: str | None, fold: Fold, corpus: Corpus, learner: Learner) -> dict[str, Any]:
+    """What a model's file says of how it was made."""
+    lenders = [] if subject is None else learner.lenders.get(subject, [])
+    trained = (corpus.segments[place] for place in corpus.data.usable(fold.train))
+    return {
+        "subject": subject,
+        "landmarker": corpus.landmarker,
+        "digest": learner.digest(fold),
+        "people": [*dict.fromkeys(corpus.subjects[fold.train]), *lenders],
+        "trained_on": [list(Extent.of_segment(segment)) for segment in trained],
+    }
+
+
+def _is_current(path: Path, about: dict[str, Any]) -> bool:
+    try:
+        return about.items() <= load_model(path).about.items()
+    except InputError:
+        return False

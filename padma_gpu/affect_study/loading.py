@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from padma_gpu.errors import InputError
 from padma_gpu.files.sheets import TableLike, parse_number
 from padma_gpu.files.study import Row, Study, read_study
 from padma_gpu.files.traces import like_missing
-from padma_gpu.notices import listed
+from padma_gpu.notices import Noted, listed
 from padma_gpu.options import WHOLE, Shard
 from padma_gpu.runs.origin import short_digest
 from padma_gpu.runs.run import Run
@@ -38,7 +39,8 @@ def load_corpus(
     if not any(row.label for row in study.rows):
         lack = f"a value for {study.rating}" if rating else "an affect"
         raise InputError("\n".join([*run.warnings, f"{study.name}: no row has {lack}"]))
-    run.warnings += _odd_labels(study)
+    run.warnings += _numbers_as_affects(study)
+    study = run.note(_without_missing_codes(study))
     run.folder.prepare(outputs, study.files)
     people = {*shard.of(study.subjects), *(may_lend(study, learning) if learning else ())}
     # Others' rows on the same files, or on what may be copies, are checked for shared faces too.
@@ -56,22 +58,31 @@ def of_rating(command: str, rating: str | None) -> str:
     return f"{command} {short_digest(rating.strip().casefold())}" if rating else command
 
 
-def _odd_labels(study: Study) -> list[str]:
-    """Numbers that were given as affects, and ratings that look like a code for a missing one."""
-    if not study.rating:
-        with suppress(ValueError):
-            affects = {affect for row in study.rows for affect in row.affects}
-            if all(math.isfinite(parse_number("", affect)) for affect in affects):
-                return [
-                    f"{study.name}: every affect is a number, and each is taken for a category "
-                    "of its own. To learn them as a scale, give --rating affect."
-                ]
-        return []
-    rated = [row for row in study.rows if row.label]
-    odd = np.flatnonzero(like_missing(np.array([row.rating for row in rated], float)))
-    rows = listed([str(rated[n].number) for n in odd])
-    warning = f"{study.name}, row {rows}: if that {study.rating} means missing, leave it blank"
-    return [warning] if len(odd) else []
+def _numbers_as_affects(study: Study) -> list[str]:
+    """A warning, if a scale seems to have been given in place of affects."""
+    affects = {affect for row in study.rows for affect in row.affects}
+    with suppress(ValueError):
+        if not study.rating and all(math.isfinite(parse_number("", each)) for each in affects):
+            return [
+                f"{study.name}: every affect is a number, and each is taken for a category of its "
+                "own. To learn them as a scale, give --rating affect."
+            ]
+    return []
+
+
+def _without_missing_codes(study: Study) -> Noted[Study]:
+    """A rating such as -999 on a scale up to 7 is made blank. One would swamp all the others."""
+    odd = like_missing(np.array([row.rating for row in study.rows], float))
+    if not odd.any():
+        return Noted(study)
+    pairs = list(zip(study.rows, odd, strict=True))
+    numbers = listed(list(dict.fromkeys(str(row.number) for row, missing in pairs if missing)))
+    warning = (
+        f"{study.name}, row {numbers}: that {study.rating} is far off the scale of the others, "
+        "so it was taken to mean missing, and was neither learned from nor scored"
+    )
+    rows = [replace(row, rating=None) if missing else row for row, missing in pairs]
+    return Noted(replace(study, rows=rows), warnings=[warning])
 
 
 def _size(row: Row) -> object:

@@ -69,12 +69,13 @@ def moments(line: Timeline, affect: Any) -> list[Moment]:
     strength = np.where(telling, np.nan_to_num(line.strength).clip(1e-6), 0).astype(float)
     starts, stops = _runs(telling.astype(int))
     sums = np.add.reduceat(strength, starts)
-    return [
-        Moment(affect, a, b, a + int(strength[a:b].argmax()), float(sums[n] / sums.sum()))
-        for n in np.argsort(-sums, kind="stable")[:_MOMENTS]
-        for a, b in [(int(starts[n]), int(stops[n]))]
-        if sums[n]
-    ]
+    found = []
+    for n in np.argsort(-sums, kind="stable")[:_MOMENTS]:
+        if sums[n]:
+            start, stop = int(starts[n]), int(stops[n])
+            peak = start + int(strength[start:stop].argmax())
+            found.append(Moment(affect, start, stop, peak, float(sums[n] / sums.sum())))
+    return found
 
 
 def gesture(features: np.ndarray, about: dict[str, Any]) -> str:

@@ -39,6 +39,12 @@ class Prediction(NamedTuple):
     """A rating's 95% interval."""
 
 
+def rating_cells(rating: float, low: float, high: float) -> dict[str, float | None]:
+    """A prediction, and its 95% interval."""
+    cells = {"predicted": rating, "predicted_low": low, "predicted_high": high}
+    return {name: value if np.isfinite(value) else None for name, value in cells.items()}
+
+
 def extra_of(frames: Segment | Track, metadata: dict[str, Any], appearance: Any) -> Extra:
     """What a model may see besides the features: another tool's measures, or our strengths."""
     known = frames.measures
@@ -86,13 +92,14 @@ def _adapt(models: Models, segments: Iterable[Segment], device: str) -> None:
 
 
 def _with_namesakes_models(run: Run, study: Study, models: Models) -> Noted[set[str]]:
-    refused, errors = set(), []
+    refused, errors = set[str](), []
+    if models.folder is None:
+        return Noted(refused)
+    folder = OutputFolder(models.folder, print)
     for subject, name in models.names.items():
-        others = (
-            others_recordings(OutputFolder(models.folder, print), name) if models.folder else ()
-        )
+        others = others_recordings(folder, name)
         rows = (row for row in study.rows if row.subject == subject)
-        if models.folder and others and not set(others).isdisjoint(run.origin(rows).bases):
+        if others and not others.isdisjoint(run.origin(rows).bases):
             refused.add(subject)
             errors.append(
                 f"{models.folder / name} is of another study's subject {subject}. Fit this study "

@@ -37,9 +37,8 @@ def without_shared_faces(study: Study, outcomes: list[Outcome]) -> Noted[list[Ro
     recordings: dict[str, dict[tuple, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in study.rows:
         if row.subject and (outcome := tracked.get(row.source.key)):
-            recordings[outcome.content or row.source.key[0]][row.subject, row.source.key].append(
-                row
-            )
+            recording = outcome.content or row.source.key[0]
+            recordings[recording][row.subject, row.source.key].append(row)
     refused, errors = set[Row](), []
     for parts in recordings.values():
         if len({subject for subject, _ in parts}) == 1:

@@ -38,9 +38,8 @@ def load_coded(run: Run, table: CodedTable, outputs: Iterable[str]) -> "CodedFra
     parts = []
     for segments in load_segments(run, table.study, run.extraction):
         try:
-            for segment, values in zip(
-                segments, face_values(segments, run.extraction), strict=True
-            ):
+            faces = face_values(segments, run.extraction)
+            for segment, values in zip(segments, faces, strict=True):
                 place = segment.track_frames, segment.track_times, segment.part
                 coders = [coder.at(*place) for coder in table.codes[segment.row]]
                 parts.append(_CodedSegment(segment, values, coders))

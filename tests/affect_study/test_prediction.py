@@ -95,3 +95,18 @@ def test_a_model_refuses_another_landmarkers_tracks(table, tmp_path, padma):
     save_track(tmp_path / "fan.parquet", np.ones((9, 20)), landmarker="fan")
     arguments = tmp_path / "models/01.padma", tmp_path / "fan.parquet", "-o", tmp_path / "out"
     assert "these are from fan" in padma("predict", *arguments, status=2)
+
+
+def test_a_face_at_rest_makes_no_episode_though_the_model_never_saw_one(tmp_path):
+    rng, rows = np.random.default_rng(0), []
+    for n in range(12):
+        save_track(tmp_path / f"{n}.parquet", expression(n % 3, rng, 60, 1))
+        rows.append({"path": f"{n}.parquet", "subject": "a", "affect": f"affect {n % 3}"})
+    model = pg.fit(write_table(tmp_path / "study.csv", rows), tmp_path).models["a"]
+    parts = expression(1, rng, 90, 1), expression(0, rng, 120, 0)
+    paths = [tmp_path / "shown.parquet", tmp_path / "rest.parquet"]
+    for path, part in zip(paths, parts, strict=True):
+        save_track(path, part)
+    result = pg.predict(model, paths, tmp_path / "out")
+    assert result.episodes.affect.tolist() == ["affect 1"]
+    assert result.segments.filter(like="share_affect").sum(axis=1).tolist() == pytest.approx([1, 0])

@@ -131,9 +131,10 @@ def test_what_cannot_be_done_with_a_rating_is_said(padma, tmp_path):
     assert "amil cannot learn" in padma(
         "fit", study, "-o", tmp_path, "--rating", "pain", "--method", "amil", status=2
     )
-    assert "row 15: if that Pain means missing" in padma(
+    assert "row 15: that Pain is far off the scale" in padma(
         "fit", study, "-o", tmp_path, "--rating", "pain"
     )
+    assert pg.predict(tmp_path / "a.padma", study, tmp_path / "new").segments.predicted.min() > -1
     assert "`padma predict` only" in padma(
         "suggest", tmp_path / "a.padma", study, "-o", tmp_path, status=2
     )

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,13 +16,14 @@ from padma_gpu.affect.fused.strangers import Strangers
 from padma_gpu.affect.fused.typicality import Typical
 from padma_gpu.affect.fused.windows import View
 from padma_gpu.affect.segments import Scores, Segments
+from padma_gpu.compute.arrays import to_numpy
 
 UNTRAINED = "at rest, or an affect that was not trained"
 _CALM = 0.5  # the score below which a face may be at rest
 _ENOUGH = 0.25  # the share of a segment that must be
 _ADAPTED = 0.6  # what adapted logits are worth, being from a few people's Gaussians
 _WARINESS = 0.8  # the power by which trust falls as the scores get noisier
-_FAR = 0.6  # by how much three quarters of a segment must fall short of typical, to be `UNTRAINED`
+_MOSTLY, _FAR = 0.75, 0.6  # the share that must fall short of typical, and how far, for `UNTRAINED`
 
 
 def without_take(scores: Tensor) -> Tensor:
@@ -46,6 +48,13 @@ def stretches(scores: Tensor, seconds: float, each: float) -> Tensor:
     return torch.stack([part.mean(0) for part in parts])
 
 
+def _untrained_episodes(margins: Tensor, starts: np.ndarray) -> Tensor:
+    """For each frame, whether most of its episode is far from typical of the affect."""
+    lengths = np.diff(starts, append=len(margins))
+    far = np.add.reduceat(to_numpy(margins < -_FAR).astype(int), starts) >= _MOSTLY * lengths
+    return torch.as_tensor(far.repeat(lengths), device=margins.device)
+
+
 class _Reading(NamedTuple):
     """Of one segment; see `Scores`."""
 
@@ -54,6 +63,7 @@ class _Reading(NamedTuple):
     frames: Tensor
     indicative: Tensor
     intensity: Tensor
+    idle: Tensor
     doubt: str
 
 
@@ -110,16 +120,17 @@ class Fused(Reader):
     def score(self, segments: Segments, threads: int = 1) -> Scores:
         """Scores are probabilities."""
         read = [self._read(view) for view in View.each(segments)]
-        whole, several, frames, indicative, strengths, doubts = zip(*read, strict=True)
+        whole, several, frames, indicative, strengths, idle, doubts = zip(*read, strict=True)
         intensity = torch.cat(strengths)
         spread = Scores.spread(
             segments, torch.stack(whole), torch.cat(frames), torch.cat(indicative)
         )
         everywhere = intensity.new_full((len(spread.frames),), math.nan)
+        nowhere = torch.zeros_like(spread.indicative)
         return spread._replace(
             intensity=everywhere.index_copy_(0, segments.faces.frames, intensity),
             several=torch.stack(several),
-            idle=~spread.indicative if self.sparse and self.resting < 0 else None,
+            idle=nowhere.index_copy_(0, segments.faces.frames, torch.cat(idle)),
             doubts=list(doubts),
         )
 
@@ -132,18 +143,21 @@ class Fused(Reader):
         decoded, starts = decode(logits, view.rate, self.switching, surest)
         by_frame, indicative = self._states(decoded, scores, wider)
         affects, shortfall = by_frame.argmax(1), 0.0
+        idle = ~indicative if self.sparse and self.resting < 0 else torch.zeros_like(indicative)
         if self.typical and len(scores):
             parts = self.typical.parts(scores, *self.layout.expression(geometry))
             averaged = view.smooth(parts, typicality.SECONDS, starts)
             margins = self.typical.margins(self.typical.clues(averaged, affects))
             indicative &= margins > 0
-            shortfall = max(0.0, -float(margins.quantile(0.75)))
+            shortfall = max(0.0, -float(margins.quantile(_MOSTLY)))
+            if strangeness <= 1:  # a strange face falls short whatever it shows
+                idle = _untrained_episodes(margins, starts) & ~indicative
         intensity = scores.gather(1, affects[:, None])[:, 0] / max(2 * self.middle, 0.1)
         intensity = intensity.clamp(min=0) * (indicative if self.sparse else 1)
         doubt = UNTRAINED if shortfall > _FAR else ""
         doubt = UNFAMILIAR if strangeness > 1 else doubt
         whole = self._whole(scores, logits, max(wider, 1 + shortfall))
-        return _Reading(*whole, by_frame, indicative, intensity, doubt)
+        return _Reading(*whole, by_frame, indicative, intensity, idle, doubt)
 
     def _whole(self, scores: Tensor, logits: Tensor, wider: float) -> tuple[Tensor, Tensor]:
         """A segment's probabilities, and whether each affect is among its several."""

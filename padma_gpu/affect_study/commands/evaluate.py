@@ -33,9 +33,9 @@ def evaluate(
     place of the affects. With `photos`, the report shows real faces. `options` are those of `Run`
     and `Learning`.
     """
-    scheme, (methods, options) = Protocol(protocol, folds), choose_methods(method, options, rating)
+    scheme = Protocol(protocol, folds)
+    methods, options = choose_methods(method, options, rating)
     with Run(out, progress, of_rating("evaluate", rating), **options) as run:
-        metrics = evaluate_corpus(
-            run, load_corpus(run, study, OUTPUTS, rating=rating), scheme, methods, photos
-        )
+        corpus = load_corpus(run, study, OUTPUTS, rating=rating)
+        metrics = evaluate_corpus(run, corpus, scheme, methods, photos)
         return run.result(Evaluation, metrics=metrics)

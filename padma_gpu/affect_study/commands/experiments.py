@@ -54,12 +54,11 @@ def compare_clusters(
     with, after merging and after the cap of a quarter of the distinct frames.
     """
     check_choice("method", options.pop("method", "amil"), ("amil",))
-    ((merged,), options), scheme = choose_methods("amil", options), Protocol(protocol, folds)
+    (merged,), options = choose_methods("amil", options)
+    scheme = Protocol(protocol, folds)
     variants = [merged, *(replace(merged, n_clusters=k, merge=False) for k in clusters)]
     with Run(out, progress, "experiment", **options) as run:
-        corpus = scheme.grouped(
-            load_corpus(run, study, ["clusters.csv", "clusters.json"]).confirmed()
-        )
+        corpus = _load(run, study, scheme, "clusters")
         splits, truth = run.note(scheme.split(corpus, merged.seed)), run.note(read_truth(corpus))
         points = []
         for variant in variants:
@@ -95,12 +94,11 @@ def learning_curve(
     check_choice("over", over, ("segments", "subjects"))
     for count in (repeats, *(sizes or ())):
         check_count("sizes and repeats", count)
-    (methods, options), stem = choose_methods(method, options), f"curve-{over}"
-    scheme, seed = Protocol("dependent" if over == "segments" else "independent"), methods[0].seed
+    methods, options = choose_methods(method, options)
+    scheme = Protocol("dependent" if over == "segments" else "independent")
+    stem, seed = f"curve-{over}", methods[0].seed
     with Run(out, progress, "experiment", **options) as run:
-        corpus = scheme.grouped(
-            load_corpus(run, study, [f"{stem}.csv", f"{stem}.json"]).confirmed()
-        )
+        corpus = _load(run, study, scheme, stem)
         counted, truth, points = _rows_of(corpus, affect), run.note(read_truth(corpus)), []
         pools = run.note(_pools(corpus, over, counted, seed))
         most = max((len(units) for _, units in pools), default=1) - 1
@@ -128,6 +126,11 @@ def learning_curve(
                 f"{corpus.study.name}: too few {over} for a curve; the largest size is {most}"
             )
         return _finish(run, stem, points)
+
+
+def _load(run: Run, study: TableLike, scheme: Protocol, stem: str) -> Corpus:
+    corpus = load_corpus(run, study, [f"{stem}.csv", f"{stem}.json"])
+    return scheme.grouped(corpus.confirmed())
 
 
 def _finish(run: Run, stem: str, points: list[tuple[dict[str, Any], dict[str, Any]]]) -> Experiment:

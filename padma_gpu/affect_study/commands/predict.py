@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.affect.model import joined
-from padma_gpu.affect_study.scoring.ratings import rating_cells
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.everyone import with_everyone
 from padma_gpu.features.flaws import count_flaws
@@ -18,7 +17,7 @@ from padma_gpu.files.study import Row
 from padma_gpu.files.tables import Table
 from padma_gpu.labelling.episodes import EPISODE, MOMENT, episodes, moment_rows
 from padma_gpu.labelling.models import Models, match_models
-from padma_gpu.labelling.predictions import Prediction, predict_segments, segments_for
+from padma_gpu.labelling.predictions import Prediction, predict_segments, rating_cells, segments_for
 from padma_gpu.labelling.training import TrainingSet
 from padma_gpu.notices import Progress, silent
 from padma_gpu.runs.inputs import Inputs, read_inputs
@@ -108,11 +107,8 @@ def _write_recording(run: Run, predictions: list[Prediction]) -> list[dict[str, 
 
 def _summary(prediction: Prediction, models: Models) -> dict[str, Any]:
     """Means are over the frames used."""
-    segment, found, means = (
-        prediction.segment,
-        prediction.segment.found,
-        [None] * len(FEATURE_NAMES),
-    )
+    segment, found = prediction.segment, prediction.segment.found
+    means = [None] * len(FEATURE_NAMES)
     if found.any():
         means = segment.features[found].mean(0, np.float64).tolist()
     said: dict[str, Any] = {"predicted": joined(prediction.choices)}

@@ -26,11 +26,12 @@ def run(
     progress: Progress = silent,
     **options: Any,
 ) -> Evaluation:
-    """Do all that `evaluate` does within each person, and then fit each person's model."""
-    protocol, (methods, options) = (
-        Protocol("dependent", folds),
-        choose_methods(method, options, rating),
-    )
+    """Do all that `evaluate` does within each person, and then fit each person's model.
+
+    The options are those of `evaluate`. The result's `models` has each subject's file.
+    """
+    protocol = Protocol("dependent", folds)
+    methods, options = choose_methods(method, options, rating)
     with Run(out, progress, of_rating("evaluate", rating), **options) as run:
         corpus = load_corpus(run, study, OUTPUTS, rating=rating)
         retire_models(run, corpus, corpus.study.subjects)

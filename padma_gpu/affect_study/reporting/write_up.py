@@ -170,9 +170,10 @@ def _baselines(metrics: dict[str, Any]) -> str:
         *([f"{drift} (drift)"] if drift else []),
         "one that knows only each recording's light, colour, framing, size and rate (conditions)",
     ]
+    tests = "t-tests, on the units held out," if metrics["rating"] else "sign tests"
     return (
         f"The baselines never saw the face: {'; '.join(baselines[:-1])}; and {baselines[-1]}. "
-        "The p values are from one-sided sign tests against them."
+        f"The p values are from one-sided {tests} against them."
     )
 
 

@@ -27,10 +27,9 @@ class Baselines:
         self._recordings = np.unique(keys, return_inverse=True)[1]
         self._middles = np.array([(s.times[0] + s.times[-1]) / 2 for s in corpus.segments])
         labels = data.membership.argmax(1) if data.ratings is None else data.ratings
-        self._drift, self._fitted, self._copied, self.trained = np.full(
-            (4, len(labels)), -1, labels.dtype
-        )
-        """The last is the mean rating that each segment's model was trained on."""
+        self._drift, self._fitted, self._copied = (np.full_like(labels, -1) for _ in range(3))
+        self.trained = np.full_like(labels, -1)
+        """The mean rating that each segment's model was trained on."""
         self._timed = np.ones(len(labels), bool)
         for fold in filter(lambda fold: len(fold.train), folds):
             known = fold.train

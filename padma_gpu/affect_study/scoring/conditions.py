@@ -108,9 +108,8 @@ def guess_affects(conditions: np.ndarray, membership: np.ndarray, fold: Fold) ->
 def nearest_in_conditions(conditions: np.ndarray, fold: Fold) -> np.ndarray:
     """For the fold's test rows, the training row that was recorded most like each."""
     scale = conditions[fold.train].std(0) + 0.05
-    return fold.train[
-        KDTree(conditions[fold.train] / scale).query(conditions[fold.test] / scale)[1]
-    ]
+    _, nearest = KDTree(conditions[fold.train] / scale).query(conditions[fold.test] / scale)
+    return fold.train[nearest]
 
 
 def guess_ratings(conditions: np.ndarray, ratings: np.ndarray, fold: Fold) -> np.ndarray:

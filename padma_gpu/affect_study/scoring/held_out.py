@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from padma_gpu.affect.folds import Fold, FoldResult
+from padma_gpu.affect.folds import Fold, FoldResult, members
 from padma_gpu.affect_study.corpus import Corpus
 from padma_gpu.labelling.episodes import Timeline
 
@@ -49,11 +49,30 @@ def held_out(corpus: Corpus, folds: list[Fold], results: list[FoldResult | None]
             shown = np.where(result.idle[part], -1, frames)
             timeline = Timeline(times[n], shown, flags, result.strength[part], affects)
             scores = dict(zip(result.affects, result.scores[n].tolist(), strict=True))
-            verdict = int(columns[result.segments[n]]), result.choices[n], scores, result.margins[n]
-            doubt = result.doubts[n], result.limits[n].tolist()
-            found.append(HeldOut(place, number, *verdict, frames, timeline, result.about, *doubt))
+            found.append(
+                HeldOut(
+                    place=place,
+                    fold=number,
+                    predicted=int(columns[result.segments[n]]),
+                    choices=result.choices[n],
+                    scores=scores,
+                    margin=result.margins[n],
+                    frames=frames,
+                    timeline=timeline,
+                    about=result.about,
+                    doubt=result.doubts[n],
+                    limits=result.limits[n].tolist(),
+                )
+            )
     return found
 
 
 def with_labels(corpus: Corpus, predictions: list[HeldOut]) -> list[HeldOut]:
     return [each for each in predictions if corpus.rows[each.place].label]
+
+
+def by_person(corpus: Corpus, places: np.ndarray) -> dict[str, np.ndarray]:
+    """Which of these places in the corpus are each subject's, in the order of the table."""
+    subjects = corpus.subjects[places]
+    parts = members(np.argsort(places, kind="stable"), subjects)
+    return {subjects[own[0]]: own for own in parts}

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.affect import metrics
-from padma_gpu.affect.folds import members
 from padma_gpu.affect_study.corpus import Corpus
-from padma_gpu.affect_study.scoring.held_out import HeldOut, with_labels
+from padma_gpu.affect_study.scoring.held_out import HeldOut, by_person, with_labels
 from padma_gpu.affect_study.scoring.truth import FrameTruth
 
 
@@ -23,8 +22,8 @@ def score(
     scored = with_labels(corpus, predictions)
     places = np.array([each.place for each in scored], int)
     predicted = np.array([each.predicted for each in scored], int)
-    truth, subjects = corpus.data.membership[places], corpus.subjects[places]
-    people = {subjects[n[0]]: n for n in members(np.argsort(places, kind="stable"), subjects)}
+    truth = corpus.data.membership[places]
+    people = by_person(corpus, places)
     counts = {name: metrics.confusion(truth[n], predicted[n]) for name, n in people.items()}
     totals = {name: truth[n].sum(0) for name, n in people.items()}
     figures = _figures(counts, totals, corpus.data.affects)

@@ -9,6 +9,7 @@ from padma_gpu.affect_study.scoring.held_out import HeldOut
 from padma_gpu.files.study import Row
 from padma_gpu.files.tables import Table
 from padma_gpu.labelling.episodes import MOMENT, moment_rows
+from padma_gpu.labelling.predictions import rating_cells
 
 
 def segments_table(corpus: Corpus, by_method: dict[str, list[HeldOut]]) -> Table:
@@ -24,6 +25,18 @@ def segments_table(corpus: Corpus, by_method: dict[str, list[HeldOut]]) -> Table
             line[f"probability_{affect}"] = each.scores.get(affect)
         line |= corpus.segments[each.place].shares() | {"reason": each.doubt or None}
     blank = dict.fromkeys(line)
+    return Table([row.beside(cells.get(row, blank)) for row in corpus.study.rows])
+
+
+def ratings_table(corpus: Corpus, predictions: list[HeldOut]) -> Table:
+    cells = {
+        corpus.rows[each.place]: rating_cells(each.rating, *each.limits)
+        | {"fold": each.fold}
+        | corpus.segments[each.place].shares()
+        | {"reason": each.doubt or None}
+        for each in predictions
+    }
+    blank = dict.fromkeys(next(iter(cells.values())))
     return Table([row.beside(cells.get(row, blank)) for row in corpus.study.rows])
 
 
@@ -50,29 +63,50 @@ def confusion_table(by_method: dict[str, dict[str, Any]]) -> Table:
 
 def tidy(figures: dict[str, Any], **keys: Any) -> list[dict[str, Any]]:
     """One method's figures as rows of `keys`, level, subject, affect, metric and value."""
-    rows = []
-
-    def add(
-        level: str, values: dict[str, Any], prefix: str = "", subject: str = "", affect: str = ""
-    ) -> None:
-        place = {**keys, "level": level, "subject": subject, "affect": affect}
-        for name, value in values.items():
-            if isinstance(value, int | float):
-                rows.append({**place, "metric": prefix + name, "value": value})
-
-    add("segment", dict(zip(("accuracy_low", "accuracy_high"), figures["interval"], strict=True)))
-    add("segment", figures.get("drift_baseline") or {}, "drift_baseline_")
-    add("segment", figures.get("conditions_baseline") or {}, "conditions_baseline_")
-    add("segment", figures.get("calibration") or {}, "calibration_")
+    low, high = figures["interval"]
+    rows = _rows_of({"accuracy_low": low, "accuracy_high": high}, keys, "segment")
+    for name in ("drift_baseline", "conditions_baseline", "calibration"):
+        rows += _rows_of(figures.get(name) or {}, keys, "segment", f"{name}_")
     for level, part in _levels(figures).items():
-        add(level, part)
+        rows += _rows_of(part, keys, level)
         for subject, values in part["per_subject"].items():
-            add(level, values, subject=subject)
+            rows += _rows_of(values, keys, level, subject=subject)
         for kind in ("pooled", "subject_weighted"):
-            add(level, part[kind], f"{kind}_")
+            rows += _rows_of(part[kind], keys, level, f"{kind}_")
             for affect, values in part[kind]["per_affect"].items():
-                add(level, values, f"{kind}_", affect=affect)
+                rows += _rows_of(values, keys, level, f"{kind}_", affect=affect)
     return rows
+
+
+def tidy_ratings(figures: dict[str, Any], **keys: Any) -> list[dict[str, Any]]:
+    """As `tidy`, for a rating."""
+    overall = dict(figures)
+    for name, limits in figures["intervals"].items():
+        if limits:
+            overall[f"{name}_low"], overall[f"{name}_high"] = limits
+    for name in ("chance_baseline", "drift_baseline", "conditions_baseline"):
+        overall |= {f"{name}_{key}": value for key, value in (figures[name] or {}).items()}
+    rows = _rows_of(overall, keys, "segment")
+    for subject, values in figures["per_subject"].items():
+        rows += _rows_of(values, keys, "segment", subject=subject)
+    return rows
+
+
+def _rows_of(
+    values: dict[str, Any],
+    keys: dict[str, Any],
+    level: str,
+    prefix: str = "",
+    subject: str = "",
+    affect: str = "",
+) -> list[dict[str, Any]]:
+    """One for each of the values that is a number."""
+    place = {**keys, "level": level, "subject": subject, "affect": affect}
+    return [
+        {**place, "metric": prefix + name, "value": value}
+        for name, value in values.items()
+        if isinstance(value, int | float)
+    ]
 
 
 def _levels(figures: dict[str, Any]) -> dict[str, dict[str, Any]]:

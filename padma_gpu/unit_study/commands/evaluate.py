@@ -45,10 +45,8 @@ def evaluate(
             return Round(training, *(sample(data.frames, people, None, rng) for people in others))
 
         trials = run_trials(run, data, draw, [1] * (fold.max() + 1))
-        areas, counts = (
-            np.array([t["auc"] for t in trials]),
-            np.sum([t["counts"] for t in trials], 0),
-        )
+        areas = np.array([trial["auc"] for trial in trials])
+        counts = np.sum([trial["counts"] for trial in trials], 0)
         figures = {
             "auc": data.by_unit(scoring.mean(areas)),
             "auc_sd": data.by_unit(scoring.deviation(areas)),
