@@ -15,6 +15,8 @@ from padma_gpu.files.faces import EVERYONE
 
 OVERLAY = ".overlay.mp4"
 """Ends the names of our own videos, which a search for recordings passes over."""
+OVERLAY_MARK = b"\0\0\0\x19freepadma-gpu overlay"
+"""Ends their bytes, so that they are known under any name. It is an MP4 box that players skip."""
 RECORD, SUPERSEDED = ".record", "superseded"
 """In an output folder: what it knows of its files, and those that newer ones have displaced."""
 RECORDINGS = "recordings"
@@ -109,10 +111,20 @@ def _walk(folder: Path, sequences: bool, visited: set[Path]) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from _walk(path, sequences, visited)
-        elif path.name.endswith(OVERLAY):
+        elif _is_overlay(path):
             continue
         elif path.suffix.lower() in (VIDEOS if sequences else VIDEOS | IMAGES) or _is_foreign(path):
             yield path
+
+
+def _is_overlay(path: Path) -> bool:
+    if path.name.endswith(OVERLAY):
+        return True
+    if path.suffix.lower() == ".mp4" and path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            file.seek(-len(OVERLAY_MARK), os.SEEK_END)
+            return file.read() == OVERLAY_MARK
+    return False
 
 
 def _is_foreign(path: Path) -> bool:

@@ -17,6 +17,7 @@ from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.outcome import Outcome
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.files.frames import durations
+from padma_gpu.files.sources import OVERLAY_MARK
 from padma_gpu.files.track import (
     LANDMARK_NAMES,
     lack_of_landmarks,
@@ -114,6 +115,8 @@ def _make(film: Film, folder: OutputFolder, style: Style, threads: int) -> Gener
     """Write one video, with a pause after each frame. If it is left there, nothing is written."""
     with folder.staged(film.name, film.origin, shelve=True) as draft:
         yield from _draw(film, draft, style, threads)
+        with draft.open("ab") as file:
+            file.write(OVERLAY_MARK)
 
 
 def _draw(film: Film, target: Path, style: Style, threads: int) -> Generator[None]:

@@ -292,6 +292,16 @@ def test_bad_requests_and_bad_inputs(tmp_path, padma):
     assert "Wrote" in said and not list(tmp_path.rglob("*.part"))
 
 
+def test_an_overlay_is_no_recording_whatever_its_name(tmp_path):
+    (videos := tmp_path / "videos").mkdir()
+    pg.overlay(encode(videos / "a.mp4", [BARS] * 3), videos / "seen.mp4", tracks=tmp_path / "t")
+    shutil.copy(videos / "seen.mp4", videos / "copy.MP4")
+    found = pg.extract_all(videos, tmp_path / "t").inputs
+    assert list(found.path) == [str(videos / "a.mp4")]
+    (named,) = pg.extract_all(videos / "seen.mp4", tmp_path / "t").inputs.itertuples()
+    assert (named.frames, named.status) == (3, "no face")
+
+
 def test_an_interrupted_video_leaves_no_file(tmp_path):
     def interrupt(stage, share, frames):
         if frames:
