@@ -91,7 +91,7 @@ def _describe_recordings(
 ) -> tuple[dict[Row, Summary], list[dict[str, Any]]]:
     """Write each recording's files. Returns the rows' summaries, and the lines of `events.csv`."""
     summaries: dict[Row, Summary] = {}
-    events, lacks, bins = [], Lacks(), 0
+    events, lacks, bins = {}, Lacks(), 0
     with outputs.recording_writer(run) as write:
         for recording, appearances in _recordings(run, study, design):
             edges = _edges(recording, width)
@@ -100,13 +100,13 @@ def _describe_recordings(
             summaries |= _summaries(appearances, edges, gathered)
             lines = [line for each in appearances for line in outputs.event_lines(each)]
             lines.sort(key=lambda line: line["start"])
-            events += lines
+            events[recording.key] = lines
             write(recording, lines)
-            lacks.add(recording)
+            lacks.add(recording, appearances)
     if not summaries:
         raise InputError("nothing could be described")
     run.warnings += lacks.warnings()
-    return summaries, events
+    return summaries, [line for source in study.sources for line in events.get(source.key, [])]
 
 
 def _recordings(
@@ -140,9 +140,9 @@ def _summaries(
 ) -> dict[Row, Summary]:
     """Of one recording's rows, which are also added to the report."""
     recording, summaries = appearances[0].recording, {}
-    values, fault = np.column_stack(list(recording.measures.values())), fault_of(recording)
+    values = np.column_stack(list(recording.measures.values()))
     for appearance in appearances:
-        rows = recording.rows[appearance.person]
+        rows, fault = recording.rows[appearance.person], fault_of(appearance)
         for row in rows:
             summaries[row] = summarise(appearance, values, edges[row], fault)
             gathered.add(row, appearance, values)

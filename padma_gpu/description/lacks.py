@@ -2,19 +2,23 @@
 
 from collections import defaultdict
 
+from padma_gpu.description.people import Appearance
 from padma_gpu.description.recordings import Recording
 from padma_gpu.description.rows import Fault
 from padma_gpu.description.signals.events import RULES
 from padma_gpu.notices import listed
 
-_BRIEF = 10  # seconds
+_UNSURE = "could not be told from the resting face, since too little of the person was seen"
 
 
-def fault_of(recording: Recording) -> Fault:
+def fault_of(appearance: Appearance) -> Fault:
     """The status of its rows, and the cause of any blanks among their events."""
+    recording = appearance.recording
     damage = recording.whole.outcome.metadata["partial"]
-    causes = "; ".join(filter(None, [damage, *lacks(recording)]))
-    return Fault("partial" if damage else "ok", causes)
+    causes = [damage, *lacks(recording)]
+    if appearance.unsure:
+        causes.append(f"{', '.join(appearance.unsure)} {_UNSURE}")
+    return Fault("partial" if damage else "ok", "; ".join(filter(None, causes)))
 
 
 def lacks(recording: Recording) -> list[str]:
@@ -46,25 +50,25 @@ class Lacks:
 
     def __init__(self) -> None:
         self._paths: dict[str, list[str]] = defaultdict(list)
-        self._brief: list[str] = []
+        self._unsure: dict[str, list[str]] = {}
         self._trackers: set[str] = set()
 
-    def add(self, recording: Recording) -> None:
-        self._trackers.add(recording.whole.outcome.landmarker or "an unknown tracker")
-        nameless = not any(person.name for person in recording.rows)
-        if nameless and 1 < recording.clock.weights.sum() < _BRIEF and "frown" in recording.events:
-            self._brief.append(str(recording.whole.outcome.source.path))
+    def add(self, recording: Recording, appearances: list[Appearance]) -> None:
+        outcome = recording.whole.outcome
+        self._trackers.add(outcome.landmarker or "an unknown tracker")
         for cause in lacks(recording):
-            self._paths[cause].append(str(recording.whole.outcome.source.path))
+            self._paths[cause].append(str(outcome.source.path))
+        if unsure := [event for each in appearances for event in each.unsure]:
+            self._unsure.setdefault(str(outcome.source.path), []).extend(unsure)
 
     def warnings(self) -> list[str]:
         warnings = [f"{listed(paths)}: {cause}" for cause, paths in self._paths.items()]
-        if len(self._brief) > 1:
+        if self._unsure:
+            unsure = {event for events in self._unsure.values() for event in events}
+            events = ", ".join(event for event in RULES if event in unsure)
             warnings.append(
-                f"{len(self._brief):,} tracks, as of {self._brief[0]}, are under {_BRIEF} s and "
-                "are not tied to a subject. Each one's rest is judged from it alone, so a "
-                "frown, brow raise or look away that fills it is missed. A table with a row for "
-                "each subject and clip lets a person's clips share their rest."
+                f"{listed(list(self._unsure))}: {events} {_UNSURE}. Such counts are blank. To fill "
+                "them, list more clips of each subject in a table, or mark one as their baseline."
             )
         if len(self._trackers) > 1:
             warnings.append(

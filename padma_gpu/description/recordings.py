@@ -1,8 +1,9 @@
 """Whole recordings with their measures, handed on once all of a person's have been read."""
 
-from collections import Counter, defaultdict
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +12,15 @@ from padma_gpu.description.cues import Cue, choose_cues, possible_events, signal
 from padma_gpu.description.design import Design, Person
 from padma_gpu.description.signals.clock import Clock
 from padma_gpu.description.signals.spans import Spans
+from padma_gpu.description.sittings import sittings
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.features.flaws import count_flaws
 from padma_gpu.files.study import Row, Study
 from padma_gpu.runs.run import Run
 from padma_gpu.study.segments import Segment, load_segments
+
+Key = tuple[str, str]
+"""That of a `Source`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,12 @@ class Recording:
     whole: Segment
     rows: dict[Person, list[Row]]
     """The table's rows that lie inside it."""
+    rest_of: dict[Person, Person]
+    """Whose rest each of its people has: their own, or that of the sitting that they are from."""
+
+    @property
+    def key(self) -> Key:
+        return self.whole.row.source.key
 
     @cached_property
     def clock(self) -> Clock:
@@ -78,24 +89,45 @@ class Recording:
 def load_recordings(run: Run, study: Study, design: Design) -> Iterator[list[Recording]]:
     """In batches that hold all the recordings of their people, whose rest depends on them all."""
     options = run.extraction_with(appearance=False, measures=True)
-    people = defaultdict(set)
+    tracks = load_segments(run, study, options, "Describing", with_whole=True)
+    people: dict[Key, set[Person]] = defaultdict(set)
     for row in study.rows:
         people[row.source.key].add(design.people[row])
-    to_come = Counter(person for shown in people.values() for person in shown)
-    keys, awaited, batch = iter(people), set(), []
-    for whole, *segments in load_segments(run, study, options, "Describing", with_whole=True):
-        for key in keys:  # this recording, and any before it that failed
-            to_come.subtract(people[key])
-            awaited |= people[key]
-            if key == whole.row.source.key:
-                break
-        rows = defaultdict(list)
-        for segment in segments:
-            rows[design.people[segment.row]].append(segment.row)
-        if rows:
-            batch.append(Recording(whole, dict(rows)))
-        awaited = {person for person in awaited if to_come[person]}
-        if not awaited:
-            yield batch
-            batch = []
-    yield batch
+    unnamed = [
+        each for each in tracks.outcomes if Person("", each.source.key) in people[each.source.key]
+    ]
+    standing_for = sittings(unnamed)
+    owners = {
+        key: {person: standing_for.get(person, person) for person in shown}
+        for key, shown in people.items()
+    }
+    batch_of = _batches({key: list(shown.values()) for key, shown in owners.items()})
+    in_order = sorted(tracks.outcomes, key=lambda outcome: batch_of[outcome.source.key])
+
+    def recordings() -> Iterator[Recording]:
+        for whole, *segments in replace(tracks, outcomes=in_order):
+            rows = defaultdict(list)
+            for segment in segments:
+                rows[design.people[segment.row]].append(segment.row)
+            if rows:
+                yield Recording(whole, dict(rows), owners[whole.row.source.key])
+
+    for _, batch in itertools.groupby(recordings(), lambda each: batch_of[each.key]):
+        yield list(batch)
+
+
+def _batches(people: dict[Key, list[Person]]) -> dict[Key, int]:
+    """A number for each recording, which is the same for any that a chain of people links."""
+    shown_in = defaultdict(list)
+    for key, shown in people.items():
+        for person in shown:
+            shown_in[person].append(key)
+    numbers: dict[Key, int] = {}
+    for number, first in enumerate(people):
+        waiting = [first]
+        while waiting:
+            key = waiting.pop()
+            numbers.setdefault(key, number)
+            for person in people[key]:
+                waiting += shown_in.pop(person, [])
+    return numbers

@@ -36,6 +36,7 @@ class Summary:
     moments: Moments
     tallies: dict[str, Tally]
     rest: dict[str, float]
+    rest_recordings: int
     fault: Fault
     """What is amiss with its recording, if anything."""
 
@@ -69,7 +70,8 @@ def summarise(
         tallies[event] = tally(found, edges, seconds[found.watched])
     names, figures = list(appearance.recording.measures), moments(clock, values, edges)
     flaws = {name: usable_seconds(each, edges) for name, each in appearance.recording.flaws.items()}
-    return Summary(edges, seconds[clock], flaws, names, figures, tallies, appearance.rest, fault)
+    rest = appearance.rest, appearance.rest_recordings
+    return Summary(edges, seconds[clock], flaws, names, figures, tallies, *rest, fault)
 
 
 def pooled(summaries: Iterable[Summary]) -> dict[str, float]:
@@ -134,7 +136,7 @@ def summary_table(
     """A line for each window of each row. `levels` are those of `baselines`."""
     measures = measures_in(each for each in described.values() if isinstance(each, Summary))
     columns, relative = ["bin"] if binned else [], {}
-    columns += ["status", "cause", *_TIME, "flawed_share", "flaws"]
+    columns += ["status", "cause", *_TIME, "flawed_share", "flaws", "rest_recordings"]
     for event in EVENTS:
         columns += [f"{event}_count", f"{event}_per_minute", f"{event}_share"]
         if design.baseline_rows:
@@ -189,6 +191,7 @@ def _figures(summary: Summary) -> dict[str, np.ndarray]:
 def _state(summary: Summary, window: int) -> dict[str, Any]:
     flaws = {name: float(seconds[window]) for name, seconds in summary.flaws.items()}
     cells = flaw_cells(flaws, float(summary.edges[window + 1] - summary.edges[window]))
+    cells["rest_recordings"] = summary.rest_recordings
     if summary.usable[window] or summary.fault.status == "partial":
         return summary.fault._asdict() | cells
     if cells["flaws"]:

@@ -43,6 +43,12 @@ def test_acted_happiness_smiles_and_surprise_raises_the_brows(data, acted_tracks
     assert shown.smile_count["happiness"] >= 0.75 and shown.smile_count["neutral"] == 0
     assert shown.brow_raise_count["surprise"] > 0.5 and shown.brow_raise_count["neutral"] < 0.2
     assert shown.frown_count["neutral"] == shown.look_away_count["neutral"] == 0
+    unnamed = pd.read_csv(data / "acted-emotions/study.csv").path.map(
+        lambda path: acted_tracks / f"{path}.parquet"
+    )
+    by_sitting = pg.describe(list(unnamed), tmp_path / "unnamed").summary
+    assert (by_sitting.rest_recordings == 24).all()
+    assert by_sitting.filter(like="_count").equals(result.summary.filter(like="_count"))
 
 
 def test_openfaces_measures_are_summarised_and_give_its_events(data, tmp_path):

@@ -170,9 +170,39 @@ def test_a_resting_recording_reveals_a_frown_that_fills_a_long_clip(usable, frow
     assert summary.brow_lower_relative[1] == pytest.approx(0.47 if frowns else -0.03, abs=0.01)
 
 
-def test_short_clips_with_no_subject_are_warned_of():
-    (warning,) = pg.describe(two_people().drop(columns="Participant"), "out").warnings
-    assert "4 tracks" in warning and "each subject" in warning
+@pytest.mark.parametrize("event", ["frown", "brow_raise", "look_away"])
+def test_what_may_fill_a_lone_clip_is_blank_and_a_plain_face_gets_its_zero(event):
+    acted("filled.parquet", [Act(event, -1, 10)], 5), acted("plain.parquet", [], 5)
+    acted("passing.parquet", [Act(event, 2, 1.5)], 5)
+    result = pg.describe(["filled.parquet", "plain.parquet", "passing.parquet"], "out")
+    counts = result.summary.filter(like="_count")
+    np.testing.assert_array_equal(counts[f"{event}_count"], [np.nan, 0, 1])
+    assert counts.isna().sum(axis=None).sum() == 1
+    assert result.summary.cause[0].startswith(f"{event} could not be told from the resting face")
+    (warning,) = result.warnings
+    assert warning.startswith(f"filled.parquet: {event}") and not any(result.summary.cause[1:])
+
+
+def test_low_brows_are_rest_in_a_long_recording_or_one_that_is_marked_so():
+    rest = resting() | {"brow_lower": 0.4}
+    acted("long.parquet", [], 40, rest=rest), acted("marked.parquet", [], 5, rest=rest)
+    table = pd.DataFrame({"path": ["long.parquet", "marked.parquet"], "baseline": ["", "yes"]})
+    assert list(pg.describe(table, "out").summary.frown_count) == [0, 0]
+
+
+def test_unnamed_clips_share_the_rest_of_their_sitting_and_of_no_other():
+    times, paths = np.arange(150) / 30, []
+    for acts in ([Act("frown", -1, 10)], []):
+        for look, level in ((0, 0.0), (2, 0.4)):
+            signals = perform(acts, times, resting() | {"brow_lower": level})
+            signatures = [[look + 0.5 * len(acts)] + [0] * 39]
+            paths.append(save(f"{len(paths)}.parquet", times, signals, signatures=signatures))
+    result = pg.describe(paths, "out")
+    assert list(result.summary.frown_count) == [1, 1, 0, 0] and not result.warnings
+    assert list(result.summary.rest_recordings) == [2] * 4
+    assert list(result.events.path) == paths[:2]
+    named = pg.describe(pd.DataFrame({"path": paths, "subject": list("abcd")}), "named")
+    assert list(named.summary.rest_recordings) == [1] * 4
 
 
 def test_somebody_with_no_baseline_has_blanks():

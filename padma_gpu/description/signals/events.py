@@ -43,6 +43,8 @@ RULES = {
     "look_away": Rule(("gaze_yaw", "gaze_pitch"), 15, 10, shortest=0.5, pause=0.2, unseen=5),
 }
 EVENTS = tuple(RULES)
+LASTING = ("smile", "brow_raise", "frown", "look_away")
+"""Those that are measured from rest, and can go on for the whole of a clip."""
 
 _SMOOTHING = 0.2  # seconds, for expressions and gaze
 LONGEST_BLINK = 0.6

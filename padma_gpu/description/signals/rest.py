@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from padma_gpu.features.measures import EXPRESSIONS
+from padma_gpu.features.measures import EXPRESSIONS, GAZE_NAMES
 
 _HIGHEST_REST = {"smile": 0.2, "brow_raise": 0.8, "brow_lower": 0.7}
 """Above these a face is not at rest, even if it is seen in no other state."""
@@ -19,6 +19,11 @@ def resting_levels(samples: Mapping[str, np.ndarray]) -> dict[str, float]:
         direction = usual_direction(samples["gaze_yaw"], samples["gaze_pitch"])
         levels["gaze_yaw"], levels["gaze_pitch"] = direction.tolist()
     return levels
+
+
+def plain_rest(rest: Mapping[str, float]) -> dict[str, float]:
+    """These levels, for a face that rests with no smile and level brows, looking at the camera."""
+    return {**rest, **dict.fromkeys([*_HIGHEST_REST, *GAZE_NAMES], 0.0)}
 
 
 def _resting_level(name: str, samples: np.ndarray) -> float:
