@@ -91,7 +91,8 @@ def tracker_of(faces, task):
 
 
 def landmarks(path, part, parts, faces, task):
-    tracker, to_rgb, rows = tracker_of(faces, task), av.video.reformatter.VideoReformatter(), []
+    tracker, to_rgb = tracker_of(faces, task), av.video.reformatter.VideoReformatter()
+    rows = bytearray()  # small arrays, kept between the pictures, would fragment the heap
     tracker.begin()
     for frame in frames(path, part, parts):
         picture = np.ascontiguousarray(to_rgb.reformat(frame, format="rgb24").to_ndarray())
@@ -99,8 +100,8 @@ def landmarks(path, part, parts, faces, task):
         row = np.full((faces, 68, 3), np.nan)
         for n, points in enumerate(tracker(picture)):
             row[n] = [(p.x, p.y, p.z) for p in map(points.__getitem__, VERTICES)]
-        rows.append(row * (frame.width, frame.height, frame.width))
-    found = np.array(rows, np.float32).reshape(-1, faces, 68, 3)
+        rows += np.float32(row * (frame.width, frame.height, frame.width)).tobytes()
+    found = np.frombuffer(rows, np.float32).reshape(-1, faces, 68, 3)
     return found if faces > 1 else found[:, 0]
 
 

@@ -22,6 +22,8 @@ AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe,+popcnt",
 }
+# Else the allocator gives back each picture's pages, and the peer waits for them again.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 TURNS = ("padma", "avx2", "mediapipe", "landmarker", "padma", "avx2", "mediapipe")
 VGA, HD = (640, 480), (1920, 1080)
 
@@ -71,7 +73,8 @@ def _contenders(paths, people):
 
     def peer(folder, *options):
         script, faces = ROOT / "bench/peer_mediapipe.py", max(1, people)
-        return command(PEER, script, fresh(folder), cores(), *paths, "--faces", faces, *options)
+        arguments = fresh(folder), cores(), *paths, "--faces", faces, *options
+        return command(PEER, script, *arguments, env=KEEP_MEMORY)
 
     contenders = {"padma": lambda: ours("tracks", {}), "mediapipe": lambda: peer("peer")}
     if WIDE:
