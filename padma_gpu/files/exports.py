@@ -20,16 +20,15 @@ OPENFACE_COLUMNS = [
     *(f"pose_{kind}{axis}" for kind in "TR" for axis in "xyz"),
     *(f"{axis}_{n}" for axis in "xyXYZ" for n in range(68)),
 ]
-OPENFACE_HEADERS = (
-    OPENFACE_COLUMNS,
-    [name for name in OPENFACE_COLUMNS if name not in _GAZE_COLUMNS],
-)
-"""The headers by which our own exports are known: this release's, and those up to 0.2.0."""
 _EYE_SPAN = 90.0  # millimetres between the eyes' outer corners, on OpenFace's mean face
 
 
 def export(track: Path, target: Path, format: str) -> None:
-    """Write the track at `target`."""
+    """Write the track at `target`.
+
+    OpenFace's layout has no column for flaws, so there a flawed frame is one in which tracking
+    failed.
+    """
     import pyarrow as pa
     import pyarrow.csv
 
@@ -68,15 +67,13 @@ def _openface(track: Track) -> dict[str, np.ndarray]:
     axes = [*points.transpose(2, 1, 0)[:2], *solid.transpose(2, 1, 0)]
     pose = [solid.mean(1).T.round(1), np.radians(track.pose.T).round(4)]
     measured = np.vstack([_gaze(track).round(4), *pose, np.vstack(axes).round(2)])
-    first = (
-        track.frame + 1,
-        track.frame * 0,
-        track.time.round(3),
-        np.nan_to_num(track.confidence).round(2),
-    )
+    success = track.found & (track.flaw == "")
     values = [
-        *first,
-        track.found.astype(np.int8),
-        *np.where(track.found, measured, 0).astype(np.float32),
+        track.frame + 1,
+        np.zeros_like(track.frame),
+        track.time.round(3),
+        np.where(success, track.confidence, 0).round(2),
+        success.astype(np.int8),
+        *np.where(success, measured, 0).astype(np.float32),
     ]
     return dict(zip(OPENFACE_COLUMNS, values, strict=True))

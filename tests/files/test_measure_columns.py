@@ -67,6 +67,16 @@ def test_gaze_is_exported_in_openfaces_units_and_signs(measured, tmp_path):
     assert theirs["gaze_angle_x"].tolist() == [0.25, 0.5, 0] and theirs["gaze_0_x"][:2].isna().all()
 
 
+def test_a_flawed_frame_is_a_failure_in_openfaces_layout(measured, tmp_path):
+    replace(measured, flaw=np.array(["", "covered", ""])).save(track := tmp_path / "a.parquet")
+    export(track, tmp_path / "a.csv", "openface")
+    table = pd.read_csv(tmp_path / "a.csv")
+    assert table["success"].tolist() == [1, 0, 0] and table["confidence"][0] > 0
+    assert not table.loc[1, "confidence":].any() and table["frame"].tolist() == [1, 2, 3]
+    export(track, tmp_path / "a.csv", "csv")
+    assert pd.read_csv(tmp_path / "a.csv")["x_0"][1] == pytest.approx(measured["x_0"][1])
+
+
 def test_a_format_1_track_has_no_measures_and_says_so():
     old = pg.Track.load(path := RELEASED / "track-1.parquet")
     assert old.measures == {} and old.metadata["format"] == 1
