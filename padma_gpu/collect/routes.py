@@ -83,6 +83,7 @@ class Routes:
         return clip
 
     async def _state(self, request: web.Request) -> web.Response:
+        await asyncio.to_thread(self.sitting.mend)
         sitting, protocol, saved = self.sitting, self.protocol, self.sitting.saved()
         left = [clip for clip in sitting.clips if clip not in saved and clip not in self.skipped]
         self.progress("Collecting", 1 - len(left) / len(sitting.clips), 0)

@@ -15,10 +15,11 @@ from padma_gpu.collect.consent import read_consent
 from padma_gpu.collect.hosting import hosted
 from padma_gpu.collect.routes import Protocol, Routes, unplayable
 from padma_gpu.collect.scales import read_scales
-from padma_gpu.collect.sitting import STUDY, Sitting
+from padma_gpu.collect.sitting import Sitting
 from padma_gpu.collect.stimuli import AFFECTS, choices, read_stimuli, shuffled
 from padma_gpu.collect.table import PROBLEM, as_cell, read_table
 from padma_gpu.errors import InputError, SetupError
+from padma_gpu.files.answers import STUDY
 from padma_gpu.files.sources import RECORDINGS
 from padma_gpu.notices import Progress, silent
 from padma_gpu.options import check_count
@@ -83,6 +84,7 @@ def collect_study(
         sitting = Sitting(
             run.folder, subject, shuffled(clips, subject, int(seed)) if shuffle else clips
         )
+        sitting.mend()
         _take_stock(sitting, run)
         note, withdrawal = AddressNote(run.folder, subject), None
         has_work = bool(sitting.unanswered() or _poor(sitting))
@@ -92,6 +94,8 @@ def collect_study(
                 _serve(routes, note, port, ready, has_work)
             run.errors += [unplayable(sitting, c) for c in sitting.clips if c in routes.skipped]
             withdrawal = routes.withdrawal
+        sitting.mend()
+        run.warnings += sitting.warnings
         if withdrawal:
             run.fail(*withdrawal.errors)
             run.fail(*(f"{path}: not removed: {why}" for path, why in withdrawal.kept.items()))

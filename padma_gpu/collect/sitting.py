@@ -1,16 +1,18 @@
-"""One person's way through the clips. The study table is the only record of how far they are."""
+"""One person's way through the clips. The study table says how far they are."""
 
 import itertools
+import logging
 import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from padma_gpu.collect.checking import Fault
 from padma_gpu.collect.consent import CONSENTS, Consent
+from padma_gpu.collect.copies import Copies
 from padma_gpu.collect.stimuli import Stimulus
 from padma_gpu.collect.table import (
     PROBLEM,
@@ -22,18 +24,19 @@ from padma_gpu.collect.table import (
     write_row,
 )
 from padma_gpu.errors import InputError, PadmaError
+from padma_gpu.files.answers import STUDY, path_key
 from padma_gpu.files.atomic import naming_failures
 from padma_gpu.files.editing import locked, rewrite, write_through
 from padma_gpu.files.names import recordings_name
-from padma_gpu.files.sources import RECORDINGS, SUPERSEDED, VIDEOS, digest
+from padma_gpu.files.sources import RECORD, RECORDINGS, SUPERSEDED, VIDEOS, digest
 from padma_gpu.forgetting.command import Forgotten, carry_out
 from padma_gpu.forgetting.folders import Folders
 from padma_gpu.forgetting.survey import Survey
 from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.video.pyav import PyAVRecording
 
-STUDY, CHANGES = "study.csv", "changes.csv"
-_OURS = {STUDY, CHANGES, f"{CONSENTS}.csv", RECORDINGS, SUPERSEDED}
+CHANGES = "changes.csv"
+_OURS = {STUDY, CHANGES, f"{CONSENTS}.csv", RECORDINGS, SUPERSEDED, RECORD}
 _MATROSKA = b"\x1a\x45\xdf\xa3"
 
 
@@ -73,6 +76,15 @@ class Sitting:
         self.rest = digest(repr((self.key, "rest")))[:16]
         """The id of the resting recording, which is saved like a clip's."""
         self._turn, self._withdrawn = threading.Lock(), False
+        self._copies = Copies(self.study, folder.scratch)
+        self.warnings: list[str] = []
+        """Each has been logged."""
+
+    def mend(self) -> None:
+        """Put back what a spreadsheet has dropped from the study."""
+        if self.study.exists():
+            with self._turn, locked(self.study):
+                self._put_back()
 
     def saved(self) -> dict[str, Saved]:
         """The row of each clip that has one, in order, after that of the rest."""
@@ -153,6 +165,8 @@ class Sitting:
         """Remove what was recorded here. The folder may also hold another study with their name."""
         with self._turn:
             self._withdrawn = True
+        with suppress(PadmaError):  # the survey reports a table that cannot be read
+            self.mend()
         out = self.out.resolve()
         linked = [path for path in (out / RECORDINGS, self.folder) if path.is_symlink()]
         folders = Folders([out, *linked], lambda path: path.parent != out or path.name in _OURS)
@@ -163,7 +177,17 @@ class Sitting:
         with self._turn, locked(self.study), naming_failures(self.folder):
             if self._withdrawn:
                 raise WithdrawnError
+            self._put_back()
             yield
+
+    def _put_back(self) -> None:
+        if count := self._copies.put_back():
+            self.warnings.append(
+                f"{self.study}: {count} row(s) were lost or undone, as when a spreadsheet saves an "
+                "older copy, and have been put back. To be rid of a row, move or delete its "
+                "recording too."
+            )
+            logging.getLogger("padma_gpu").warning(self.warnings[-1])
 
     def _put_row(
         self,
@@ -179,14 +203,14 @@ class Sitting:
             first = self._recording_of(old)
             kept = self._cell(self._shelf / first.name) if first else old.cells["path"]
             self._amend(old, row | {VIEWING: str(old.viewing + 1)}, kept, "recorded again")
-        elif clip == self.rest:
-            write_row(
-                self.study, row | {"subject": self.subject, "baseline": "yes"}, self._output.scratch
-            )
+            return
+        if clip == self.rest:
+            row |= {"subject": self.subject, "baseline": "yes"}
         else:
             stimulus = self.clips[clip]
             row |= {"subject": self.subject, "stimulus": stimulus.name, **stimulus.extra}
-            write_row(self.study, row, self._output.scratch)
+        self._copies.add(row)
+        write_row(self.study, row, self._output.scratch)
 
     def _amend(self, old: Saved, cells: Mapping[str, str], path: str, reason: str) -> bool:
         """The change goes on record first, so that a crash cannot hide it."""
@@ -198,6 +222,7 @@ class Sitting:
             line = common | {"column": title, "before": before[title], "after": text}
             add_to_log(self.out / CHANGES, line, self._output.scratch)
         if changed:
+            self._copies.change(old.cells["path"], {t: before[t] for t in changed}, changed)
             write_row(self.study, changed, self._output.scratch, old.number)
         return bool(changed)
 
@@ -212,7 +237,7 @@ class Sitting:
 
     def _listed(self) -> set[str]:
         rows = read_table(self.study).rows
-        return {cells["path"].replace("\\", "/").casefold() for _, cells in rows}
+        return {path_key(cells["path"]) for _, cells in rows}
 
     def _free_name(self, clip: str, suffix: str) -> Path:
         """The first number that no file and no row has, whatever its suffix."""

@@ -2,8 +2,9 @@
 
 import codecs
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 from padma_gpu.errors import InputError
@@ -30,7 +31,12 @@ def now() -> str:
 
 def read_table(path: Path) -> Sheet:
     """The study so far. It has no rows if it is not there yet."""
-    return read_sheet(path, _REQUIRED) if _contents(path) else Sheet(path, {}, [], [])
+    return _parsed(path, _contents(path))
+
+
+@lru_cache(1)  # each answer looks at the table several times
+def _parsed(path: Path, data: bytes) -> Sheet:
+    return read_sheet(path, _REQUIRED, data=data) if data else Sheet(path, {}, [], [])
 
 
 def write_row(
@@ -40,17 +46,29 @@ def write_row(
     number: int | None = None,
 ) -> None:
     """Add a row to the study, or set cells in that of this `number`. Call it while `locked`."""
+    write_rows(path, [(number, row)], scratch_folder)
+
+
+def write_rows(
+    path: Path,
+    rows: Iterable[tuple[int | None, Mapping[str, str]]],
+    scratch_folder: Callable[[], Path] | None = None,
+) -> None:
+    """As `write_row`, for several numbers and rows at once."""
     read_table(path)  # says what is wrong with one that cannot be read
     data = _contents(path) or f"{','.join(COLUMNS)}\n".encode()
     table = TextTable(path, data, lambda names: set(_REQUIRED) <= set(names))
-    rewrite(path, table.with_cells(row, None if number is None else number - 1), scratch_folder)
+    for number, row in rows:
+        table.set_cells(row, None if number is None else number - 1)
+    rewrite(path, table.to_bytes(), scratch_folder)
 
 
 def add_to_log(path: Path, row: Mapping[str, str], scratch_folder: Callable[[], Path]) -> None:
     """Add a row to one of the tables beside the study. Call it while the study is `locked`."""
     data = _contents(path) or f"{','.join(row)}\n".encode()
     table = TextTable(path, data, lambda names: "subject" in names)
-    rewrite(path, table.with_cells(row), scratch_folder)
+    table.set_cells(row)
+    rewrite(path, table.to_bytes(), scratch_folder)
 
 
 def _contents(path: Path) -> bytes:

@@ -32,7 +32,7 @@ class NoHeaderError(InputError):
 
 
 class TextTable:
-    """A CSV or TSV file. Each change returns the bytes of the whole file with that change."""
+    """A CSV or TSV file. Its `rows` are those that it had when it was read."""
 
     def __init__(self, path: Path, data: bytes, is_header: IsHeader) -> None:
         self._encoding = "utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8"
@@ -51,25 +51,30 @@ class TextTable:
         }
 
     def without(self, places: Collection[int]) -> bytes:
+        """The whole file, less these rows."""
         return self._joined(text for n, text in enumerate(self._texts) if n not in places)
 
-    def with_cells(self, cells: Mapping[str, str], place: int | None = None) -> bytes:
-        """With these cells in the row at `place` or in a new last row, and their headings."""
-        texts, header = list(self._texts), self._texts[self._header].rstrip("\r\n")
+    def set_cells(self, cells: Mapping[str, str], place: int | None = None) -> None:
+        """Put these cells in the row at `place`, or in a new last row, and add their headings."""
+        texts, header = self._texts, self._texts[self._header].rstrip("\r\n")
         newline = texts[self._header].removeprefix(header) or "\n"
-        names = list(self.names)
-        if new := [title for title in cells if title.casefold() not in names]:
+        if new := [title for title in cells if title.casefold() not in self.names]:
             texts[self._header] = header + self._delimiter + self._line(map(as_text, new)) + newline
-            names += [title.casefold() for title in new]
-        row = [] if place is None else list(self._cells[place])
-        row += [""] * (len(names) - len(row))
+            self.names += [title.casefold() for title in new]
+        if place is None:
+            if not texts[-1].endswith(("\n", "\r")):
+                texts[-1] += newline
+            place = len(texts)
+            texts.append("")
+            self._cells.append([])
+        row = self._cells[place]
+        row += [""] * (len(self.names) - len(row))
         for title, value in cells.items():
-            row[names.index(title.casefold())] = as_text(value)
-        if place is not None:
-            texts[place] = self._line(row) + newline
-        else:
-            texts += ["" if texts[-1].endswith(("\n", "\r")) else newline, self._line(row), newline]
-        return self._joined(texts)
+            row[self.names.index(title.casefold())] = as_text(value)
+        texts[place] = self._line(row) + newline
+
+    def to_bytes(self) -> bytes:
+        return self._joined(self._texts)
 
     def _split(self, path: Path, text: str, is_header: IsHeader) -> None:
         """The right delimiter is the one that yields the header."""

@@ -60,8 +60,11 @@ def dataframe_sheet(table: "pd.DataFrame", *layouts: Sequence[str]) -> Sheet:
     return replace(_sheet(DATAFRAME, header, lines, commas=False), typed=typed)
 
 
-def read_sheet(path: Path, *layouts: Sequence[str]) -> Sheet:
-    """Read the table whose header has all the columns of one of `layouts`. Cells are text."""
+def read_sheet(path: Path, *layouts: Sequence[str], data: bytes | None = None) -> Sheet:
+    """Read the table whose header has all the columns of one of `layouts`. Cells are text.
+
+    `data` is the file's contents, if they have been read already.
+    """
     required = layouts[0]
     if path.is_dir() or path.suffix.lower() in {".xls", ".ods", *VIDEOS, *IMAGES}:
         raise InputError(
@@ -70,7 +73,8 @@ def read_sheet(path: Path, *layouts: Sequence[str]) -> Sheet:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a table may be at most {MAX_BYTES >> 20} MB")
-        readings = _worksheets(path) if path.suffix.lower() == ".xlsx" else _dialects(path)
+        data = path.read_bytes() if data is None else data
+        readings = _worksheets(data) if path.suffix.lower() == ".xlsx" else _dialects(data)
         closest: list[str] = []
         for reading in readings:
             lines = enumerate(([cell_text(cell) for cell in line] for line in reading), 1)
@@ -99,9 +103,9 @@ def _missing(required: Sequence[str], cells: list[str]) -> list[str]:
     return [name for name in required if name not in names]
 
 
-def _dialects(path: Path) -> Iterator[Iterable[list[str]]]:
+def _dialects(data: bytes) -> Iterator[Iterable[list[str]]]:
     """The file as split by each delimiter. The right one is that which yields the header."""
-    data = path.read_bytes()  # Observer XT, and Excel's "Unicode text", write UTF-16
+    # Observer XT, and Excel's "Unicode text", write UTF-16
     text = data.decode("utf-16" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig")
     for delimiter in ",;\t|":
         yield csv.reader(
@@ -109,10 +113,10 @@ def _dialects(path: Path) -> Iterator[Iterable[list[str]]]:
         )
 
 
-def _worksheets(path: Path) -> Iterator[Iterable[Sequence[Any]]]:
+def _worksheets(data: bytes) -> Iterator[Iterable[Sequence[Any]]]:
     import openpyxl
 
-    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # some writers state them wrongly
         yield ([shown_value(cell) for cell in row] for row in sheet.iter_rows())

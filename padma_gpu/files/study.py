@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from padma_gpu.errors import InputError
+from padma_gpu.files.answers import find_losses
 from padma_gpu.files.faces import EVERYONE, WhoseFace, parse_face
 from padma_gpu.files.sheets import (
     DATAFRAME,
@@ -215,6 +216,11 @@ def read_study(
         for near in difflib.get_close_matches(re.split("[ _(]", name)[0], _MEANT, 1, 0.8)
         if _MEANT[near] not in sheet.titles
     ]
+    if losses := find_losses(sheet):
+        doubts.append(
+            f"{path}: {len(losses)} row(s) that padma collect saved are lost or undone, as when a "
+            "spreadsheet saves an older copy. Repeat your last collect command to put them back."
+        )
     return Noted(Study(rows, [path], len(problems), invalid, rating), problems, doubts)
 
 

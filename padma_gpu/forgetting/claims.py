@@ -43,7 +43,7 @@ def find_claims(folders: Folders, tables: list[Table], subject: str) -> dict[Pat
             for cells in table.rows.values():
                 for claim in _of_row(table, cells):
                     claims[real(claim.path)].append(claim)
-    for path in _collected(folders, subject):
+    for path in collected(folders, subject):
         if not any(claim.subject for claim in claims[path]):
             claims[path].append(Claim(subject, path, "/".join(path.parts[-3:])))
     return dict(claims)
@@ -72,7 +72,7 @@ def _of_row(table: Table, cells: Cells) -> Iterator[Claim]:
             yield Claim(subject, resolve(folder, typed), typed, is_recording=False)
 
 
-def _collected(folders: Folders, subject: str) -> Iterator[Path]:
+def collected(folders: Folders, subject: str) -> Iterator[Path]:
     """What `collect` recorded of them, which may have lost its row."""
     name = recordings_name(subject)
     ours = re.compile(rf"{re.escape(name)}-(\d{{2,}}|rest(-\d+)?)\.(webm|mp4)")

@@ -6,9 +6,11 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
+from padma_gpu.files.answers import are_one_number
 from padma_gpu.files.study import resolve
 from padma_gpu.forgetting import results
 from padma_gpu.forgetting.claims import face_of, real
+from padma_gpu.forgetting.collected import plan_answers, plan_reassigned
 from padma_gpu.forgetting.folders import Folders
 from padma_gpu.forgetting.mentions import Mentions
 from padma_gpu.forgetting.ownership import Ownership, Whose
@@ -38,6 +40,8 @@ class Survey:
         plan_recordings(plan, folders, owners, of_others, list(unreadable))
         plan_tracks(plan, folders, owners)
         results.plan_recordings_results(plan, folders, owners, of_others)
+        plan_reassigned(plan, folders, owners)
+        plan_answers(plan, folders)
         self._plan_rows()
         results.plan_reports(plan, folders, owners, self.mentions)
         results.plan_models(plan, folders, owners)
@@ -46,12 +50,13 @@ class Survey:
         self._warn()
 
     def namesakes(self, likeness: float) -> list[str]:
-        """Other subjects whose names are this much like theirs, letter case aside."""
+        """Other subjects whose names are this much like theirs, letter case and zeros aside."""
         folded, others = self.plan.subject.casefold(), self.everyone - {self.plan.subject}
         return sorted(
             name
             for name in others
-            if difflib.SequenceMatcher(None, folded, name.casefold()).ratio() >= likeness
+            if are_one_number(folded, name)
+            or difflib.SequenceMatcher(None, folded, name.casefold()).ratio() >= likeness
         )
 
     def leftovers(self) -> list[Path]:
