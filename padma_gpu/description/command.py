@@ -18,7 +18,8 @@ from padma_gpu.description.recordings import Recording, load_recordings
 from padma_gpu.description.reporting import Gathered
 from padma_gpu.description.rows import Fault, failures, read_rows
 from padma_gpu.description.signals.summaries import bin_edges
-from padma_gpu.description.summary import Summary, baselines, summarise, summary_table
+from padma_gpu.description.summary import Summary, baselines, summarise
+from padma_gpu.description.table import summary_table
 from padma_gpu.errors import InputError
 from padma_gpu.files.study import Row, Study, overlapping
 from padma_gpu.files.tables import Table, to_json

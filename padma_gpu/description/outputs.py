@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from padma_gpu.description.columns import arrow_table
 from padma_gpu.description.people import Appearance
 from padma_gpu.description.recordings import Recording
 from padma_gpu.files.elan import elan_bytes
-from padma_gpu.files.frames import flaw_column
 from padma_gpu.runs.run import Run
 
 EVENT_COLUMNS = ("path", "event", "start", "end", "duration", "subject", "face", "row")
@@ -69,6 +69,5 @@ def _frames(recording: Recording) -> pa.Table:
     whole = recording.whole
     columns = {"frame": whole.frames, "time": whole.times.round(6)}
     columns["usable"] = recording.clock.usable.astype(np.int8)
-    for name, values in recording.measures.items():
-        columns[name] = pa.array(values.round(4), mask=np.isnan(values))
-    return pa.table(columns | {"flaw": flaw_column(whole.flaw)})
+    columns |= {name: values.round(4) for name, values in recording.measures.items()}
+    return arrow_table(columns | {"flaw": whole.flaw})

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -77,6 +78,21 @@ def test_bins_add_up_to_the_whole(width):
     for name in ("smile_mean", "smile_share", "blink_per_minute"):
         pooled = (bins[name] * bins.usable_seconds).sum() / whole.usable_seconds
         assert pooled == pytest.approx(whole[name], abs=1e-3)
+
+
+def test_one_bin_for_each_row_is_written_as_no_bins_are():
+    acted("a.parquet", ACTS), acted("b.parquet", [], hidden=[(0, 20)])
+    table = {"path": ["a.parquet", "gone.mp4", "b.parquet"], "age": [21, 34, 55]}
+    table = pd.DataFrame(table | {"note": ['=1,"2"\n3', None, "é"], "dose": [0.5, np.nan, 2]})
+    whole, binned = pg.describe(table, "whole"), pg.describe(table, "binned", bin=60)
+    lines = read_table(Path("binned/summary.csv"))
+    assert [line.pop("bin") for line in lines] == ["1", "", "1"]
+    assert lines[0]["note"] == '\'=1,"2"\n3' and lines[1]["status"] == "failed"
+    written = [pd.read_csv(f"{name}/summary.csv") for name in ("binned", "whole")]
+    for first, second in (written, (binned.summary, whole.summary)):
+        pd.testing.assert_frame_equal(
+            first.drop(columns=["bin", "flaws"]), second.drop(columns="flaws")
+        )
 
 
 def test_an_event_across_a_segments_edge_is_counted_once():
@@ -263,7 +279,9 @@ def test_too_many_bins_are_refused():
         pg.describe("a.parquet", "out", bin=1)
 
 
-def test_torch_is_not_loaded():
+def test_neither_torch_nor_pandas_is_loaded():
     acted("a.parquet", ACTS)
-    code = "import sys, padma_gpu as pg; pg.describe('a.parquet', 'out', device='cpu'); "
-    subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
+    code = "import sys, padma_gpu as pg; pg.describe('a.parquet', 'out', device='cpu', bin=1); "
+    subprocess.run(
+        [sys.executable, "-c", code + "assert not {'torch', 'pandas'} & {*sys.modules}"], check=True
+    )
