@@ -22,7 +22,9 @@ def noise(values: np.ndarray) -> float:
 
 def sums_at_edges(amounts: np.ndarray) -> np.ndarray:
     """The running sum before the first amount and after it, before the second and after it..."""
-    return np.append(0, np.cumsum(amounts)).repeat(2)[1:-1]
+    sums = np.zeros(len(amounts) + 1)
+    amounts.cumsum(out=sums[1:])
+    return sums.repeat(2)[1:-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +54,21 @@ class Clock:
         """(frames,) the seconds that each counts for: none if it is not usable."""
         return (self.ends - self.times) * self.usable
 
-    def at_least(self, rate: float) -> "Clock":
-        """The same frames, usable only where `rate` or more of them come in a second."""
+    @cached_property
+    def _rates(self) -> np.ndarray:
+        """(frames,) how many come in a second around each."""
+        if len(self.times) == 1:
+            return np.zeros(1)
         places = np.arange(len(self.times))
         first = np.maximum(places - _NEARBY, 0)
         last = np.minimum(places + _NEARBY + 1, len(places))
         shown = np.append(0, np.cumsum(self.ends - self.times))
-        fast = (last - first) >= rate * (shown[last] - shown[first])
-        if len(places) == 1:
-            fast[:] = False
+        with np.errstate(divide="ignore"):
+            return (last - first) / (shown[last] - shown[first])
+
+    def at_least(self, rate: float) -> "Clock":
+        """The same frames, usable only where `rate` or more of them come in a second."""
+        fast = self._rates >= rate
         return self if fast.all() else Clock(self.times, self.usable & fast)
 
     @cached_property
@@ -86,14 +94,18 @@ class Clock:
 
     def smoothed(self, values: np.ndarray, seconds: float) -> np.ndarray:
         """Each frame's mean over a window of time around it. NaN where it is unusable or NaN."""
-        known = self.usable & np.isfinite(values)
-        weights = self.weights * known
-        middles = (self.times + self.ends) / 2
-        window = np.stack([middles - seconds / 2, middles + seconds / 2])
-        before, after = self.accumulated(weights * np.where(known, values, 0), window)
-        first, last = self.accumulated(weights, window)
+        if seconds not in self._windows:
+            self._windows[seconds] = _Windows(self, seconds)
+        windows, known = self._windows[seconds], self.usable & np.isfinite(values)
+        all_known = np.array_equal(known, self.usable)
+        time = windows.usable_seconds if all_known else windows.sums(known)
         means = np.full(len(values), np.nan)
-        return np.divide(after - before, last - first, out=means, where=known & (last > first))
+        sums = windows.sums(np.where(known, values, 0))
+        return np.divide(sums, time, out=means, where=known & (time > 0))
+
+    @cached_property
+    def _windows(self) -> dict[float, "_Windows"]:
+        return {}
 
     def sampled(self, rate: float) -> np.ndarray:
         """The places of frames at even steps of usable time, about `rate` to a second."""
@@ -101,3 +113,22 @@ class Clock:
         count = min(int(np.ceil(spent[-1] * rate)), 4 * int(self.usable.sum()))
         moments = (np.arange(count) + 0.5) * (spent[-1] / max(count, 1))
         return spent.searchsorted(moments)
+
+
+class _Windows:
+    """A window of time around each frame. Its edges are found once, for all the signals."""
+
+    def __init__(self, clock: Clock, seconds: float) -> None:
+        middles, self._weights = (clock.times + clock.ends) / 2, clock.weights
+        edges = np.stack([middles - seconds / 2, middles + seconds / 2])
+        self._frames = np.maximum(clock.times.searchsorted(edges, "right") - 1, 0)
+        shown = np.maximum(edges - clock.times[self._frames], 0)
+        self._to_come = np.maximum(self._weights[self._frames] - shown, 0)
+        """The usable seconds that are left of the frame that is on show at each edge."""
+        self.usable_seconds = self.sums(np.ones(len(middles)))
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Of the frames' values, each times its usable seconds within the window."""
+        running = (self._weights * values).cumsum()
+        before, after = running.take(self._frames) - self._to_come * values.take(self._frames)
+        return after - before

@@ -73,12 +73,10 @@ def find_events(
     clock: Clock, signals: Signals, rest: Mapping[str, float], events: Sequence[str] = EVENTS
 ) -> dict[str, Found]:
     """Those of the `events` that could have been seen. `rest` has each signal's resting level."""
-    found, clocks = {}, {}
+    found = {}
     for event in events:
         rule = RULES[event]
-        if rule.least_rate not in clocks:
-            clocks[rule.least_rate] = clock.at_least(rule.least_rate)
-        watched, values = clocks[rule.least_rate], [signals[name] for name in rule.signals]
+        watched, values = clock.at_least(rule.least_rate), [signals[name] for name in rule.signals]
         if not (watched.usable & np.isfinite(sum(values))).any():
             continue
         if event == "blink":
@@ -137,7 +135,7 @@ def _blinks(clock: Clock, closure: np.ndarray, rule: Rule) -> Spans:
     if not (rise >= rule.high).any():
         return NO_SPANS
     # The opening runs along the troughs of any noise, and so lies a little too low.
-    rise -= np.nanquantile(rise, 0.4)
+    rise -= np.quantile(rise[~np.isnan(rise)], 0.4)
     least = max(rule.high, _ABOVE_NOISE * noise(closure))
     spans = above(clock, rise, rule.low, least)
     # Eyes that are shut as the face comes into view, or leaves it, may have been shut for long.
