@@ -26,6 +26,7 @@ DATAFRAME = Path("the DataFrame")
 MAX_BYTES, MAX_ROWS = 256 << 20, 1_000_000
 _HEADER_WITHIN = 10_000  # rows
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:\.\d*)?)")
+_WHOLE_MINUTES = re.compile(r"(?!0+:00:00).*:00")  # but not zero
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _SECONDS = re.compile(r"(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
 
@@ -74,7 +75,7 @@ def read_sheet(path: Path, *layouts: Sequence[str], data: bytes | None = None) -
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a table may be at most {MAX_BYTES >> 20} MB")
         data = path.read_bytes() if data is None else data
-        readings = _worksheets(data) if path.suffix.lower() == ".xlsx" else _dialects(data)
+        readings = worksheets(data) if path.suffix.lower() == ".xlsx" else _dialects(data)
         closest: list[str] = []
         for reading in readings:
             lines = enumerate(([cell_text(cell) for cell in line] for line in reading), 1)
@@ -113,7 +114,7 @@ def _dialects(data: bytes) -> Iterator[Iterable[list[str]]]:
         )
 
 
-def _worksheets(data: bytes) -> Iterator[Iterable[Sequence[Any]]]:
+def worksheets(data: bytes) -> Iterator[Iterable[Sequence[Any]]]:
     import openpyxl
 
     book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
@@ -122,8 +123,16 @@ def _worksheets(data: bytes) -> Iterator[Iterable[Sequence[Any]]]:
         yield ([shown_value(cell) for cell in row] for row in sheet.iter_rows())
 
 
+class _HoursAndMinutes(str):
+    """A time that a spreadsheet shows as 1:30, and which was probably typed for 90 seconds."""
+
+
 def shown_value(cell: Any) -> Any:
     """A cell's value, with the leading zeros that its format displays."""
+    if isinstance(cell.value, datetime.time | datetime.timedelta):
+        is_whole = _WHOLE_MINUTES.fullmatch(str(cell.value))
+        if is_whole and "s" not in cell.number_format.casefold():
+            return _HoursAndMinutes(cell_text(cell.value))
     if isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format or ""):
         return str(cell.value).zfill(len(cell.number_format))
     return cell.value
@@ -132,6 +141,8 @@ def shown_value(cell: Any) -> Any:
 def cell_text(cell: Any) -> str:
     """A cell as text, less the apostrophe that our own tables put before a would-be formula."""
     if isinstance(cell, str):
+        if type(cell) is _HoursAndMinutes:
+            return cell
         text = cell.strip()
         return text[1:] if text[:1] == "'" and as_text(text[1:]) == text else text
     if isinstance(cell, list | tuple | set):
@@ -194,6 +205,11 @@ def parse_number(name: str, text: str) -> float:
 def parse_seconds(name: str, text: str) -> float | None:
     if not text:
         return None
+    if type(text) is _HoursAndMinutes:
+        raise ValueError(
+            f"{name} is a time that the spreadsheet took for hours and minutes. Type 0:01:30 for a "
+            "minute and a half, or give the cell a format that shows seconds"
+        )
     plain = text.replace(",", ".")
     if _SECONDS.fullmatch(plain):
         return float(plain)

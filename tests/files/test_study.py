@@ -109,3 +109,21 @@ def test_limits(tmp_path, monkeypatch):
         file.truncate(sheets.MAX_BYTES + 1)
     with pytest.raises(InputError, match="at most 256 MB"):
         read_study(tmp_path / "study.csv")
+
+
+def test_a_time_cell_that_shows_no_seconds_is_not_taken_for_hours(tmp_path):
+    """Excel stores a typed 1:30 as half past one, in the format h:mm."""
+    import openpyxl
+
+    sheet = (book := openpyxl.Workbook()).active
+    sheet.append(["path", "start", "end", "arrived"])
+    for name in ("a.mp4", "b.mp4"):
+        sheet.append([name, datetime.time(0), datetime.time(1, 30), datetime.time(9, 15)])
+    for place in ("B2", "C2", "B3", "D3"):
+        sheet[place].number_format = "h:mm"
+    book.save(path := tmp_path / "study.xlsx")
+    study = read_study(path, labelled=False)
+    assert "row 2: end is a time that the spreadsheet took for hours" in study.errors[0]
+    assert [(row.span, row.extra) for row in study.value.rows] == [
+        ((0, 5400), {"arrived": "09:15:00"})
+    ]
