@@ -157,7 +157,11 @@ def doubt(r):
             f"{share(own['others']['with_reason'])} of them. It is wrong with a probability over "
             f"0.9 on {share(own['others']['sure_and_wrong'])}.",
             table(
-                ["Trained on", "Neutral clips' frames: indicative, in an episode", "Held-out trained ones"],
+                [
+                    "Trained on",
+                    "Neutral clips' frames: indicative, in an episode",
+                    "Held-out trained ones",
+                ],
                 rest,
             ),
             "`python bench/run.py doubt` measures these, and the episodes below.",

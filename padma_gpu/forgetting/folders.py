@@ -79,6 +79,16 @@ class Folders:
             return parts[2:] if parts[1].isdigit() and parts[2:] else parts[1:]
         return parts
 
+    def within_root(self, path: Path) -> str:
+        """A file's path from the outermost of the named folders."""
+        return path.relative_to(min(filter(path.is_relative_to, self.roots))).as_posix()
+
+    def is_result(self, path: Path) -> bool:
+        """Whether a command wrote it. In a folder that has no record, any file may be one."""
+        output = self.output_of(path)
+        has_no_record = output in self.outputs and not (output / RECORD).exists()
+        return has_no_record or path.suffix == ".safetensors" or self.recorded(path) is not None
+
     def recorded(self, path: Path) -> Recorded | None:
         for folder in path.parents:
             if folder in self.outputs:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from padma_gpu.errors import InputError
 from padma_gpu.files.arrays import load_arrays
-from padma_gpu.files.names import SUFFIX, model_names
+from padma_gpu.files.names import POOLED, SUFFIX, UNITS, model_names
 from padma_gpu.files.sources import SUPERSEDED
 from padma_gpu.files.tables import to_json
 from padma_gpu.forgetting.claims import real
@@ -26,6 +26,7 @@ _OF_RECORDING = re.compile(
     re.DOTALL,
 )
 _REPORT = re.compile(r"(report|description)(\.\d+)?\.data|padma-messages(\.\d+)?\.txt")
+_FITTING = {POOLED: "padma fit --pooled", UNITS: "padma au fit"}
 _FIGURES = re.compile(rf"(metrics|description|scaling|clusters|curve-\w+){_KEPT}\.json")
 
 
@@ -142,7 +143,9 @@ def plan_models(plan: Plan, folders: Folders, owners: Ownership) -> None:
         if holds_them is not False:
             fact = "it learned from them" if holds_them else "it does not say whom it learned from"
             is_old = SUPERSEDED in path.relative_to(folders.output_of(path)).parts
-            plan.refit[path] = f"{fact}, and is no longer in use: delete it" if is_old else fact
+            command = _FITTING.get(path.name, "padma run or padma fit")
+            remedy = "it is no longer in use, so delete it" if is_old else f"{command} replaces it"
+            plan.refit[path] = f"{fact}; {remedy}"
 
 
 def plan_caches(plan: Plan, folders: Folders) -> None:

@@ -14,7 +14,7 @@ from padma_gpu.forgetting.collected import plan_answers, plan_reassigned
 from padma_gpu.forgetting.folders import Folders
 from padma_gpu.forgetting.mentions import Mentions
 from padma_gpu.forgetting.ownership import Ownership, Whose
-from padma_gpu.forgetting.plan import Edit, Plan
+from padma_gpu.forgetting.plan import Edit, Kind, Plan
 from padma_gpu.forgetting.recordings import OUTSIDE, plan_recordings, plan_tracks
 from padma_gpu.forgetting.tables import Cells, Table, find_tables, without
 from padma_gpu.forgetting.tracks import Name
@@ -28,6 +28,7 @@ class Survey:
         self.folders = folders
         self._tables, unreadable = find_tables(folders)
         self.owners = owners = Ownership(subject, folders, self._tables)
+        self._of_people = {table.path for table in self._tables if table.names_people}
         self.everyone = {t.subject(cells) for t in self._tables for cells in t.rows.values()} - {""}
         self.mentions = Mentions(subject, owners.recording_names(), self.everyone)
         self.plan = plan = Plan(subject, errors=list(folders.errors))
@@ -70,10 +71,18 @@ class Survey:
         return [
             path
             for path in self.folders.files
-            if not self.plan.has_settled(path) and path not in others
-            if self.mentions.in_text("/".join(self.folders.name_of(path)))
-            or self.mentions.in_file(path)
+            if not self.plan.has_settled(path) and path not in others and self._mentions_them(path)
         ]
+
+    def _mentions_them(self, path: Path) -> bool:
+        name = "/".join(self.folders.name_of(path))
+        if self.mentions.in_text(name) or self.mentions.in_file(path):
+            return True
+        # Numbers abound in results, in frames, and in tables that say who each row is.
+        is_known = path in self._of_people or path.parent in self.owners.claims
+        if is_known or not self.mentions.is_number or self.folders.is_result(path):
+            return False
+        return self.mentions.in_own_file(path, self.folders.within_root(path))
 
     def _is_theirs(self, table: Table, cells: Cells) -> bool:
         if subject := table.subject(cells):
@@ -125,7 +134,7 @@ class Survey:
         if alike := self.namesakes(1):
             plan.warnings.append(f"{listed(alike)} is taken for another person, and is left")
         has_rows = any(map(self.owners.names_them, self.owners.claims))
-        if plan.removals and not has_rows:
+        if set(plan.removals.values()) - {Kind.CACHE} and not has_rows:
             plan.warnings.append(
                 f"no study table in these folders has {plan.subject}, so no recording is removed; "
                 "name the study's folder too"

@@ -51,6 +51,10 @@ class Table:
     def _naming(self) -> list[str]:
         return sorted(filter(PERSON_COLUMN.fullmatch, self.names), key="subject".__ne__)
 
+    @property
+    def names_people(self) -> bool:
+        return bool(self._naming)
+
     def subject(self, cells: Cells) -> str:
         for name in self._naming:
             if cells[name] and not self._is_face_number(name, cells):

@@ -145,6 +145,18 @@ def test_shared_models_are_named_and_left(tmp_path):
     assert "older.padma: it does not say whom it learned from" in result.listing
 
 
+def test_the_next_fit_replaces_the_models_that_borrowed_and_keeps_no_copy(tmp_path):
+    rows = feature_rows(tmp_path, subjects=("ana", "ben", "cy"), affects=("calm", "glad"), each=2)
+    pg.fit(study := write_table(tmp_path / "study.csv", rows), out := tmp_path / "out")
+    result = pg.forget("ana", tmp_path, yes=True)
+    assert "ben.padma: it learned from them; padma run or padma fit replaces it" in result.listing
+    write_table(study, [rows[4] | {"affect": "glad"}, *rows[5:]])  # it is corrected meanwhile
+    pg.fit(study, out)
+    assert sorted(out.rglob("*.padma")) == result.refit == [out / "ben.padma", out / "cy.padma"]
+    with pytest.raises(pg.PadmaError, match="nothing of ana was found"):
+        pg.forget("ana", tmp_path)
+
+
 def test_what_still_has_the_name_is_pointed_out(tmp_path):
     make(tmp_path, "a.mp4", "ana_interview.mov", "ana-2.mov")
     (tmp_path / "backup.mp4").write_bytes((tmp_path / "a.mp4").read_bytes())
@@ -230,3 +242,21 @@ def test_a_workbook_keeps_its_charts_and_formulas_with_their_values(tmp_path):
     after = parts_of(path)
     assert after.keys() == before.keys() and b"zelda" not in b"".join(after.values())
     assert after["xl/charts/chart1.xml"] == before["xl/charts/chart1.xml"]
+
+
+def test_a_number_is_looked_for_where_it_would_be_a_code(tmp_path):
+    make(tmp_path, "a.mp4", "b.mp4", "P02_debrief.mp4", "02/photo.jpg", "102.mp4", "clip2.mp4")
+    texts = {
+        "study.csv": "path,subject,age\na.mp4,02,20\nb.mp4,03,2\n",
+        "ages.csv": "Code,age\n2,31\n",
+        "notes.txt": "We met participant 02, who was late.",
+        "frames.csv": "frame,smile\n2,0.5\n",
+        "method.txt": "We used 2 cameras.\n2.5 m away, and\n20 lamps.",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    (book := openpyxl.Workbook()).active.append([2, "late"])
+    book.save(tmp_path / "log.xlsx")
+    warnings = pg.forget("02", tmp_path, yes=True).warnings
+    named = sorted(each.partition(":")[0].removeprefix(f"{tmp_path}/") for each in warnings)
+    assert named == ["02/photo.jpg", "P02_debrief.mp4", "ages.csv", "log.xlsx", "notes.txt"]
