@@ -16,12 +16,14 @@ from matplotlib.figure import Figure
 from padma_gpu.description.reading import read_series
 from padma_gpu.errors import InputError
 from padma_gpu.options import check_choice
-from padma_gpu.report import agreement, charts, figures
+from padma_gpu.report import agreement, charts
 from padma_gpu.report.contents import Contents
+from padma_gpu.report.description import sketches
+from padma_gpu.report.description.contents import Plotted
 from padma_gpu.report.experiments import read_chart
-from padma_gpu.report.measures import figures as measure_figures
-from padma_gpu.report.measures import sketches
-from padma_gpu.report.measures.contents import Plotted
+from padma_gpu.report.figures import description
+from padma_gpu.report.figures.charts import bars, lines, matrix, scatters
+from padma_gpu.report.figures.segments import strips, timeline_rows
 from padma_gpu.report.style import short
 
 _MOST_TIMELINES = 100
@@ -33,7 +35,7 @@ def accuracy(source: Any) -> Figure:
     Of a rating, the mean errors.
     """
     metrics = _metrics(source)
-    return figures.bars((agreement.errors if metrics.get("rating") else charts.accuracy)(metrics))
+    return bars((agreement.errors if metrics.get("rating") else charts.accuracy)(metrics))
 
 
 def calibration(source: Any, *, method: str | None = None) -> Figure:
@@ -43,14 +45,14 @@ def calibration(source: Any, *, method: str | None = None) -> Figure:
             "this result has no probabilities to check: that takes an evaluation of affects by "
             "the fused method, made with this release"
         )
-    return figures.scatters({"": agreement.calibration(scores)})
+    return scatters({"": agreement.calibration(scores)})
 
 
 def ratings(source: Any) -> Figure:
     """Predicted against rated: of every segment, within people, and between their means."""
     if not (contents := _contents(source)).rated:
         raise InputError(f"{contents.study}: was evaluated for affects; give rating= a column")
-    return figures.scatters(agreement.ratings(contents.rated))
+    return scatters(agreement.ratings(contents.rated))
 
 
 def confusion(source: Any, *, method: str | None = None, level: str = "segment") -> Figure:
@@ -60,14 +62,14 @@ def confusion(source: Any, *, method: str | None = None, level: str = "segment")
     scores = _method(source, method)
     if level == "frame" and "frames" not in scores:
         raise InputError("no frames were scored: that takes a study with a truth column")
-    return figures.matrix(charts.confusion(scores["frames"] if level == "frame" else scores))
+    return matrix(charts.confusion(scores["frames"] if level == "frame" else scores))
 
 
 def people(source: Any, *, method: str | None = None) -> Figure:
     """Each tested person's accuracy, or their mean error in a rating, beside their own chance."""
     if "mae" in (scores := _method(source, method)):
-        return figures.bars(agreement.people(scores, {}))
-    return figures.bars(charts.people(scores, {}, {}))
+        return bars(agreement.people(scores, {}))
+    return bars(charts.people(scores, {}, {}))
 
 
 def timelines(
@@ -87,7 +89,7 @@ def timelines(
             f"{len(chosen):,} segments are too many for one figure, which holds "
             f"{_MOST_TIMELINES}; choose with subject= or rows="
         )
-    return figures.segments(chosen, contents.affects)
+    return timeline_rows(chosen, contents.affects)
 
 
 def gestures(source: Any, *, subject: str | None = None, affect: str | None = None) -> Figure:
@@ -103,12 +105,12 @@ def gestures(source: Any, *, subject: str | None = None, affect: str | None = No
     chosen = _only(chosen, "affect", affect, "key gesture")
     if affect is None:
         chosen = [s for n, s in enumerate(chosen) if not n or s.affect != chosen[n - 1].affect]
-    return figures.strips(chosen, contents.affects)
+    return strips(chosen, contents.affects)
 
 
 def tracking(source: Any) -> Figure:
     """The share of each person's frames in which a face was found."""
-    return figures.bars(charts.tracking(_contents(source).subjects))
+    return bars(charts.tracking(_contents(source).subjects))
 
 
 def learning_curve(source: Any, *, over: str | None = None) -> Figure:
@@ -121,12 +123,12 @@ def learning_curve(source: Any, *, over: str | None = None) -> Figure:
         over = "subjects" if only else "segments"
     check_choice("over", over, ("segments", "subjects"))
     build = partial(charts.learning_curve, over=over)
-    return figures.lines(_experiment(source, f"curve-{over}.json", build))
+    return lines(_experiment(source, f"curve-{over}.json", build))
 
 
 def clusters(source: Any) -> Figure:
     """AMIL's accuracy with merged clusters, and with each fixed number of them."""
-    return figures.bars(_experiment(source, "clusters.json", charts.clusters))
+    return bars(_experiment(source, "clusters.json", charts.clusters))
 
 
 def scaling(source: Any, over: str = "subjects") -> Figure:
@@ -134,8 +136,8 @@ def scaling(source: Any, over: str = "subjects") -> Figure:
     check_choice("over", over, ("subjects", "frames"))
     build = partial(charts.scaling, over=over)
     if "cells" in getattr(source, "metrics", ()):
-        return figures.lines(build(source.metrics))
-    return figures.lines(read_chart(_folder(source) / "scaling.json", "au scaling", build))
+        return lines(build(source.metrics))
+    return lines(read_chart(_folder(source) / "scaling.json", "au scaling", build))
 
 
 def measures(
@@ -154,14 +156,14 @@ def measures(
     plotted = Plotted.load(folder := _folder(source))
     series = read_series(folder, plotted, None if path is None else str(path))
     chosen = _chosen(names, [*series.measures], plotted.leading, "measure")
-    return measure_figures.series(series.between(start, end), chosen, plotted.drawn_on)
+    return description.series(series.between(start, end), chosen, plotted.drawn_on)
 
 
 def time_course(source: Any, *, names: Sequence[str] | None = None) -> Figure:
     """The mean over people of each measure, by condition and the time since a segment began."""
     plotted = Plotted.load(_folder(source))
     chosen = _chosen(names, plotted.course.measures, plotted.leading, "measure")
-    return measure_figures.course(plotted.course, chosen)
+    return description.course(plotted.course, chosen)
 
 
 def conditions(source: Any, by: str | None = None, *, names: Sequence[str] | None = None) -> Figure:
@@ -175,7 +177,7 @@ def conditions(source: Any, by: str | None = None, *, names: Sequence[str] | Non
     comparison = _only(plotted.comparisons, "column", by, "comparison")[0]
     leading = sketches.leading(comparison.outcomes, plotted.leading)
     chosen = _chosen(names, comparison.outcomes, leading, "mean or rate")
-    return measure_figures.conditions(comparison, chosen)
+    return description.conditions(comparison, chosen)
 
 
 def _chosen(

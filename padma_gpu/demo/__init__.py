@@ -1,0 +1,1 @@
+"""Synthetic video of a warped portrait, for `padma demo` and for tests."""

@@ -1,0 +1,1 @@
+"""`padma describe`: measures and events, summarised with no labels and no model."""

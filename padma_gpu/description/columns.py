@@ -65,7 +65,7 @@ class BinnedTable(Table):
                 filled = (np.nan if cell is None else cell for cell in cells)
                 columns[name] = np.concatenate(list(map(_for_each_bin, filled, bins)))
             elif all(isinstance(cell, float) for cell in cells):
-                columns[name] = np.repeat(cells, bins)
+                columns[name] = np.array(cells).repeat(bins)
             else:
                 columns[name] = np.fromiter(cells, object).repeat(bins)
         return columns

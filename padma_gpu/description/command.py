@@ -15,7 +15,7 @@ from padma_gpu.description.design import Design, read_design
 from padma_gpu.description.lacks import Lacks, fault_of
 from padma_gpu.description.people import Appearance, find_appearances
 from padma_gpu.description.recordings import Recording, load_recordings
-from padma_gpu.description.reporting import Gathered
+from padma_gpu.description.reporting.gathered import Gathered
 from padma_gpu.description.rows import Fault, failures, read_rows
 from padma_gpu.description.signals.summaries import bin_edges
 from padma_gpu.description.summary import Summary, baselines, summarise
@@ -25,7 +25,8 @@ from padma_gpu.files.study import Row, Study, overlapping
 from padma_gpu.files.tables import Table, to_json
 from padma_gpu.notices import Progress, silent
 from padma_gpu.report import page
-from padma_gpu.report.measures import contents
+from padma_gpu.report.description import contents
+from padma_gpu.report.description.page import description_page
 from padma_gpu.runs.inputs import Inputs
 from padma_gpu.runs.results import AsDataFrame, Result
 from padma_gpu.runs.run import Run
@@ -83,7 +84,7 @@ def describe(
         shown = gathered.description(run, rows, described, metrics)
         run.write("description.json", to_json(metrics))
         run.write(contents.NAME, shown.plotted.to_bytes())
-        run.write(page.NAME, page.description_page(shown))
+        run.write(page.NAME, description_page(shown))
         return run.result(Described, metrics=metrics)
 
 

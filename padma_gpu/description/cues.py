@@ -68,5 +68,5 @@ def possible_events(signals: Mapping[str, np.ndarray], landmarker: str | None) -
 
 
 def signal_of(cue: Cue, measures: Mapping[str, np.ndarray]) -> np.ndarray:
-    total = sum(measures[name].astype(float) for name in cue.columns)
+    total = np.sum([measures[name] for name in cue.columns], 0, float)
     return total * (cue.scale / len(cue.columns))

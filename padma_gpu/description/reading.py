@@ -9,7 +9,7 @@ from padma_gpu.description.outputs import MEASURES
 from padma_gpu.errors import InputError
 from padma_gpu.files.tables import as_text
 from padma_gpu.notices import listed
-from padma_gpu.report.measures.contents import Plotted, Series, Shown
+from padma_gpu.report.description.contents import Plotted, Series, Shown
 
 
 def read_series(folder: Path, plotted: Plotted, path: str | None) -> Series:

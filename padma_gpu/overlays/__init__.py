@@ -1,0 +1,1 @@
+"""`padma overlay`: videos with the tracking drawn on them."""

@@ -1,33 +1,23 @@
-"""`report.html`: one file that loads nothing and runs no script.
+"""`report.html` of an evaluation, of affects or of a rating."""
 
-Its charts are HTML and inline SVG, so they reflow on a narrow screen and need no matplotlib.
-"""
-
-import base64
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from padma_gpu.affect.methods import METHODS
 from padma_gpu.errors import InputError
-from padma_gpu.features.alignment import STROKES
-from padma_gpu.report import agreement, charts, findings, style, timelines
+from padma_gpu.report import charts
 from padma_gpu.report.conclusion import conclude
-from padma_gpu.report.contents import TALLEST, Contents, Segment
+from padma_gpu.report.contents import Contents, Segment
 from padma_gpu.report.experiments import read_chart
-from padma_gpu.report.faces import BOX
-from padma_gpu.report.measures import sketches
-from padma_gpu.report.measures.contents import Description
 from padma_gpu.report.names import Names
+from padma_gpu.report.rendering import render
 
 NAME = "report.html"
 _MARK = b'<meta name="padma-report" content="evaluation">'
 _MOST_TIMELINES = 2000
-_ACROSS, _FACE = 2000, 200  # SVG units along a timeline, and between the corners of the eyes
 
 
 def evaluation_page(
@@ -53,7 +43,7 @@ def evaluation_page(
             except InputError as error:
                 notes.append(str(error).replace(str(path), path.name))
     return render(
-        "report.html",
+        "affects.html",
         **_of_any_evaluation(contents) | {"notes": notes},
         affects=contents.affects,
         others=others,
@@ -95,78 +85,9 @@ def has_evaluation(folder: Path) -> bool:
         return False
 
 
-def description_page(description: Description) -> bytes:
-    """The page of `padma describe`."""
-    texts = [doubt.name for doubt in description.doubts]
-    for row in description.timelines:
-        texts += [row.name, row.person, *row.levels]
-    plotted = description.plotted
-    for comparison in plotted.comparisons:
-        texts += [comparison.column, *comparison.levels]
-    names = Names([*texts, *plotted.course.levels, *plotted.course.measures])
-    return render("description.html", **vars(description), sketches=sketches, names=names)
-
-
 def _by_person(segments: list[Segment]) -> dict[str, dict[int, Segment]]:
     """Each person's segments, by their places; in a very large study, as many as the page holds."""
     people: dict[str, dict[int, Segment]] = defaultdict(dict)
     for n in charts.in_turns([each.subject for each in segments], _MOST_TIMELINES):
         people[segments[n].subject][n] = segments[n]
     return dict(people)
-
-
-def _outline(shape: timelines.Shape) -> str:
-    """An SVG path, in which y grows downwards from the top of the timeline."""
-    xs, ys = (shape.edges[1:] * _ACROSS).round().astype(int), TALLEST - shape.tops
-    base = TALLEST - shape.base
-    return f"M0 {base}{''.join(map('V{}H{}'.format, ys.tolist(), xs.tolist()))}V{base}z"
-
-
-def _drawing(face: np.ndarray) -> str:
-    points = [f"{x} {y}" for x, y in (face * _FACE).round().astype(int).tolist()]
-    return "".join("M" + " ".join(points[n] for n in stroke) for stroke in STROKES)
-
-
-def _short(context: Any, text: str, most: int = 28) -> str:
-    """A name stays apart from the page's other `names`, so macros are imported with context."""
-    return context["names"].short(text, most)
-
-
-@cache
-def _environment() -> Any:
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        write.__name__: write for write in (style.percent, style.number, style.counted, style.clock)
-    }
-    environment.filters |= {
-        "short": jinja2.pass_context(_short),
-        "place": lambda share: f"{100 * share:.1f}%",
-        "outline": _outline,
-        "drawing": _drawing,
-        "base64": lambda data: base64.b64encode(data).decode(),
-    }
-    environment.globals |= {
-        "agreement": agreement,
-        "charts": charts,
-        "findings": findings,
-        "timelines": timelines,
-        "style": style,
-        "zip": zip,
-        "face_box": " ".join(str(round(_FACE * side)) for side in BOX),
-        "across": _ACROSS,
-        "tallest": TALLEST,
-    }
-    return environment
-
-
-def render(template: str, **values: Any) -> bytes:
-    values = {"names": Names()} | values
-    return _environment().get_template(template).render(values).encode(errors="replace")

@@ -16,6 +16,7 @@ import padma_gpu as pg
 from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import TEMPLATE
 from padma_gpu.report import drawing
+from padma_gpu.report.drawing import directions
 from padma_gpu.video.encoding import Look
 from tests.support.studies import expression, feature_rows, write_table
 from tests.support.videos import encode, pictures_of, resized, scene
@@ -189,7 +190,7 @@ def test_the_axes_turn_with_the_head():
     _, pose = pg.measure(TEMPLATE @ turns.mT)
     assert TEMPLATE[30, 2] < TEMPLATE[0, 2] and TEMPLATE[27, 1] < TEMPLATE[8, 1]
     wanted = (np.diag([1, -1, -1]) @ turns.mT)[..., :2]  # so ahead is -z, and up is -y
-    np.testing.assert_allclose(drawing.head_axes(pose), wanted, atol=1e-4)
+    np.testing.assert_allclose(directions.head_axes(pose), wanted, atol=1e-4)
 
 
 @pytest.mark.parametrize("method", ["fused", "amil"])

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from padma_gpu.report.figures import Plot, add_legend, label_rows, new_plot, styled
-from padma_gpu.report.measures import sketches
-from padma_gpu.report.measures.contents import Comparison, Course, Series, known_mean
+from padma_gpu.report.description import sketches
+from padma_gpu.report.description.contents import Comparison, Course, Series, known_mean
+from padma_gpu.report.figures.canvas import Plot, add_legend, label_rows, new_plot, styled
 from padma_gpu.report.names import shortened
 from padma_gpu.report.style import GREY, MUTED, PALETTE, short
 

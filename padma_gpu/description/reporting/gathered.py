@@ -1,4 +1,4 @@
-"""Condensing a description into what its report and its JSON file show."""
+"""What the report keeps of each recording as it passes, and the whole that is made of that."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from padma_gpu.description.comparing import Trace, compare, course
 from padma_gpu.description.cues import Cue
 from padma_gpu.description.design import Design
-from padma_gpu.description.doubts import find_doubts, row_name
 from padma_gpu.description.people import Appearance
+from padma_gpu.description.reporting.comparing import Trace, compare, course
+from padma_gpu.description.reporting.doubts import find_doubts, row_name
+from padma_gpu.description.reporting.wording import rule_in_words
 from padma_gpu.description.rows import Fault
 from padma_gpu.description.signals.events import RULES
 from padma_gpu.description.signals.summaries import moments, usable_seconds
 from padma_gpu.description.summary import Summary, flawed_seconds, measures_in
-from padma_gpu.description.wording import rule_in_words
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.features.flaws import in_words
 from padma_gpu.features.measures import MEASURE_NAMES
 from padma_gpu.files.study import Row, Study
 from padma_gpu.report import style
 from padma_gpu.report.charts import in_turns
-from padma_gpu.report.measures.contents import Description, Lane, Plotted, Shown, Timeline
+from padma_gpu.report.description.contents import Description, Lane, Plotted, Shown, Timeline
 from padma_gpu.runs.run import Run
 
 _MOST_TIMELINES = 100

@@ -1,20 +1,19 @@
-"""Drawing landmarks, head pose, measures and the affect straight into a video frame's planes."""
+"""What is drawn of one track in each frame, and where."""
 
 import math
 from collections.abc import Mapping
-from contextlib import suppress
-from functools import cache, lru_cache
-from importlib.util import find_spec
+from functools import lru_cache
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import ImageColor
 
-from padma_gpu.compute.jit import compiled, inner
 from padma_gpu.features.alignment import STROKES, tilts
 from padma_gpu.features.measures import EXPRESSIONS, GAZE_NAMES
+from padma_gpu.report.drawing.directions import gaze_lines, head_axes, turned_by
+from padma_gpu.report.drawing.ink import FAR, stamp, strokes
+from padma_gpu.report.drawing.lettering import lettering
 from padma_gpu.report.style import PALETTE
 from padma_gpu.video.encoding import Look, Planes
 
@@ -24,7 +23,6 @@ _NOSE = 30
 _DOTS, _AXES = [(n, n) for n in range(68)], [(_NOSE, 68 + n) for n in range(3)]
 _SIGHT = [(71, 73), (72, 74)]  # after the 68 points come the axes' tips and `gaze_lines`
 
-_EYES = slice(36, 48)
 _STRENGTHS = [name for name in EXPRESSIONS if not name.endswith(("_left", "_right"))]
 DRAWN_MEASURES = (*_STRENGTHS, *GAZE_NAMES)
 
@@ -32,8 +30,6 @@ _AFFECTS = PALETTE[:-1]  # the last is too dark for the panel
 _ACROSS, _UP, _AHEAD, _DOT = "#d55e00", "#009e73", "#56b4e9", "#f0e442"
 _GAZE, _FLAWED = "#cc79a7", "#ff3b30"
 _WHITE, _GREY, _BLACK, _GROUND = "#ffffff", "#999999", "#000000", "#22262c"
-_LONGEST = 32  # characters of an affect's name
-_FAR = 1e5  # pixels, past which a point is not drawn
 
 
 class Affects(NamedTuple):
@@ -55,119 +51,9 @@ class Tag(NamedTuple):
     """Whether others are drawn too, which leaves no room for panels."""
 
 
-@inner
-def _stroke(
-    plane: np.ndarray, scale: float, ends: np.ndarray, radius: float, value: float, opacity: float
-) -> None:
-    """A smooth line with round ends, on a plane that has `scale` pixels to the picture's one."""
-    x, y = (ends[0] + 0.5) * scale - 0.5, (ends[1] + 0.5) * scale - 0.5
-    dx, dy, reach = (ends[2] - ends[0]) * scale, (ends[3] - ends[1]) * scale, radius * scale + 0.5
-    inverse = 1 / max(dx * dx + dy * dy, 1e-9)
-    top, bottom = math.ceil(y + min(dy, 0) - reach), math.ceil(y + max(dy, 0) + reach)
-    for row in range(max(top, 0), min(bottom, plane.shape[0])):
-        a, b = 0.0, dx
-        if abs(dy) > 1:  # only the part of the line that is near this row
-            a = dx * min(max((row - reach - y) / dy, 0), 1)
-            b = dx * min(max((row + reach - y) / dy, 0), 1)
-        left, right = math.ceil(x + min(a, b) - reach), math.ceil(x + max(a, b) + reach)
-        for column in range(max(left, 0), min(right, plane.shape[1])):
-            u, v = column - x, row - y
-            along = min(max((u * dx + v * dy) * inverse, 0), 1)
-            cover = min(max(reach - math.sqrt((u - along * dx) ** 2 + (v - along * dy) ** 2), 0), 1)
-            plane[row, column] += math.floor((value - plane[row, column]) * cover * opacity + 0.5)
-
-
-@compiled
-def _strokes(planes: Planes, ends: np.ndarray, pens: np.ndarray) -> None:
-    """`ends` is (lines, 4); `pens` has each line's radius, opacity, Y, U and V."""
-    for n in range(len(ends)):
-        if np.abs(ends[n]).sum() < _FAR:  # which NaN is not
-            radius, opacity = pens[n, 0], pens[n, 1]
-            for p in range(3):
-                _stroke(planes[p], 0.5 if p else 1.0, ends[n], radius, pens[n, 2 + p], opacity)
-
-
-@compiled
-def _stamp(planes: Planes, mask: np.ndarray, left: int, top: int, ink: np.ndarray) -> None:
-    """Blend `ink` in by a mask of bytes."""
-    for p in range(3):
-        plane, step, value = planes[p], 2 if p else 1, int(ink[p])
-        x, y = max(left, 0) // step, max(top, 0) // step
-        for row in range(min(len(mask) // step, len(plane) - y)):
-            line, covers = plane[y + row, x:], mask[row * step]
-            for n in range(min(len(covers) // step, len(line))):
-                cover = int(covers[n * step])
-                line[n] = (line[n] * (255 - cover) + value * cover + 127) // 255
-
-
-@cache
-def _font_file(text: str) -> str | None:
-    """matplotlib's usual font, or else one of this machine's that has every character."""
-    spec = find_spec("matplotlib")  # found, and not imported, which would take a second
-    assert spec and spec.origin
-    usual = str(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf")
-    if all(character < "\u0180" for character in text):
-        return usual
-    from matplotlib import font_manager, ft2font
-
-    for path in [usual, *sorted(font_manager.findSystemFonts())]:
-        with suppress(OSError, RuntimeError):
-            font = ft2font.FT2Font(path)
-            real = font.scalable and "LastResort" not in font.family_name.replace(" ", "")
-            if real and all(font.get_char_index(ord(character)) for character in text):
-                return path
-    return None
-
-
-def legible(name: str) -> str | None:
-    """`name` as one short line, or None if no font here can show it."""
-    text = " ".join("".join(c if c.isprintable() else " " for c in name).split())
-    text = text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
-    return text if _font_file(text) else None
-
-
-_font = lru_cache(32)(ImageFont.truetype)
-
-
-@lru_cache(4096)
-def _lettering(text: str, size: int) -> np.ndarray:
-    font = _font(_font_file("" if text.isascii() else text), size)
-    image = Image.new("L", (math.ceil(font.getlength(text)) + 2, round(1.3 * size)))
-    ImageDraw.Draw(image).text((0, size), text, 255, font, "ls")
-    return np.array(image)
-
-
 @lru_cache(64)
 def _shade(width: int, height: int) -> np.ndarray:
     return np.full((height, width), 170, np.uint8)
-
-
-def head_axes(pose: np.ndarray) -> np.ndarray:
-    """(frames, 3, 2): where the head's own left, up and ahead point in the picture."""
-    (sp, sy, sr), (cp, cy, cr) = np.sin(np.radians(pose.T)), np.cos(np.radians(pose.T))
-    across = cy * cr, cp * sr + sp * sy * cr
-    up = cy * sr, sp * sy * sr - cp * cr
-    return np.array([across, up, (-sy, sp * cy)]).transpose(2, 0, 1)
-
-
-def _turned(directions: np.ndarray, quarters: np.ndarray | int) -> np.ndarray:
-    """(frames, directions, 2), as they lie in a picture that is turned clockwise."""
-    plane = (directions[..., 0] + 1j * directions[..., 1]) * 1j ** np.reshape(quarters, (-1, 1))
-    return np.stack([plane.real, plane.imag], -1, dtype=np.float32)
-
-
-def gaze_lines(
-    points: np.ndarray,
-    measures: Mapping[str, np.ndarray],
-    lengths: np.ndarray,
-    turned: np.ndarray | int = 0,
-) -> np.ndarray:
-    """(frames, 4, 2): the middle of each eye, then the far end of its line. NaN with no gaze."""
-    unknown = np.full(len(points), np.nan, np.float32)
-    yaw, pitch = (measures.get(name, unknown) for name in GAZE_NAMES)
-    ahead = _turned(head_axes(np.column_stack([pitch, yaw, np.zeros_like(yaw)])), turned)[:, 2]
-    eyes = points[:, _EYES].reshape(-1, 2, 6, 2).mean(2)
-    return np.concatenate([eyes, eyes + (ahead * lengths[:, None])[:, None]], 1)
 
 
 class Painter:
@@ -190,7 +76,7 @@ class Painter:
         sizes = np.hypot(*np.ptp(points, axis=1).T) / math.sqrt(2)
         lengths = sizes[:, None, None] * np.array([[0.3], [0.3], [0.7]], np.float32)
         turned = np.nan_to_num(np.round((tilts(points) - pose[:, 2]) / 90))  # pose is set upright
-        self._tips = points[:, _NOSE, None] + _turned(head_axes(pose), turned) * lengths
+        self._tips = points[:, _NOSE, None] + turned_by(head_axes(pose), turned) * lengths
         measures = measures or {}
         self._strengths = {name: measures[name] for name in _STRENGTHS if name in measures}
         self._gaze = gaze_lines(points, measures, 0.7 * sizes, turned)
@@ -233,7 +119,7 @@ class Painter:
                 self._heading(planes, "no face", _GREY, [])
             return
         points = np.concatenate([self._points[n], self._tips[n], self._gaze[n]], dtype=float)
-        _strokes(planes, points[self._pairs].reshape(-1, 4), self._pens)
+        strokes(planes, points[self._pairs].reshape(-1, 4), self._pens)
         if self._tag.number:
             self._caption(planes, n)
         if self._tag.in_company:
@@ -262,22 +148,22 @@ class Painter:
             text += " at rest" if shown == AT_REST else f" {self._affects.names[shown]}"
         if self._tag.in_company and self._flaw[n]:
             text += f" ({self._flaw[n]})"
-        label, (low, high) = _lettering(text, self._large), np.sort(self._points[n], 0)[[0, -1]]
+        label, (low, high) = lettering(text, self._large), np.sort(self._points[n], 0)[[0, -1]]
         height, width = ((side + self._pad) & ~1 for side in label.shape)
-        left = int(np.clip((low[0] + high[0] - width) / 2, 0, _FAR)) & ~1
-        top = int(np.clip(low[1] - 1.5 * height, 0, _FAR)) & ~1
-        _stamp(planes, _shade(width, height), left, top, self._inks[_BLACK])
-        _stamp(planes, label, left + self._pad // 2, top + self._pad // 2, self._inks[_WHITE])
+        left = int(np.clip((low[0] + high[0] - width) / 2, 0, FAR)) & ~1
+        top = int(np.clip(low[1] - 1.5 * height, 0, FAR)) & ~1
+        stamp(planes, _shade(width, height), left, top, self._inks[_BLACK])
+        stamp(planes, label, left + self._pad // 2, top + self._pad // 2, self._inks[_WHITE])
 
     def _panel(self, planes: Planes, top: int, width: int, height: int) -> int:
         """Shade a box around contents of this size, and return their left edge."""
         width, height = ((side + 2 * self._pad) & ~1 for side in (width, height))
         left = max(0, self._right - self._pad - width) if self._right else self._pad
-        _stamp(planes, _shade(width, height), left, top - self._pad, self._inks[_BLACK])
+        stamp(planes, _shade(width, height), left, top - self._pad, self._inks[_BLACK])
         return left + self._pad
 
     def _write(self, planes: Planes, text: str, left: int, top: int) -> None:
-        _stamp(planes, _lettering(text, self._size), left, top, self._inks[_WHITE])
+        stamp(planes, lettering(text, self._size), left, top, self._inks[_WHITE])
 
     def _angles(self, planes: Planes, angles: list[float]) -> None:
         top, column = (self._height - 2 * self._pad - self._size * 5 // 4) & ~1, 6 * self._size
@@ -294,24 +180,24 @@ class Painter:
         if not (bars := [bar for bar in bars if math.isfinite(bar[1])][: max(room, 0)]):
             return
         top = (bottom - step * len(bars)) & ~1
-        labels = [_lettering(name, size) for name, _ in bars]
+        labels = [lettering(name, size) for name, _ in bars]
         column = max(label.shape[1] for label in labels) + size // 2
         left = self._panel(planes, top, column + 4 * size, step * len(bars))
         ends, pens = [], []
         for row, (label, (_, value)) in enumerate(zip(labels, bars, strict=True)):
-            _stamp(planes, label, left, top + row * step, self._inks[_WHITE])
+            stamp(planes, label, left, top + row * step, self._inks[_WHITE])
             x, y = left + column, top + row * step + 0.65 * size
             ends += [(x, y, x + 3.7 * size * share, y) for share in (1, min(max(value, 0), 1))]
             pens += [(size / 4, 0.3, *self._inks[_WHITE]), (size / 4, 1, *self._inks[_DOT])]
-        _strokes(planes, np.array(ends), np.array(pens))
+        strokes(planes, np.array(ends), np.array(pens))
 
     def _heading(
         self, planes: Planes, title: str, colour: str, bars: list[tuple[str, float]]
     ) -> None:
-        size, top, name = self._size, 2 * self._pad, _lettering(title, self._large)
+        size, top, name = self._size, 2 * self._pad, lettering(title, self._large)
         width = max(name.shape[1] + self._large, 14 * size if bars else 0)
         left = self._panel(planes, top, width, len(name) + len(bars) * size * 3 // 2)
-        _stamp(planes, name, left + self._large, top, self._inks[_WHITE])
+        stamp(planes, name, left + self._large, top, self._inks[_WHITE])
         ink, x, y = self._inks[colour], left + 0.35 * self._large, top + 0.68 * self._large
         ends, pens = [(x, y, x, y)], [(0.33 * self._large, 1, *ink)]
         for n, (label, value) in enumerate(bars):
@@ -321,4 +207,4 @@ class Painter:
             x, y = left + 6.2 * size, y + 0.65 * size
             ends += [(x, y, x + 4.8 * size * share, y) for share in (1, min(value, 1))]
             pens += [(size / 4, 0.3, *self._inks[_WHITE]), (size / 4, 1, *ink)]
-        _strokes(planes, np.array(ends), np.array(pens))
+        strokes(planes, np.array(ends), np.array(pens))

@@ -11,8 +11,8 @@ from padma_gpu.description.design import Design, Person
 from padma_gpu.description.signals.events import EVENTS
 from padma_gpu.description.summary import Summary, measures_in, pooled
 from padma_gpu.files.study import Row
-from padma_gpu.report.measures.contents import Comparison, Course, known_mean
-from padma_gpu.report.measures.sketches import COLOURS
+from padma_gpu.report.description.contents import Comparison, Course, known_mean
+from padma_gpu.report.description.sketches import COLOURS
 
 _STEPS = 120
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from padma_gpu.features.alignment import POSE_NAMES
 from padma_gpu.features.measures import GAZE_NAMES
-from padma_gpu.report.measures.contents import known_mean
+from padma_gpu.report.description.contents import known_mean
 from padma_gpu.report.style import PALETTE, number, round_ticks
 
 SIDE = 400

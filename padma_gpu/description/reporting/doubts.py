@@ -9,7 +9,7 @@ from padma_gpu.description.rows import Fault
 from padma_gpu.description.summary import Summary, flawed_seconds, pooled
 from padma_gpu.features.flaws import in_words
 from padma_gpu.files.study import Row
-from padma_gpu.report.measures.contents import Doubt
+from padma_gpu.report.description.contents import Doubt
 from padma_gpu.report.style import counted
 
 _USABLE, _FLAWED = 0.8, 0.05  # of the time

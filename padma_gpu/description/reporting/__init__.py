@@ -1,0 +1,1 @@
+"""Condensing a description into what its report and its JSON file show."""

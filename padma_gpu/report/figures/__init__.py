@@ -1,0 +1,1 @@
+"""Plots that are drawn with matplotlib. Nothing here touches pyplot."""
