@@ -9,8 +9,7 @@ import pytest
 
 import padma_gpu as pg
 from padma_gpu.affect_study.protocol import MANY_FOLDS, MOST_LEFT_OUT
-from padma_gpu.affect_study.scoring.doubts import doubts_of
-from padma_gpu.affect_study.scoring.ratings import doubts_of_ratings
+from padma_gpu.affect_study.scoring.doubts import doubts_of, doubts_of_ratings
 from padma_gpu.report.conclusion import conclude
 from padma_gpu.report.contents import Contents
 from padma_gpu.report.names import Names, shortened
