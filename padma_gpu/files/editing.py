@@ -98,7 +98,7 @@ class TextTable:
     def _check_quotes(self, path: Path) -> None:
         """A stray quote makes one cell of the rows below it, which would go with that cell."""
         for number, (text, cells) in enumerate(zip(self._texts, self._cells, strict=True), 1):
-            spans_lines = any("\n" in cell or "\r" in cell for cell in cells)
+            spans_lines = '"' in text and any("\n" in cell or "\r" in cell for cell in cells)
             if spans_lines or number == len(self._texts):
                 dialect = {"delimiter": self._delimiter, "skipinitialspace": True, "strict": True}
                 try:

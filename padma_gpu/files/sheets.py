@@ -193,11 +193,11 @@ def parse_span(cells: dict[str, str]) -> tuple[float | None, float | None]:
 
 
 def parse_number(name: str, text: str) -> float:
-    """With a decimal point or comma. It is NaN for a blank, or for R's NA."""
+    """With a decimal point or comma. It is NaN for a blank, for R's NA, or for NaN."""
     plain = text.replace(",", ".").replace("\N{MINUS SIGN}", "-")
     if _SECONDS.fullmatch(plain[plain.startswith(("-", "+")) :]):
         return float(plain)
-    if text in ("", "NA"):
+    if text in ("", "NA", "NaN", "nan"):
         return float("nan")
     raise ValueError(f"{name} {text!r} is not a number")
 

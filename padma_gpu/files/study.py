@@ -269,10 +269,11 @@ def _rate(cells: dict[str, str]) -> float | None:
 def _place(folder: Path, text: str) -> tuple[Path, PurePosixPath]:
     """A recording's path, and its name: the path within the table's folder, if it lies there."""
     path = resolve(folder, text)
-    whole, base = (Path(os.path.abspath(each)) for each in (path, folder))  # noqa: PTH100
-    inside = whole.is_relative_to(base) and whole != base
-    name = PurePosixPath(*whole.relative_to(base).parts) if inside else PurePosixPath(whole.name)
-    return path, name
+    whole = os.path.abspath(path)  # noqa: PTH100 (as text, since a table may have a million)
+    base = os.path.abspath(folder).removesuffix(os.sep) + os.sep  # noqa: PTH100
+    is_inside = os.path.normcase(whole).startswith(os.path.normcase(base))
+    name = whole[len(base) :] if is_inside else whole.rpartition(os.sep)[2]
+    return path, PurePosixPath(name.replace(os.sep, "/"))
 
 
 def overlapping(rows: Iterable[Row]) -> Iterator[tuple[Row, Row]]:

@@ -1,0 +1,1 @@
+"""Finding out whose each file is, and removing one person's."""

@@ -44,6 +44,7 @@ class Folders:
             if not any(other in root.parents for other in self.roots):
                 self._walk(root)
         self.digest = cache(file_digest)
+        self._outputs_around = cache(self._find_outputs_around)
 
     def _walk(self, folder: Path) -> None:
         try:
@@ -70,11 +71,14 @@ class Folders:
 
     def output_of(self, path: Path) -> Path:
         """The nearest output folder around a file, or else the file's own."""
-        return next((folder for folder in path.parents if folder in self.outputs), path.parent)
+        return next(iter(self._outputs_around(path.parent)), path.parent)
+
+    def _find_outputs_around(self, folder: Path) -> list[Path]:
+        return [each for each in (folder, *folder.parents) if each in self.outputs]
 
     def name_of(self, path: Path) -> tuple[str, ...]:
         """The parts of a file's name in its output folder, as they were before it was shelved."""
-        parts = path.relative_to(self.output_of(path)).parts
+        parts = path.parts[len(self.output_of(path).parts) :]
         if parts[0] == SUPERSEDED and parts[1:]:
             return parts[2:] if parts[1].isdigit() and parts[2:] else parts[1:]
         return parts
@@ -90,17 +94,18 @@ class Folders:
         return has_no_record or path.suffix == ".safetensors" or self.recorded(path) is not None
 
     def recorded(self, path: Path) -> Recorded | None:
-        for folder in path.parents:
-            if folder in self.outputs:
-                name = path.relative_to(folder).as_posix()
-                if entries := read_entries(folder / RECORD / entry_name(name)):
-                    return Recorded(folder, name, entries)
+        for folder in self._outputs_around(path.parent):
+            name = "/".join(path.parts[len(folder.parts) :])
+            if entries := read_entries(folder / RECORD / entry_name(name)):
+                return Recorded(folder, name, entries)
         return None
 
     def origin(self, path: Path, edited: bool = False) -> Origin | None:
         """What a file was made from, if it is as we wrote it or, with `edited`, once was."""
         if not (recorded := self.recorded(path)):
             return None
+        if edited and len(recorded.entries) == 1:  # so the file need not be read
+            return recorded.entries[0].origin
         for entry in recorded.entries:
             if path.is_file() and self.digest(path) in entry.digests:
                 return entry.origin

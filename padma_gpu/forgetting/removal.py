@@ -112,20 +112,21 @@ class Removal:
                         )
 
     def _clear_record(self, folder: OutputFolder) -> None:
-        changes = self._changes_to(folder.record)
+        changes = self._changes_to(folder.record, entry_files(folder.record))
         with ExitStack() as turn:
             if changes:  # a folder that knows nothing of them may be read-only
                 turn.enter_context(folder.locked())
-                changes = self._changes_to(folder.record)
+                entries = [path for path in changes if path.parent.name == "files"]
+                changes = self._changes_to(folder.record, entries)
             for path, data in changes.items():
                 if self._folders.holds(path):
                     path.unlink() if data is None else rewrite(path, data)
 
-    def _changes_to(self, record: Path) -> dict[Path, bytes | None]:
+    def _changes_to(self, record: Path, entries_in: list[Path]) -> dict[Path, bytes | None]:
         """Each of its files that speaks of them, as it should be. None is for one that goes."""
         subject, digest = self._plan.subject, self._owners.digest
         changes: dict[Path, bytes | None] = {}
-        for file in entry_files(record):
+        for file in entries_in:
             entries = read_entries(file)
             cleared = [
                 e._replace(origin=e.origin.without(digest, self._is_theirs)) for e in entries

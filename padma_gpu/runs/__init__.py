@@ -1,0 +1,1 @@
+"""What every command shares: its run, its output folder, and the record of that folder."""

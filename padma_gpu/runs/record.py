@@ -51,7 +51,7 @@ def read_entries(file: Path) -> list[Entry]:
 
 
 def entry_files(record: Path) -> list[Path]:
-    return sorted((record / "files").glob("*"))
+    return sorted((record / "files").glob("*"), key=lambda path: path.name)
 
 
 def sitting_name(subject: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -51,7 +51,7 @@ def read_flaws(path: Path, expected: dict[str, Any]) -> np.ndarray:
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
-    with opened(path) as (_, metadata):
+    with _with_footer(path) as (_, _, metadata):
         return metadata
 
 
@@ -96,19 +96,27 @@ def _values(chunk: pa.Array) -> np.ndarray:
 
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
+    with _with_footer(path) as (raw, footer, metadata):
+        # None of Arrow's threads may hold our file: one that lets go of it at exit aborts Python.
+        options = {"page_checksum_verification": True, "pre_buffer": False}
+        texts = ["flaw"] if "flaws" in metadata else None
+        with pq.ParquetFile(raw, metadata=footer, read_dictionary=texts, **options) as file:
+            yield file, metadata
+
+
+@contextmanager
+def _with_footer(path: Path) -> Iterator[tuple[BinaryIO, pq.FileMetaData, dict[str, Any]]]:
+    """The open file, Parquet's own account of it, and ours."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
-        # None of Arrow's threads may hold our file: one that lets go of it at exit aborts Python.
-        options = {"page_checksum_verification": True, "pre_buffer": False}
         with path.open("rb") as raw:
-            about = pq.read_metadata(raw)
-            metadata = json.loads((about.metadata or {})[KEY])
+            reader = pq.ParquetReader()  # `pq.read_metadata` would also list the columns in Python
+            reader.open(raw)
+            metadata = json.loads((reader.metadata.metadata or {})[KEY])
             if metadata["format"] > FORMAT:
                 raise InputError(f"{path}: this track needs a newer release of padma-gpu")
-            texts = ["flaw"] if "flaws" in metadata else None
-            with pq.ParquetFile(raw, metadata=about, read_dictionary=texts, **options) as file:
-                yield file, metadata
+            yield raw, reader.metadata, metadata
     except InputError:
         raise
     except (OSError, pa.ArrowException, KeyError, ValueError) as error:

@@ -20,6 +20,8 @@ from padma_gpu.files.track.writing import track_writer
 if TYPE_CHECKING:
     import pandas as pd
 
+_BLOCK = 1 << 14  # frames that are saved together, so that a long track is never copied whole
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Track:
@@ -105,7 +107,8 @@ class Track:
         if metadata["frames"] != self.metadata.get("frames"):  # a part is no recording's track
             metadata.pop("source", None)
         with track_writer(Path(path), metadata) as writer:
-            writer.append(self)
+            for start in range(0, max(len(self), 1), _BLOCK):
+                writer.append(self if len(self) <= _BLOCK else self[start : start + _BLOCK])
 
     @classmethod
     def load(cls, path: str | Path) -> "Track":
