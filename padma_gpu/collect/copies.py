@@ -1,7 +1,4 @@
-"""Keeping a copy of each answer, and putting back what the study loses.
-
-Call each of these while the study is `locked`.
-"""
+"""Keeping a copy of each answer, and putting back what the study loses."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +7,6 @@ from pathlib import Path
 from padma_gpu.collect.table import read_table, write_rows
 from padma_gpu.files.answers import (
     Answer,
-    Cells,
     answers_file,
     find_losses,
     pack_answers,
@@ -18,9 +14,12 @@ from padma_gpu.files.answers import (
     read_answers,
 )
 from padma_gpu.files.editing import locked, rewrite
+from padma_gpu.files.sheets import Cells
 
 
 class Copies:
+    """Call each of its methods while the study is `locked`."""
+
     def __init__(self, study: Path, scratch: Callable[[], Path]) -> None:
         self._study, self._scratch = study, scratch
 

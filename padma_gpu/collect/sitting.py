@@ -28,7 +28,7 @@ from padma_gpu.files.answers import STUDY, path_key
 from padma_gpu.files.atomic import naming_failures
 from padma_gpu.files.editing import locked, rewrite, write_through
 from padma_gpu.files.names import recordings_name
-from padma_gpu.files.sources import RECORD, RECORDINGS, SUPERSEDED, VIDEOS, digest
+from padma_gpu.files.sources import RECORDINGS, SUPERSEDED, VIDEOS, digest
 from padma_gpu.forgetting.command import Forgotten, carry_out
 from padma_gpu.forgetting.folders import Folders
 from padma_gpu.forgetting.survey import Survey
@@ -36,7 +36,7 @@ from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.video.pyav import PyAVRecording
 
 CHANGES = "changes.csv"
-_OURS = {STUDY, CHANGES, f"{CONSENTS}.csv", RECORDINGS, SUPERSEDED, RECORD}
+_OURS = {STUDY, CHANGES, f"{CONSENTS}.csv", RECORDINGS, SUPERSEDED}
 _MATROSKA = b"\x1a\x45\xdf\xa3"
 
 

@@ -10,11 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from padma_gpu.files.sheets import Sheet
+from padma_gpu.files.sheets import Cells, Sheet
 from padma_gpu.files.sources import RECORD
 
 STUDY = "study.csv"
-Cells = dict[str, str]
 
 
 class Answer(NamedTuple):

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TableLike: TypeAlias = "str | Path | pd.DataFrame"
+Cells = dict[str, str]
+"""A row's texts, by their columns."""
 DATAFRAME = Path("the DataFrame")
 """Stands for its file's name, in the working folder."""
 MAX_BYTES, MAX_ROWS = 256 << 20, 1_000_000

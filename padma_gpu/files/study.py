@@ -18,6 +18,7 @@ from padma_gpu.files.answers import find_losses
 from padma_gpu.files.faces import EVERYONE, WhoseFace, parse_face
 from padma_gpu.files.sheets import (
     DATAFRAME,
+    Sheet,
     TableLike,
     dataframe_sheet,
     is_dataframe,
@@ -210,6 +211,12 @@ def read_study(
     problems.sort(key=number_in)
     if not rows:
         raise InputError("\n".join(problems) or f"{path}: the table has no rows")
+    return Noted(Study(rows, [path], len(problems), invalid, rating), problems, _doubts(sheet))
+
+
+def _doubts(sheet: Sheet) -> list[str]:
+    """Warnings about the table as a whole."""
+    path = sheet.path
     doubts = [
         f"{path}: the column {title} only passes through; should it be {_MEANT[near]}?"
         for name, title in sheet.titles.items()
@@ -221,7 +228,7 @@ def read_study(
             f"{path}: {len(losses)} row(s) that padma collect saved are lost or undone, as when a "
             "spreadsheet saves an older copy. Repeat your last collect command to put them back."
         )
-    return Noted(Study(rows, [path], len(problems), invalid, rating), problems, doubts)
+    return doubts
 
 
 def _completed(row: Row, cells: dict[str, str], folder: Path, usual: WhoseFace) -> Row:

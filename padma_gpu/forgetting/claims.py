@@ -11,10 +11,11 @@ from typing import NamedTuple
 from padma_gpu.errors import InputError
 from padma_gpu.files.faces import RULES, parse_face
 from padma_gpu.files.names import recordings_name
+from padma_gpu.files.sheets import Cells
 from padma_gpu.files.sources import IMAGES, RECORDINGS
 from padma_gpu.files.study import resolve
 from padma_gpu.forgetting.folders import Folders
-from padma_gpu.forgetting.tables import Cells, Table
+from padma_gpu.forgetting.tables import Table
 
 LARGEST = RULES[0]
 _OTHER_FILES = ("truth", "labels", "labels2")

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from padma_gpu.files.answers import Answer, answers_file, pack_answers, read_answers
+from padma_gpu.files.answers import answers_file, pack_answers, read_answers
 from padma_gpu.forgetting.claims import collected, real
 from padma_gpu.forgetting.folders import Folders
 from padma_gpu.forgetting.ownership import Ownership
@@ -21,16 +21,13 @@ def plan_reassigned(plan: Plan, folders: Folders, owners: Ownership) -> None:
 
 def plan_answers(plan: Plan, folders: Folders) -> None:
     """The copies of their answers, also under a name that has since been corrected."""
-    recordings = {path.name for path in plan.removals}
-    for folder in sorted(folders.outputs):
-
-        def is_theirs(answer: Answer, folder: Path = folder) -> bool:
-            path = answer.cells["path"]
-            is_named = answer.cells["subject"] == plan.subject
-            may_go = path.rpartition("/")[2] in recordings
-            return is_named or (may_go and real(folder / path) in plan.removals)
-
-        theirs = {answer.cells["path"] for answer in read_answers(folder) if is_theirs(answer)}
+    for folder in sorted({*folders.outputs, *folders.roots}):
+        theirs = {
+            answer.cells["path"]
+            for answer in read_answers(folder)
+            if answer.cells["subject"] == plan.subject
+            or real(folder / answer.cells["path"]) in plan.removals
+        }
         if theirs and folders.holds(answers_file(folder)):
             what, edited = f"{len(theirs):,} saved answer(s)", partial(_without, folder, theirs)
             plan.edits[answers_file(folder)] = Edit(what, edited, is_result=True)

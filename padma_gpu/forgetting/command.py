@@ -10,6 +10,7 @@ from pathlib import Path
 from padma_gpu.errors import InputError
 from padma_gpu.files.sources import IMAGES
 from padma_gpu.forgetting.folders import Folders
+from padma_gpu.forgetting.models import LEARNED
 from padma_gpu.forgetting.plan import Kind, Plan
 from padma_gpu.forgetting.removal import Removal
 from padma_gpu.forgetting.survey import Survey
@@ -81,7 +82,7 @@ def carry_out(survey: Survey) -> Forgotten:
 
 
 def _surely_hold_them(plan: Plan) -> bool:
-    return any(fact.startswith("it learned") for fact in plan.refit.values())
+    return any(fact.startswith(LEARNED) for fact in plan.refit.values())
 
 
 def _result(plan: Plan, done: bool) -> Forgotten:

@@ -1,4 +1,4 @@
-"""Planning for what commands have made: each recording's files, reports, figures and models."""
+"""Planning for what commands have made: each recording's files, reports, figures and caches."""
 
 import json
 import re
@@ -6,10 +6,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from padma_gpu.errors import InputError
-from padma_gpu.files.arrays import load_arrays
-from padma_gpu.files.names import POOLED, SUFFIX, UNITS, model_names
-from padma_gpu.files.sources import SUPERSEDED
 from padma_gpu.files.tables import to_json
 from padma_gpu.forgetting.claims import real
 from padma_gpu.forgetting.folders import CACHES, Folders
@@ -26,7 +22,6 @@ _OF_RECORDING = re.compile(
     re.DOTALL,
 )
 _REPORT = re.compile(r"(report|description)(\.\d+)?\.data|padma-messages(\.\d+)?\.txt")
-_FITTING = {POOLED: "padma fit --pooled", UNITS: "padma au fit"}
 _FIGURES = re.compile(rf"(metrics|description|scaling|clusters|curve-\w+){_KEPT}\.json")
 
 
@@ -108,44 +103,6 @@ def _is_report(path: Path) -> bool:
 
 def _figures_without(path: Path, mentions: Mentions) -> bytes:
     return to_json(mentions.out_of_json(json.loads(path.read_bytes())))
-
-
-def plan_models(plan: Plan, folders: Folders, owners: Ownership) -> None:
-    """Their own models go. Those that others share are named."""
-    contents = {
-        content[:16]
-        for path, content in owners.contents.items()
-        if content and owners.names_them(path)
-    }
-    for path in folders.files:
-        if path.suffix != SUFFIX:
-            continue
-        try:
-            about = load_arrays(path, "a model")[1].get("about") or {}
-        except InputError:
-            if path.name == model_names([plan.subject])[plan.subject]:
-                plan.removals[path] = Kind.MODEL
-            continue
-        origin, people = folders.origin(path), about.get("people")
-        if about.get("subject") == plan.subject or people == [plan.subject]:
-            plan.removals[path] = Kind.MODEL
-            continue
-        if people:
-            holds_them = plan.subject in people
-        elif about.get("subject") is not None:
-            holds_them = False
-        elif origin and origin.subjects:
-            holds_them = owners.went_into(origin)
-        elif "trained_on" in about and contents:
-            holds_them = any(extent[0] in contents for extent in about["trained_on"])
-        else:
-            holds_them = None
-        if holds_them is not False:
-            fact = "it learned from them" if holds_them else "it does not say whom it learned from"
-            is_old = SUPERSEDED in path.relative_to(folders.output_of(path)).parts
-            command = _FITTING.get(path.name, "padma run or padma fit")
-            remedy = "it is no longer in use, so delete it" if is_old else f"{command} replaces it"
-            plan.refit[path] = f"{fact}; {remedy}"
 
 
 def plan_caches(plan: Plan, folders: Folders) -> None:

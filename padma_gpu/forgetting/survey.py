@@ -7,16 +7,18 @@ from functools import partial
 from pathlib import Path
 
 from padma_gpu.files.answers import are_one_number
+from padma_gpu.files.sheets import Cells
 from padma_gpu.files.study import resolve
 from padma_gpu.forgetting import results
 from padma_gpu.forgetting.claims import face_of, real
 from padma_gpu.forgetting.collected import plan_answers, plan_reassigned
 from padma_gpu.forgetting.folders import Folders
 from padma_gpu.forgetting.mentions import Mentions
+from padma_gpu.forgetting.models import plan_models
 from padma_gpu.forgetting.ownership import Ownership, Whose
 from padma_gpu.forgetting.plan import Edit, Kind, Plan
 from padma_gpu.forgetting.recordings import OUTSIDE, plan_recordings, plan_tracks
-from padma_gpu.forgetting.tables import Cells, Table, find_tables, without
+from padma_gpu.forgetting.tables import Table, find_tables, without
 from padma_gpu.forgetting.tracks import Name
 from padma_gpu.notices import listed
 
@@ -45,7 +47,7 @@ class Survey:
         plan_answers(plan, folders)
         self._plan_rows()
         results.plan_reports(plan, folders, owners, self.mentions)
-        results.plan_models(plan, folders, owners)
+        plan_models(plan, folders, owners)
         results.plan_caches(plan, folders)
         self._plan_links()
         self._warn()

@@ -10,12 +10,11 @@ from pathlib import Path
 from padma_gpu.errors import InputError
 from padma_gpu.files.editing import IsHeader, NoHeaderError, Rows, TextTable
 from padma_gpu.files.faces import PERSON_COLUMN
-from padma_gpu.files.sheets import MAX_BYTES
+from padma_gpu.files.sheets import MAX_BYTES, Cells
 from padma_gpu.files.sources import TABLES, is_landmark_table
 from padma_gpu.files.workbooks import read_worksheets, without_rows
 from padma_gpu.forgetting.folders import Folders
 
-Cells = dict[str, str]
 _HEADERS: list[IsHeader] = [  # the surest first, since a title may have one of these words
     lambda names: {"path", "subject"} <= set(names),
     lambda names: "path" in names,

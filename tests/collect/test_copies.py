@@ -59,6 +59,15 @@ def test_leading_zeros_come_back_so_that_withdrawal_is_whole(serve, out):
     assert not rows(out) and not holding(out, "disgust") and not list(out.rglob("*007*"))
 
 
+def test_withdrawal_leaves_the_record_that_forget_needs_for_results(serve, out):
+    client = serve("7")
+    client.answer()
+    pg.describe(out / "study.csv", out)
+    client.request("POST", "/withdraw"), client.close()
+    assert out / "report.html" in pg.forget("7", out, yes=True).removed
+    assert not list(out.rglob("7*.parquet"))
+
+
 def test_forget_removes_the_copies_of_lost_and_renamed_rows(serve, out):
     study, answers = out / "study.csv", {"ben": "fear", "ama": "anger", "cy": "disgust"}
     for subject, affect in answers.items():
