@@ -86,7 +86,8 @@ def test_planted_flaws_are_found_where_they_are_and_nowhere_else(seed):
 def test_only_a_living_picture_that_stops_is_frozen():
     rng = np.random.default_rng(0)
     photograph, drifting, tripled, brief, compressed = (living(600, rng) for _ in range(5))
-    hold(photograph, slice(0, 600), rng)
+    photograph = Evidence(*(column[:270] for column in photograph))
+    hold(photograph, slice(0, 270), rng)
     drifting.change[200:400] = 0.003
     tripled.change[np.arange(600) % 3 > 0] = 0
     hold(brief, slice(300, 312), rng)
@@ -94,6 +95,16 @@ def test_only_a_living_picture_that_stops_is_frozen():
         hold(compressed, slice(start + 6, start + 50), rng)
     for evidence in (photograph, drifting, tripled, brief, compressed):
         assert set(verdicts(evidence)) == {""}
+
+
+def test_a_call_that_is_frozen_for_most_or_all_of_its_length():
+    rng = np.random.default_rng(0)
+    dead, stuttering = living(330, rng), living(600, rng)
+    hold(dead, slice(0, 330), rng)
+    assert set(verdicts(dead)) == {"frozen"}
+    for start in range(0, 600, 120):
+        hold(stuttering, slice(start + 25, start + 120), rng)
+    np.testing.assert_array_equal(verdicts(stuttering) == "frozen", np.arange(600) % 120 >= 25)
 
 
 def test_a_freeze_is_found_in_someone_who_hardly_moves():

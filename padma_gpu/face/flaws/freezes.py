@@ -1,7 +1,8 @@
 """Finding where a living picture stops.
 
 A freeze is known by contrast. The picture hardly changes and the face goes nowhere, between frames
-that plainly live. A photograph has no such frames, and someone who keeps still drifts.
+that plainly live. Someone who keeps still drifts. A picture that stops for very long needs no
+such contrast.
 """
 
 import numpy as np
@@ -16,6 +17,8 @@ living frames are under the first, and whom a codec may hold for a while."""
 _FEWEST = 5  # frames
 _LIVELIER = 5  # how many times more a living frame changes than a freeze's usual one
 _LIVE_SHARES = {0.5: 0.7, 10: 0.4}  # of the frames within so many seconds of a freeze
+_ABRUPT = {0.5: 0.9}  # or else, in a call that freezes again and again
+_LIFELESS = 10  # seconds without a blink or a drift, which no living face keeps up
 _BLIP = 0.15  # seconds for which a key frame may disturb a freeze
 _DRIFT, _CREEP = 0.006, 0.0006  # spans in a whole freeze, and in its usual fifth of a second
 
@@ -26,11 +29,21 @@ def frozen(evidence: Evidence, times: np.ndarray) -> np.ndarray:
     liveliness = neighbours(evidence.change, times, 0.07).max(1)
     result = np.zeros(len(times), bool)
     for still in _SHORTEST:
-        for run in _still_runs(evidence.change, times, still):
-            usual = float(np.median(evidence.change[run]))
-            if usual < still / 2 and _stays_put(evidence, times, run):
-                result[run] |= _is_amid_life(liveliness, times, run, max(still, _LIVELIER * usual))
+        for stop in _stops(evidence, times, still):
+            alive = max(still, _LIVELIER * float(np.median(evidence.change[stop])))
+            pictured = np.isfinite(evidence.light[stop.start])
+            lifeless = pictured and times[stop.stop - 1] - times[stop.start] >= _LIFELESS
+            result[stop] |= lifeless or _is_amid_life(liveliness, times, stop, alive)
     return result
+
+
+def _stops(evidence: Evidence, times: np.ndarray, still: float) -> list[slice]:
+    """The runs in which the picture hardly changes, and the face goes nowhere."""
+    return [
+        run
+        for run in _still_runs(evidence.change, times, still)
+        if np.median(evidence.change[run]) < still / 2 and _stays_put(evidence, times, run)
+    ]
 
 
 def _still_runs(change: np.ndarray, times: np.ndarray, still: float) -> list[slice]:
@@ -72,4 +85,7 @@ def _is_amid_life(liveliness: np.ndarray, times: np.ndarray, run: slice, alive: 
         known = near[~np.isnan(near)]
         return float((known > alive).mean()) if len(known) > 2 else 0.0
 
-    return all(live_share(seconds) >= share for seconds, share in _LIVE_SHARES.items())
+    def meets(shares: dict[float, float]) -> bool:
+        return all(live_share(seconds) >= share for seconds, share in shares.items())
+
+    return meets(_LIVE_SHARES) or meets(_ABRUPT)
