@@ -9,7 +9,7 @@ from PIL import Image
 from videos import repeat
 
 import padma_gpu as pg
-from tests.support.calls import call, followed, looped
+from tests.support.calls import call, fading, followed, looped
 from tests.support.videos import encode, pictures_of, resized, scene
 
 # The first four stand in one room, under one light. None of them trained the signature.
@@ -18,6 +18,8 @@ UNSEEN = (
     *("clips/expressive.mp4", "clips/single_face.mp4", "peer-outputs/openface-714.mp4"),
 )
 SCENES = 30
+LIGHTS = 0.3, 1.9, (0.35, 0.45, 0.8), np.linspace(-1.2, 3.2, 320).clip(0.25, 1.6)[:, None]
+"""Gains: dimmer, brighter, bluer, and from one side."""
 
 
 def _as_tile(path):
@@ -115,6 +117,31 @@ def photographs():
         right["followed"] += (person := int(np.nanmax(track["x_30"]) < 480))
         right["alone"] += person and track.metadata["others"] == 0
     return dict(right)
+
+
+def _shown_at(clip, frames, chosen):
+    """Whether the person who is followed by default has a face in each of the `chosen` frames."""
+    options = {"crf": "23", "preset": "veryfast", "threads": "1"}
+    path = encode(WORK / "dissolve.mp4", [clip(n) for n in range(frames)], options=options)
+    return pg.extract(path, appearance=False).found[chosen]
+
+
+def dissolves():
+    """One face fades into another, which should end the track, or into other light."""
+    random, counts = np.random.default_rng(1), Counter()
+    people = [_as_tile(DATA / name) for name in UNSEEN] + _actors(random)
+    people = [[resized(picture, 320, 240) for picture in pictures] for pictures in people]
+    for _ in range(2 * SCENES):
+        pair, length = random.choice(len(people), 2, replace=False), random.choice([8, 15, 30, 60])
+        old, new = (looped(people[n], random.integers(50)) for n in pair)
+        found = _shown_at(fading(old, new, 60, length), 120 + length, slice(68 + length, None))
+        counts.update(dissolves=1, parted=int(not found.any()))
+    for pictures, gain in itertools.product(people, LIGHTS):
+        old = looped(pictures[:60])
+        new = looped([(picture * np.float32(gain)).clip(0, 255) for picture in pictures[:60]])
+        found = _shown_at(fading(old, new, 48, 24), 128, slice(72, None))
+        counts.update(lights=1, kept=int(found.mean() > 0.9))
+    return dict(counts)
 
 
 def crowds():

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from padma_gpu.face.choosing import by_photograph, by_rule, numbered, pictures_among
+from padma_gpu.face.choosing import by_photograph, by_rule, numbered, outshone, pictures_among
+from padma_gpu.face.life import Life
 from padma_gpu.face.people import Person, recognise
 from padma_gpu.face.regions import MARGIN
-from padma_gpu.face.sightings import Life, Sighting
-from padma_gpu.files.faces import EVERYONE
+from padma_gpu.face.sightings import Sighting
+from padma_gpu.files.faces import EVERYONE, RULES
 from padma_gpu.files.sources import Source
 
 _LOOKS = 4  # signatures in a track, by which a subject's recordings are compared
@@ -38,37 +39,80 @@ def choose(
     seen: Seen, wanted: Sequence[Source], photographed: Callable[[Path], Person]
 ) -> Iterator[Choice]:
     """For each wanted source. One that wants everyone gives a choice for each, or a blank one."""
-    cast = recognise(seen.sightings, len(seen.times))
-    pictures = numbered(pictures_among(cast.people))
-    people = numbered([person for person in cast.people if person not in pictures])
-    faces = people + pictures
+    roster = _Roster(seen)
     for given in wanted:
-        everyone = [given.person(n + 1) for n in range(len(people) or 1)]
+        everyone = [given.person(n + 1) for n in range(len(roster.people) or 1)]
         for source in everyone if given.face == EVERYONE else [given]:
-            person, error = None, ""
-            if source.photograph:
-                if not (person := by_photograph(faces, photographed(source.photograph))):
-                    error = (
-                        f"nobody in it is clearly the person in {source.photograph}. Give a frame "
-                        "of this recording, or a number from `padma overlay --face all`"
-                    )
-            elif not source.face.isdigit():
-                first = seen.subject and seen.subject.sightings[0]
-                taken = (person for person in cast.people if first in person.sightings)
-                quiet = pictures_among(people, Life.QUIET)
-                living = [person for person in people if person not in quiet]
-                person = next(taken, None) or by_rule(living, source.face, seen.width)
-            elif int(source.face) <= len(faces):
-                person = faces[int(source.face) - 1]
-            elif people or source.face != "1":
-                error = f"there is no person {source.face}; it shows {len(people)}"
-            others = max(len(people), seen.crowd - len(pictures)) - (person in people)
-            metadata: dict[str, Any] = {"people": len(people), "others": others}
-            metadata["pictures"] = len(pictures)
-            metadata |= _about(person, seen) if person else {}
-            numbers = faces if source.face.isdigit() else []
-            metadata["doubt"] = _doubt(person, faces + cast.unsure, numbers) if person else ""
+            person, error = roster.find(source, photographed)
+            metadata = roster.metadata(source, person)
             yield Choice(source, person, metadata, error and f"{source.path}: {error}")
+
+
+class _Roster:
+    """A recording's faces in the order of their numbers: its people, and then its pictures."""
+
+    def __init__(self, seen: Seen) -> None:
+        self.seen, cast = seen, recognise(seen.sightings, len(seen.times))
+        duration = float(np.ptp(seen.times)) if len(seen.times) else 0.0
+        rate = len(seen.times) / duration if duration else 0.0
+        self.pictures = numbered(pictures_among(cast.people, rate))
+        self.people = numbered([person for person in cast.people if person not in self.pictures])
+        self.faces, self.unsure = self.people + self.pictures, cast.unsure
+        self.quiet = outshone(self.people)
+
+    def find(
+        self, source: Source, photographed: Callable[[Path], Person]
+    ) -> tuple[Person | None, str]:
+        """The person, or else why it is an error that there is none, if it is."""
+        if source.photograph:
+            if person := by_photograph(self.faces, photographed(source.photograph)):
+                return person, ""
+            return None, (
+                f"nobody in it is clearly the person in {source.photograph}. Give a frame "
+                "of this recording, or a number from `padma overlay --face all`"
+            )
+        if not source.face.isdigit():
+            return self._by_rule(source.face), ""
+        if int(source.face) <= len(self.faces):
+            return self.faces[int(source.face) - 1], ""
+        if self.people or source.face != "1":
+            return None, f"there is no person {source.face}; it shows {len(self.people)}"
+        return None, ""
+
+    def metadata(self, source: Source, person: Person | None) -> dict[str, Any]:
+        people, pictures = len(self.people), len(self.pictures)
+        others = max(people, self.seen.crowd - pictures) - (person in self.people)
+        known: dict[str, Any] = {"people": people, "others": others, "pictures": pictures}
+        if person is None:
+            return known | {"doubt": ""}
+        numbers = self.faces if source.face.isdigit() else []
+        known |= _about(person, self.seen)
+        known["doubt"] = _doubt(person, self.faces + self.unsure, numbers)
+        if stillness := self._stillness(source, person):
+            known["stillness"] = stillness
+        return known
+
+    def _by_rule(self, rule: str) -> Person | None:
+        """A face that hardly moves is taken only if no livelier one fits."""
+        if self.seen.subject:
+            first = self.seen.subject.sightings[0]
+            if taken := [person for person in self.faces if first in person.sightings]:
+                return taken[0]
+        lively = [person for person in self.people if person not in self.quiet]
+        return by_rule(lively, rule, self.seen.width) or by_rule(self.people, rule, self.seen.width)
+
+    def _stillness(self, source: Source, person: Person) -> str:
+        """A warning, if it matters to this choice whether a face is a person or a picture."""
+        if person in self.quiet and person.movement.life <= Life.STILL:
+            return "this face keeps one expression throughout, and may be a picture"
+        if source.face in RULES and self.quiet:
+            plain = by_rule(self.people, source.face, self.seen.width)
+            if plain in self.quiet and plain is not person:
+                return (
+                    "a face that hardly moves may be a picture, and was passed over for a livelier "
+                    f"one; --face {self.people.index(plain) + 1} follows it"
+                )
+        return ""
 
 
 def _about(person: Person, seen: Seen) -> dict[str, Any]:

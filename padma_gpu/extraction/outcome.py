@@ -108,8 +108,7 @@ class Outcome:
                 f"({in_words(flaw_counts(known), frames)}); "
                 "results leave such frames out, unless --keep-flawed is given"
             )
-        if known.get("doubt"):
-            warnings.append(known["doubt"])
+        warnings += [known[key] for key in ("doubt", "stillness") if known.get(key)]
         if source.face.isdigit():
             warnings = [f"person {source.face}: {text}" for text in warnings]
         face = known.get("settings", {}).get("face", source.face)  # a track's own

@@ -1,5 +1,6 @@
 """Holding a recording's measurements until it is known whose they are."""
 
+import bisect
 import pickle
 from collections import defaultdict
 from collections.abc import Iterator
@@ -25,15 +26,19 @@ class Spool:
         with naming_failures(self._path):
             most, room = (_IN_MEMORY, str(folder.scratch())) if folder else (0, None)
         self._file = SpooledTemporaryFile(most, dir=room)  # noqa: SIM115
-        self._places: dict[Sighting, list[int]] = defaultdict(list)
+        self._places: dict[Sighting, list[tuple[range, int]]] = defaultdict(list)
+        """The frames of each piece and where it lies in the file, by its sighting's origin."""
 
     def close(self) -> None:
         self._file.close()
 
     def add(self, sighting: Sighting, columns: Columns) -> None:
-        """Its next frames."""
+        """The next frames of the face that the tracker follows."""
+        places = self._places[sighting.origin]
+        first = places[-1][0].stop if places else sighting.origin.first
+        frames = range(first, first + len(columns["confidence"]))
         with naming_failures(self._path):
-            self._places[sighting].append(self._file.seek(0, 2))
+            places.append((frames, self._file.seek(0, 2)))
             pickle.dump(columns, self._file, pickle.HIGHEST_PROTOCOL)
 
     def blocks(
@@ -57,10 +62,13 @@ class Spool:
             yield block
 
     def _pieces(self, person: Person | None) -> Iterator[tuple[int, Columns]]:
+        """Each with its first frame. A dissolve may have left a sighting only part of a piece."""
         for sighting in person.sightings if person else ():
-            first = sighting.first
-            for place in self._places[sighting]:
+            places = self._places[sighting.origin]
+            begin = bisect.bisect(places, sighting.first, key=lambda each: each[0].stop)
+            end = bisect.bisect_left(places, sighting.stop, key=lambda each: each[0].start)
+            for frames, place in places[begin:end]:
                 self._file.seek(place)
-                columns = pickle.load(self._file)
-                yield first, columns
-                first += len(columns["confidence"])
+                columns, first = pickle.load(self._file), max(frames.start, sighting.first)
+                own = slice(first - frames.start, sighting.stop - frames.start)
+                yield first, {name: values[own] for name, values in columns.items()}

@@ -3,22 +3,36 @@
 import math
 from collections.abc import Callable
 
+from padma_gpu.face.life import Life
 from padma_gpu.face.people import TOGETHER, Person
 from padma_gpu.face.regions import SAME, Region
-from padma_gpu.face.sightings import Life, Sighting, life_of
+from padma_gpu.face.sightings import Sighting
 
 _ROW = 0.5  # of a region's side: faces whose heights differ by less are on one row
 _MIDDLE = 0.08  # of the picture's width, on each side of its centre
 _STAY, _STARE = 16, 300  # frames: the least that is a stay, and the most without a blink
+_LIFELESS = 20  # seconds, for which nobody keeps one expression without a blink
 _PHOTOGRAPH, _CLEARLY = 1.17, 1.2  # the most unlikeness to a photograph, and the runner-up's lead
 
 
-def pictures_among(people: list[Person], most: Life = Life.STILL) -> list[Person]:
+def pictures_among(people: list[Person], rate: float) -> list[Person]:
+    """The faces that are surely pictures, at `rate` frames a second.
+
+    A person can keep one expression for some seconds, but sways meanwhile.
+    """
+    return [
+        person
+        for person in outshone(people, Life.STILL)
+        if person.movement.life == Life.FIXED or person.movement.watched > _LIFELESS * rate
+    ]
+
+
+def outshone(people: list[Person], most: Life = Life.QUIET) -> list[Person]:
     """Faces with at `most` so much life, that are in view together with one that has more.
 
-    A person can keep still for some seconds, so one who only walks past does not count then.
+    Beside a face that was seen only briefly, someone who merely walks past does not count.
     """
-    still = [person for person in people if life_of(person.sightings) <= most]
+    still = [person for person in people if person.movement.life <= most]
     others = [person for person in people if person not in still]
     staying = [person for person in others if any(map(_stays, person.sightings))]
     return [p for p in still if any(map(p.met, others if p.frames > _STARE else staying))]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from padma_gpu.face.life import Movement
 from padma_gpu.face.regions import NEARBY, SAME, Region
 from padma_gpu.face.sightings import Sighting
 from padma_gpu.face.signatures import LIMIT, distance
@@ -37,6 +38,10 @@ class Person:
     @property
     def frames(self) -> int:
         return sum(sighting.frames for sighting in self.sightings)
+
+    @property
+    def movement(self) -> Movement:
+        return Movement.total(sighting.movement for sighting in self.sightings)
 
     @cached_property
     def looks(self) -> np.ndarray:
@@ -156,9 +161,9 @@ class _Move(NamedTuple):
 
     @classmethod
     def between(cls, before: Sighting, after: Sighting) -> "_Move":
-        """Across a cut, a place says nothing."""
+        """Across a cut or a dissolve, a place says nothing."""
         frames = after.first - before.stop
-        if after.at_cut and frames < TOGETHER:
+        if after.faded_from or (after.at_cut and frames < TOGETHER):
             return cls(math.inf, frames)
         return cls(before.last_region.distance(after.first_region), frames)
 

@@ -4,31 +4,66 @@ import cmath
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from padma_gpu.face.regions import MARGIN, Face, Region
+from padma_gpu.face.details import Details
+from padma_gpu.face.flaws.evidence import Evidence
+from padma_gpu.face.flaws.verdicts import MOST_BLUR, SURELY_COVERED
+from padma_gpu.face.life import Movement, movement_of
+from padma_gpu.face.regions import Face, Region
 from padma_gpu.face.signatures import signatures
 
-_LOOK, _MOST_LOOKS = 8, 32  # frames in one signature, and the signatures that are kept
-_SMOOTHED = 4  # frames that are averaged before their movement is measured
-# What noise does not give a photograph within a stretch: a deviation of any strength, and of the
-# face's shape as a share of its width.
-_STRENGTH, _SHAPE = 0.1, 0.003
-_TILT = 0.15  # radians that a head may tilt within a stretch, and a camera seldom does
-_STIRRING = 0.55  # of those, which nine photographs in ten stay below
-_LIVELY_SHARE = 0.08  # of its frames, in which a living face moves that much; blinks are enough
+_MOMENT = 8  # frames in one signature
+_MOST_LOOKS = 32  # signatures that are kept
+_DIM = 0.08  # the light under which noise spoils a face's pattern
 
 
-class Life(IntEnum):
-    STILL = 0
-    QUIET = 1
-    """It moves more than most photographs, and less than most people."""
-    UNKNOWN = 2
-    """It was seen too briefly to tell."""
-    ALIVE = 3
+class Moment(NamedTuple):
+    """Up to eight consecutive frames of one face."""
+
+    regions: list[Region]
+    look: np.ndarray
+    """Their signature."""
+    grey: np.ndarray
+    """The green of the crop's thumbnail. This and the rest are of the first frame."""
+    pitch: float
+    yaw: float
+    plain: bool
+    """Whether the face is lit, sharp and uncovered."""
+
+
+class Glimpse(NamedTuple):
+    """What some consecutive frames of one face add to its sighting."""
+
+    moments: list[Moment]
+    movement: Movement
+
+    @classmethod
+    def of(cls, faces: Sequence[Face], strengths: np.ndarray, evidence: Evidence) -> "Glimpse":
+        """From the mesh's answers, and their expression strengths (frames, strengths).
+
+        Only clear frames can show life: something that passes before a poster moves it too.
+        """
+        regions, firsts = [face.region for face in faces], range(0, len(faces), _MOMENT)
+        thumbnails = Details.gather([faces[n].details for n in firsts], "thumbnail")
+        clear = evidence.cover < SURELY_COVERED
+        plain = clear & (evidence.light > _DIM) & (evidence.blur < MOST_BLUR)
+        moments = [
+            Moment(
+                regions[n : n + _MOMENT],
+                look,
+                picture,
+                evidence.pitch[n],
+                evidence.yaw[n],
+                plain[n],
+            )
+            for n, look, picture in zip(
+                firsts, signatures(faces, _MOMENT), thumbnails[..., 1].copy(), strict=True
+            )
+        ]
+        return cls(moments, movement_of(list(itertools.compress(faces, clear)), strengths[clear]))
 
 
 @dataclass(eq=False)
@@ -43,77 +78,62 @@ class Sighting:
     frames: int = 0
     looks: list[np.ndarray] = field(default_factory=list)
     """Signatures from evenly spaced moments. Another tool's file gives none."""
-    movement: np.ndarray = field(default_factory=lambda: np.zeros(3, int))
-    """Frames in which it could be measured, in which there was a little, and enough for life."""
+    movement: Movement = field(default_factory=Movement)
     sums: np.ndarray = field(default_factory=lambda: np.zeros(3))
     """Of its regions' x, y and side."""
     upward: complex = 0
     """The sum of its regions' angles as unit vectors."""
-    _seen: int = 0
+    faded_from: "Sighting | None" = None
+    """After a dissolve, the sighting with which the tracker took up the face."""
+    _moments: int = 0
     _stride: int = 1
 
     @property
     def stop(self) -> int:
         return self.first + self.frames
 
+    @property
+    def origin(self) -> "Sighting":
+        return self.faded_from or self
+
     def place(self, regions: Sequence[Region]) -> None:
         """Add frames."""
-        self.frames, self.last_region = self.frames + len(regions), regions[-1]
-        self.sums += [sum(each) for each in zip(*regions, strict=True)][:3]
-        self.upward += cmath.rect(len(regions), regions[len(regions) // 2].angle)
+        self._count(regions, 1)
+        self.last_region = regions[-1]
 
-    def add(self, glimpse: "Glimpse") -> None:
+    def add(self, glimpse: Glimpse) -> None:
         """Add its next frames."""
-        self.place(glimpse.regions)
-        for look in glimpse.looks:
-            if self._seen % self._stride == 0:
-                self.looks.append(look)
-            self._seen += 1
+        self.place(_regions_of(glimpse.moments))
+        for moment in glimpse.moments:
+            if self._moments % self._stride == 0:
+                self.looks.append(moment.look)
+            self._moments += 1
             if len(self.looks) > _MOST_LOOKS:
                 self.looks, self._stride = self.looks[::2], 2 * self._stride
-        self.movement += glimpse.movement
+        self.movement = self.movement.plus(glimpse.movement)
+
+    def looks_before(self, moments: int) -> list[np.ndarray]:
+        """Its signatures, but for those of its last so many moments."""
+        return self.looks[: -(-(self._moments - moments) // self._stride)]
+
+    def take_back(self, moments: Sequence[Moment]) -> None:
+        """Remove these, its latest moments."""
+        self.looks = self.looks_before(len(moments))
+        self._count(_regions_of(moments), -1)
+        self.last_region = moments[0].regions[0]
+
+    def successor(self, moments: Sequence[Moment]) -> "Sighting":
+        """A sighting of another face, which has these, its latest moments."""
+        first, region = self.stop - len(_regions_of(moments)), moments[0].regions[0]
+        new = Sighting(first, first, True, region, region, faded_from=self.origin)
+        new.add(Glimpse(list(moments), Movement()))
+        return new
+
+    def _count(self, regions: Sequence[Region], sign: int) -> None:
+        self.frames += sign * len(regions)
+        self.sums += [sign * sum(each) for each in zip(*regions, strict=True)][:3]
+        self.upward += sign * cmath.rect(len(regions), regions[len(regions) // 2].angle)
 
 
-class Glimpse(NamedTuple):
-    """What some consecutive frames of one face add to its sighting."""
-
-    regions: list[Region]
-    looks: np.ndarray
-    movement: np.ndarray
-
-    @classmethod
-    def of(cls, faces: Sequence[Face], strengths: np.ndarray, clear: np.ndarray) -> "Glimpse":
-        """From the mesh's answers, and their expression strengths (frames, strengths).
-
-        Only `clear` frames can show life: something that passes before a poster moves it too.
-        """
-        telling, movement = list(itertools.compress(faces, clear)), np.zeros(3, int)
-        if len(telling) >= 3 * _SMOOTHED:
-            reached = _movement(telling, strengths[clear]) >= np.array([0, _STIRRING, 1])
-            movement = len(telling) * reached
-        return cls([face.region for face in faces], signatures(faces, _LOOK), movement)
-
-
-def _smoothed(values: np.ndarray) -> np.ndarray:
-    whole = len(values) // _SMOOTHED * _SMOOTHED
-    return values[:whole].reshape(-1, _SMOOTHED, *values.shape[1:]).mean(1)
-
-
-def _movement(faces: Sequence[Face], strengths: np.ndarray) -> float:
-    """Above 1, the face changes as a photograph's does not, even if the camera shakes."""
-    evened = np.arcsin(np.sqrt(strengths.clip(0, 1)))  # strengths are noisiest around a half
-    tilt = np.ptp(np.unwrap([face.region.angle for face in faces]))
-    points = _smoothed(np.array([face.landmarks for face in faces]).reshape(-1, 68, 3)[:, 17:, :2])
-    flat = np.column_stack([points.mean(0), np.ones(points.shape[1])])
-    bent = points - flat @ np.linalg.pinv(flat) @ points  # what no affine map of the mean explains
-    shape = bent.std() / (faces[0].region.side / MARGIN)
-    return float(max(_smoothed(evened).std(0).max() / _STRENGTH, tilt / _TILT, shape / _SHAPE))
-
-
-def life_of(sightings: Sequence[Sighting]) -> Life:
-    watched, stirring, lively = np.sum([each.movement for each in sightings], 0)
-    if not watched:
-        return Life.UNKNOWN
-    if lively >= _LIVELY_SHARE * watched:
-        return Life.ALIVE
-    return Life.QUIET if stirring >= _LIVELY_SHARE * watched else Life.STILL
+def _regions_of(moments: Sequence[Moment]) -> list[Region]:
+    return [region for moment in moments for region in moment.regions]

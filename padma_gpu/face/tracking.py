@@ -18,7 +18,6 @@ import numpy as np
 
 from padma_gpu.face.details import Details
 from padma_gpu.face.flaws.evidence import Evidence, evidence_of
-from padma_gpu.face.flaws.verdicts import SURELY_COVERED
 from padma_gpu.face.following import STRETCH, Follower, Piece, scheduled
 from padma_gpu.face.measuring import measures_of
 from padma_gpu.face.regions import Face, fan_region
@@ -64,8 +63,7 @@ class Digest(NamedTuple):
 def digest(faces: list[Face], before: Face | None, size: tuple[int, int]) -> Digest:
     """It depends on its arguments alone, which are those of `evidence_of`."""
     measures, evidence = measures_of(faces), evidence_of(faces, before, size)
-    clear = Evidence(*evidence.T).cover < SURELY_COVERED
-    glimpse = Glimpse.of(faces, measures[:, : len(EXPRESSIONS)], clear)
+    glimpse = Glimpse.of(faces, measures[:, : len(EXPRESSIONS)], Evidence(*evidence.T))
     light = light_of(Details.gather([faces[0].details], "thumbnail")[0])[None]
     return Digest({"measures": measures, "evidence": evidence, "light": light}, glimpse)
 

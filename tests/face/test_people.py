@@ -9,12 +9,14 @@ import pytest
 from PIL import Image
 
 import padma_gpu as pg
+from padma_gpu.face.choosing import pictures_among
+from padma_gpu.face.life import Movement
 from padma_gpu.face.people import recognise
 from padma_gpu.face.regions import Region
 from padma_gpu.face.sightings import Sighting
 from padma_gpu.face.signatures import LIMIT
 from padma_gpu.features.measures import EXPRESSIONS
-from tests.support.calls import call, followed, looped
+from tests.support.calls import call, fading, followed, looped
 from tests.support.videos import encode, pictures_of, resized, scene
 
 TILE = (360, 270)
@@ -64,6 +66,32 @@ def test_a_mask_is_not_another_person(clips, tmp_path):
     for frame in frames[30:]:
         frame[143:238, 108:252] = (168, 200, 224)
     track = pg.extract(encode(tmp_path / "a.mp4", frames))
+    assert track.found.all() and track.metadata["others"] == 0
+
+
+@pytest.mark.parametrize(("first", "second", "length"), [(0, 1, 30), (2, 3, 12), (3, 0, 50)])
+def test_a_dissolve_to_another_face_and_back_is_a_gap(clips, tmp_path, first, second, length):
+    there = fading(clips[first], clips[second], 40, length)
+    back = fading(there, clips[first], 90 + length, length)
+    path = encode(tmp_path / "a.mp4", [back(n) for n in range(140 + 2 * length)])
+    people = pg.extract_all(path, tmp_path / "out", face="all").people
+    one, other = map(pg.Track.load, people.track)
+    between = slice(40 + length, 90 + length)
+    assert one.found[:32].all() and one.found[-40:].all() and not one.found[between].any()
+    assert other.found[between][8:-8].all() and not (
+        other.found[:40].any() or other.found[-50:].any()
+    )
+    alone = pg.extract(encode(tmp_path / "b.mp4", [clips[second](n) for n in range(90 + length)]))
+    assert np.nanmedian(np.abs(other.landmarks[between] - alone.landmarks[between])) < 0.5
+    assert pg.extract(path, appearance=False).found.tolist() == one.found.tolist()
+
+
+@pytest.mark.parametrize(
+    "gain", [(0.35, 0.45, 0.8), np.linspace(-0.5, 2.5, 360).clip(0.25)[:, None]]
+)
+def test_a_change_of_light_is_not_another_person(clips, tmp_path, gain):
+    clip = fading(clips[0], lambda n: clips[0](n) * gain, 40, 20)
+    track = pg.extract(encode(tmp_path / "a.mp4", [clip(n) for n in range(100)]), appearance=False)
     assert track.found.all() and track.metadata["others"] == 0
 
 
@@ -218,6 +246,30 @@ def test_left_and_right_differ_when_the_host_begins_in_the_middle(clips, tmp_pat
 def test_two_quiet_people_are_both_people(data, tmp_path):
     result = pg.extract_all(data / "gestures/pair.gif", tmp_path, face="all")
     assert result.people.share.tolist() == [1, 1]
+
+
+def test_someone_who_stares_is_a_person(clips, data, tmp_path):
+    staring = looped(pictures_of(data / "peer-outputs/openface-714.mp4")[40:104])
+    height, width, _ = staring(0).shape
+    tiles = [resized(staring(n), round(360 * width / height), 360) for n in range(64)]
+    frames = [scene((1000, 360), (tiles[n], 0, 0), (clips[0](n), 640, 0)) for n in range(64)]
+    path = encode(tmp_path / "a.mp4", frames)
+    assert pg.extract_all(path, tmp_path / "all", face="all").people.share.tolist() == [1, 1]
+    assert (pg.extract(path, face="left")["x_30"] < 640).all()
+    warnings = pg.extract_all(path, tmp_path / "largest").warnings
+    assert any("passed over for a livelier one" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "swaying", "blinks", "picture"),
+    [(2, False, 0, True), (2, True, 0, False), (60, True, 0, True), (60, True, 2, False)],
+)
+def test_a_face_that_sways_is_a_picture_only_after_a_long_time(seconds, swaying, blinks, picture):
+    frames = 30 * seconds
+    still, lively = (_sighting(0, frames, [n, 0], x=200 * n) for n in (1, 3))
+    still.movement = Movement(frames, frames * swaying, 32 * blinks, 32 * blinks)
+    lively.movement = Movement(*[frames] * 4)
+    assert len(pictures_among(recognise([still, lively], frames).people, rate=30)) == picture
 
 
 def test_a_replaced_recording_leaves_no_tracks_of_its_old_people(gallery, videos, tmp_path):

@@ -11,6 +11,16 @@ def looped(pictures, start=0):
     return lambda frame: there_and_back[(start + frame) % len(there_and_back)]
 
 
+def fading(old, new, start, length):
+    """A clip in which `old` fades into `new` over so many frames."""
+
+    def picture(frame):
+        share = np.float32(np.clip((frame - start) / length, 0, 1))
+        return ((1 - share) * old(frame) + share * new(frame)).clip(0, 255).astype(np.uint8)
+
+    return picture
+
+
 def call(path, clips, layouts, tile, columns):
     """Each layout is (frames, the person in each tile). Returns each frame's layout."""
     (width, height), rows = tile, -(-max(len(order) for _, order in layouts) // columns)
