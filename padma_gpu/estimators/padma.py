@@ -108,7 +108,7 @@ class Padma(ClassifierMixin, BaseEstimator):
         model.about.update(landmarker=landmarker_of(items), stills=stills)
         if all(isinstance(item, Track) for item in items):
             tracks = (items[place] for place in data.usable(np.arange(len(items))))
-            model.about["trained_on"] = [Extent.of(t.metadata, t.features, t.time) for t in tracks]
+            model.about["trained_on"] = [Extent.of_track(track) for track in tracks]
         if options.offers.texture and batch.extras:
             _warn_of_unused(model, batch)
         return self._adopt(model)

@@ -1,12 +1,12 @@
 """Which frames a model was trained on, so that its predictions for them can be marked."""
 
-import hashlib
 from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from padma_gpu.study.segments import Segment
+from padma_gpu.files.track import Track
+from padma_gpu.study.segments import Segment, recording_digest
 
 
 class Extent(NamedTuple):
@@ -18,16 +18,17 @@ class Extent(NamedTuple):
     last: float
 
     @classmethod
-    def of(cls, metadata: dict[str, Any], features: np.ndarray, times: np.ndarray) -> "Extent":
-        """A track that does not know its recording is known by the `features` of all its frames."""
-        recording = metadata.get("source", {}).get("sha256")
-        recording = recording or hashlib.sha256(features.tobytes()).hexdigest()
+    def of(cls, recording: str, metadata: dict[str, Any], times: np.ndarray) -> "Extent":
         face = metadata.get("settings", {}).get("face", "largest")
         return cls(recording[:16], face, float(times[0]), float(times[-1]))
 
     @classmethod
     def of_segment(cls, segment: Segment) -> "Extent":
-        return cls.of(segment.outcome.metadata, segment.track_features, segment.times)
+        return cls.of(segment.recording, segment.outcome.metadata, segment.times)
+
+    @classmethod
+    def of_track(cls, track: Track) -> "Extent":
+        return cls.of(recording_digest(track.metadata, track.features), track.metadata, track.time)
 
     def overlaps(self, other: "Extent") -> bool:
         same_face = self.face == other.face or "largest" in (self.face, other.face)

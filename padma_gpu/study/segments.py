@@ -1,5 +1,6 @@
 """The one way from a study's rows to their frames."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -57,8 +58,9 @@ class Segment:
     """SIFT if that was asked for, and else appearance; None if the track lacks it."""
     track_frames: np.ndarray
     track_times: np.ndarray
-    track_features: np.ndarray
     """Of the whole recording, which is what files of labels refer to."""
+    recording: str
+    """See `recording_digest`."""
     measures: dict[str, np.ndarray]
     """The track's, if `Extraction.measures` asked for them or they are another tool's."""
 
@@ -79,6 +81,12 @@ class Segment:
         columns = {name: getattr(self, name)[first:last] for name in _PER_FRAME}
         measures = {name: values[first:last] for name, values in self.measures.items()}
         return replace(self, part=part, descriptors=descriptors, measures=measures, **columns)
+
+
+def recording_digest(metadata: dict[str, Any], features: np.ndarray) -> str:
+    """A track that does not know its recording is known by the `features` of all its frames."""
+    known = metadata.get("source", {}).get("sha256")
+    return known or hashlib.sha256(features.tobytes()).hexdigest()
 
 
 def without_flawed(values: np.ndarray, flaw: np.ndarray, keep_flawed: bool) -> np.ndarray:
@@ -151,7 +159,8 @@ def cut_track(outcome: Outcome, rows: list[Row], options: Extraction) -> Noted[l
     right, left = corners[:, :2], corners[:, 2:]
     framing = np.column_stack([(right + left) / 2, np.linalg.norm(left - right, axis=1)])
     per_frame = frames, times, found, flaw, features, pose, framing
-    whole = *per_frame, descriptors, frames, times, all_features, measures
+    digest = recording_digest(metadata, all_features)
+    whole = *per_frame, descriptors, frames, times, digest, measures
     step = np.median(np.diff(times)) if len(times) > 1 else 0.0
     length = float(times[-1] + step) if len(times) else 0.0
     segments, errors = [], []

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import padma_gpu as pg
+from padma_gpu.features.alignment import TEMPLATE
 from tests.support import careless
 from tests.support.studies import feature_rows, save_track, write_table
 
@@ -31,6 +32,28 @@ def test_copies_are_found_however_they_were_saved(rows, tmp_path):
     result = evaluate(tmp_path, rows + small + mirrored)
     assert result.segments.fold[:10].tolist() == result.segments.fold[10:].tolist()
     assert result.metrics["folds"] == 10 == sum("is a copy" in text for text in result.warnings)
+
+
+def test_a_copy_is_found_though_it_is_cut_into_rows_under_a_second(rows, tmp_path):
+    both = careless.with_copies(rows[:4], tmp_path)
+    spans = [{"start": n / 2, "end": (n + 1) / 2} for n in range(5)]
+    result = evaluate(tmp_path, [row | span for row in both for span in spans])
+    assert result.segments.fold[:20].tolist() == result.segments.fold[20:].tolist()
+
+
+def test_a_thousand_seconds_of_two_recordings_hold_no_copy_by_chance(tmp_path):
+    rng, seconds, rows = np.random.default_rng(0), 600, []
+    for name in "ab":
+        landmarks = 200 + 90 * TEMPLATE + rng.normal(0, 0.3, (36 * seconds, 68, 3))
+        features, pose = pg.measure(landmarks := np.float32(landmarks))
+        frames = np.arange(len(landmarks))
+        columns = frames, frames / 30, np.ones(len(frames), "f4"), landmarks, pose, features
+        pg.Track(*columns, {"landmarker": "mesh"}).save(tmp_path / f"{name}.parquet")
+        spans = [{"start": 1.2 * n, "end": 1.2 * n + 1.15} for n in range(seconds)]
+        cells = {"path": f"{name}.parquet", "subject": "x"}
+        rows += [cells | span | {"affect": "ab"[n % 2]} for n, span in enumerate(spans)]
+    result = pg.fit(write_table(tmp_path / "study.csv", rows), tmp_path / "out", method="vmil")
+    assert not [text for text in result.warnings if "is a copy" in text]
 
 
 def test_a_copy_under_another_name_does_not_pass_for_a_stranger(rows, tmp_path):

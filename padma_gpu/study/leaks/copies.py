@@ -1,8 +1,9 @@
 """Finding segments that show the same moments, however each was encoded, sized or trimmed.
 
 Nobody moves their head, eyes and mouth in the same way twice. So a few lively moments of each
-segment are looked up among all of that person's, and among everyone's lively ones. What is found is
-checked at length.
+passage are looked up among all of that person's, and among everyone's lively ones. What is found is
+checked at length. A passage is a segment, with any that lie near it in its recording: of thousands
+of one-second pieces, taken alone, some would be alike by chance.
 """
 
 from collections import defaultdict
@@ -15,6 +16,7 @@ from scipy.fft import dct
 from scipy.ndimage import gaussian_filter1d
 
 from padma_gpu.features.geometry import FEATURE_NAMES
+from padma_gpu.study.leaks.takes import Links, passages
 from padma_gpu.study.segments import Segment
 
 _FEATURES = [
@@ -26,16 +28,21 @@ _LOOKED_UP, _MIRRORED = [0, 1, 2, 8], [4, 6, 7]
 _RATE, _FINE, _COARSE = 30, 1.5, 8  # samples a second, and the band that is kept, in samples
 _MOMENT, _STEP, _WAVES = 32, 2, 4  # samples in one, between two, and its numbers for each column
 _BASIS = dct(np.eye(_MOMENT, dtype=np.float32))[:, 1 : _WAVES + 1]
-_QUERIES, _NEAREST = 6, 2  # moments of a segment that are looked up, and segments found for each
+_QUERIES, _NEAREST = 6, 2  # moments of a passage that are looked up, and passages found for each
+_SPACING = 15 * _RATE  # samples between those moments, at most
+_LONG = 2.0  # seconds, from which a segment is also looked up without its passage
+_SHARED = 0.3  # of the shorter of two segments, in passages that are copies, that links them
 _LIKELY = 0.7  # the product of two moments' numbers that is worth checking
 _AT_ONCE = 4_000_000  # such products
 _ALIKE = 0.5  # the columns' mean correlation
-_ENOUGH, _PLENTY = 0.7, 5 * _RATE  # of the shorter segment, or samples, that must be shared
+_ENOUGH, _PLENTY = 0.7, 5 * _RATE  # of the shorter passage, or samples, that must be shared
 _SAME_PATH, _JITTER = 0.12, 0.006  # of the head's movement, and what tracking adds
 _SAME_SHAPE = 0.035  # the features' median difference, in distances between the eyes' corners
 
 
 class _Series(NamedTuple):
+    start: float
+    """The time of its first sample."""
     shapes: np.ndarray
     """(samples, features)."""
     motion: np.ndarray
@@ -45,7 +52,7 @@ class _Series(NamedTuple):
 
 
 class _Moments(NamedTuple):
-    """Each second or so of some segments, in their order."""
+    """Each second or so of some passages, in their order."""
 
     points: np.ndarray
     """(moments, numbers), of length 1."""
@@ -55,40 +62,70 @@ class _Moments(NamedTuple):
     """Whether it is one of the few that are looked up."""
 
 
-def copies_among(segments: list[Segment]) -> list[tuple[int, int]]:
-    """Pairs of places in the list, the lower first. Segments under a second long are not found."""
-    series = {n: each for n, segment in enumerate(segments) if (each := _series(segment))}
+def copies_among(segments: list[Segment]) -> Links:
+    """Pairs of places in the list, the lower first. Passages under a second long are not found."""
+    whole = passages(segments)
+    links = set(_copies(segments, whole))
+    if any(len(own) > 1 for own in whole):  # the same clips may be joined in another order
+        alone = {own[0] for own in whole if len(own) == 1}
+        long = {n for n, segment in enumerate(segments) if np.ptp(segment.times) >= _LONG}
+        links.update(_copies(segments, [[n] for n in sorted(alone | long)]))
+    return sorted(links)
+
+
+def _copies(segments: list[Segment], places: list[list[int]]) -> Links:
+    """`places` has those of each passage's segments."""
+    parts = [[segments[n] for n in own] for own in places]
+    series = {n: each for n, part in enumerate(parts) if (each := _series(part))}
     moments, people = {n: _moments(each, n) for n, each in series.items()}, defaultdict(list)
     for n in moments:
-        people[segments[n].row.subject].append(moments[n])
+        people[parts[n][0].row.subject].append(moments[n])
     candidates = {found for own in people.values() for found in _alike(own, lively_only=False)}
     if len(people) > 1:  # to compare all of everyone's moments would take too long
         candidates.update(_alike(list(moments.values()), lively_only=True))
-    found: set[tuple[int, int]] = set()
+    shifts: dict[tuple[int, int], float] = {}
     for first, second, lag in sorted(candidates):
-        apart = segments[first].row.source.key != segments[second].row.source.key
-        if apart and (first, second) not in found and _same(series[first], series[second], lag):
-            found.add((first, second))
-    return sorted(found)
+        apart = parts[first][0].row.source.key != parts[second][0].row.source.key
+        if apart and (first, second) not in shifts and _same(series[first], series[second], lag):
+            shifts[first, second] = series[first].start + lag / _RATE - series[second].start
+    links = [
+        (places[first][a], places[second][b])
+        for (first, second), shift in shifts.items()
+        for a, b in _sharing_time(parts[first], parts[second], shift)
+    ]
+    return [(min(pair), max(pair)) for pair in links]
 
 
-def _series(segment: Segment) -> _Series | None:
-    times = segment.times[segment.found]
+def _sharing_time(first: list[Segment], second: list[Segment], shift: float) -> Links:
+    """Places in two passages, if adding `shift` to the second's times gives the first's."""
+    if len(first) == len(second) == 1:
+        return [(0, 0)]
+    starts, ends = np.array([each.times[[0, -1]] + shift for each in second]).T
+    links = []
+    for n, (start, end) in enumerate(each.times[[0, -1]] for each in first):
+        shared = np.minimum(end, ends) - np.maximum(start, starts)
+        enough = np.minimum(_SHARED * np.minimum(end - start, ends - starts), _PLENTY / _RATE)
+        links += [(n, other) for other in np.flatnonzero(shared >= enough).tolist()]
+    return links
+
+
+def _series(passage: list[Segment]) -> _Series | None:
+    times = np.concatenate([each.times[each.found] for each in passage])
+    times, firsts = np.unique(times, return_index=True)  # rows of one group may overlap
     if len(times) < _MOMENT / 4 or np.ptp(times) > 0.2 * len(times):  # too few a second
         return None
     ticks = np.arange(times[0], times[-1], 1 / _RATE)
     if len(ticks) < _MOMENT:
         return None
-    values = np.column_stack([segment.features, segment.pose, segment.framing[:, :2]])
-    values = np.nan_to_num(values[segment.found])
+    tables = [np.hstack([each.features, each.pose, each.framing])[each.found] for each in passage]
+    values = np.nan_to_num(np.concatenate(tables)[firsts])
+    values, eye_span = values[:, :-1], np.median(values[:, -1])
     place = np.interp(ticks, times, np.arange(len(times)))
     before, share = place.astype(int), (place % 1).astype(np.float32)[:, None]
     values = values[before] * (1 - share) + values[(before + 1).clip(max=len(times) - 1)] * share
     shapes, moving = values[:, : len(FEATURE_NAMES)], values[:, [*_FEATURES, *range(-5, 0)]]
     fine, coarse = (gaussian_filter1d(moving, width, axis=0) for width in (_FINE, _COARSE))
-    return _Series(
-        shapes, fine - coarse, fine[:, -2:] / (np.nanmedian(segment.framing[:, 2]) + 1e-9)
-    )
+    return _Series(float(ticks[0]), shapes, fine - coarse, fine[:, -2:] / (eye_span + 1e-9))
 
 
 def _moments(series: _Series, owner: int) -> _Moments:
@@ -97,14 +134,13 @@ def _moments(series: _Series, owner: int) -> _Moments:
     sizes = np.linalg.norm(waves, axis=2, keepdims=True) + 1e-12
     points = (waves / sizes).reshape(len(waves), -1) / len(_LOOKED_UP) ** 0.5
     liveliness, places = np.log(sizes).sum((1, 2)), np.arange(len(waves))
-    lively = [
-        part[liveliness[part].argmax()] for part in np.array_split(places, _QUERIES) if len(part)
-    ]
+    parts = np.array_split(places, max(_QUERIES, len(series.motion) // _SPACING))
+    lively = [part[liveliness[part].argmax()] for part in parts if len(part)]
     return _Moments(points, np.full(len(points), owner), _STEP * places, np.isin(places, lively))
 
 
 def _alike(parts: list[_Moments], lively_only: bool) -> Iterator[tuple[int, int, int]]:
-    """Two segments that have a moment alike, and by how many samples the first's comes later."""
+    """Two passages that have a moment alike, and by how many samples the first's comes later."""
     known = _Moments(*map(np.concatenate, zip(*parts, strict=True)))
     asked = _Moments(*(column[known.lively] for column in known))
     known = asked if lively_only else known

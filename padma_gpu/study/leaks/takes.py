@@ -45,6 +45,19 @@ def close_in_time(segments: list[Segment]) -> Iterator[tuple[int, int]]:
                 yield first, second
 
 
+def passages(segments: list[Segment]) -> list[list[int]]:
+    """The places of segments that follow each other in one recording, each `NEAR` the last."""
+    found: list[list[int]] = []
+    for places in _by_file(segments):
+        reach = -np.inf
+        for n in places:
+            if segments[n].times[0] > reach:
+                found.append([])
+            found[-1].append(n)
+            reach = max(reach, segments[n].times[-1] + NEAR)
+    return found
+
+
 def _by_file(segments: list[Segment]) -> list[list[int]]:
     """Each recording's places, in order of time."""
     files = defaultdict(list)
