@@ -37,6 +37,7 @@ _AT_ONCE = 4_000_000  # such products
 _ALIKE = 0.5  # the columns' mean correlation
 _ENOUGH, _PLENTY = 0.7, 5 * _RATE  # of the shorter passage, or samples, that must be shared
 _SAME_PATH, _JITTER = 0.12, 0.006  # of the head's movement, and what tracking adds
+_PIXELS = 0.4  # what tracking adds at least, which is more in a small face
 _SAME_SHAPE = 0.035  # the features' median difference, in distances between the eyes' corners
 
 
@@ -49,6 +50,8 @@ class _Series(NamedTuple):
     """(samples, columns), without drift or jitter."""
     path: np.ndarray
     """(samples, 2): where the face is, in distances between its eyes' corners."""
+    jitter: float
+    """Of the path."""
 
 
 class _Moments(NamedTuple):
@@ -119,13 +122,14 @@ def _series(passage: list[Segment]) -> _Series | None:
         return None
     tables = [np.hstack([each.features, each.pose, each.framing])[each.found] for each in passage]
     values = np.nan_to_num(np.concatenate(tables)[firsts])
-    values, eye_span = values[:, :-1], np.median(values[:, -1])
+    values, eye_span = values[:, :-1], np.median(values[:, -1]) + 1e-9
     place = np.interp(ticks, times, np.arange(len(times)))
     before, share = place.astype(int), (place % 1).astype(np.float32)[:, None]
     values = values[before] * (1 - share) + values[(before + 1).clip(max=len(times) - 1)] * share
     shapes, moving = values[:, : len(FEATURE_NAMES)], values[:, [*_FEATURES, *range(-5, 0)]]
     fine, coarse = (gaussian_filter1d(moving, width, axis=0) for width in (_FINE, _COARSE))
-    return _Series(float(ticks[0]), shapes, fine - coarse, fine[:, -2:] / (eye_span + 1e-9))
+    path, jitter = fine[:, -2:] / eye_span, max(_JITTER, _PIXELS / eye_span)
+    return _Series(float(ticks[0]), shapes, fine - coarse, path, jitter)
 
 
 def _moments(series: _Series, owner: int) -> _Moments:
@@ -176,14 +180,15 @@ def _same(first: _Series, second: _Series, lag: int) -> bool:
     ours, theirs = shared(lag := max(range(lag - _STEP, lag + _STEP + 1), key=likeness))
     gaps = first.shapes[ours].mean(0) - second.shapes[theirs].mean(0)
     alike = likeness(lag) > _ALIKE and np.median(abs(gaps)) < _SAME_SHAPE
-    return bool(alike) and _same_path(first.path[ours], second.path[theirs])
+    jitter = max(first.jitter, second.jitter)
+    return bool(alike) and _same_path(first.path[ours], second.path[theirs], jitter)
 
 
-def _same_path(first: np.ndarray, second: np.ndarray) -> bool:
+def _same_path(first: np.ndarray, second: np.ndarray, jitter: float) -> bool:
     """A stereotyped gesture can correlate with another, but the head then goes elsewhere."""
     first, second = first - first.mean(0), second - second.mean(0)
     gap = min(np.linalg.norm(first - second * (side, 1)) for side in (1, -1))
-    return bool(gap <= _SAME_PATH * np.linalg.norm(first) + _JITTER * len(first) ** 0.5)
+    return bool(gap <= _SAME_PATH * np.linalg.norm(first) + jitter * len(first) ** 0.5)
 
 
 def _likeness(first: np.ndarray, second: np.ndarray) -> float:
