@@ -22,8 +22,11 @@ _OF_PEOPLE = re.compile(r"(?!subject_weighted).*(subject|people|person).*")
 class Mentions:
     """A name counts as a whole word, and not as a part of a longer one of `everyone`'s."""
 
-    def __init__(self, subject: str, recordings: Iterable[str], everyone: Iterable[str]) -> None:
-        self.subject, self._recordings = subject, sorted(recordings)
+    def __init__(
+        self, subject: str, names: set[str], recordings: Iterable[str], everyone: Iterable[str]
+    ) -> None:
+        """`names` are all that results call them."""
+        self.subject, self._names, self._recordings = subject, names, sorted(recordings)
         self._longer = sorted((name for name in everyone if subject in name != subject), key=len)
         self.is_number = re.fullmatch(r"[\d.,]+", subject) is not None
 
@@ -71,7 +74,7 @@ class Mentions:
             return {
                 name: self.out_of_json(item, name)
                 for name, item in value.items()
-                if not (of_people and name == self.subject)
+                if not (of_people and name in self._names)
             }
         if isinstance(value, list):
             return [self.out_of_json(item) for item in value if not self._is_theirs(item, key)]
@@ -79,10 +82,13 @@ class Mentions:
 
     def _is_theirs(self, item: Any, key: str) -> bool:
         if isinstance(item, dict):
-            return item.get("subject") == self.subject
+            return self._is_name(item.get("subject"))
         if isinstance(item, str) and key == "warnings":
             return self.in_text(item)
-        return item == self.subject and _OF_PEOPLE.fullmatch(key) is not None
+        return self._is_name(item) and _OF_PEOPLE.fullmatch(key) is not None
+
+    def _is_name(self, value: Any) -> bool:
+        return isinstance(value, str) and value in self._names
 
     def _in_bytes(self, data: bytes, is_markup: bool) -> bool:
         text = _decoded(data)

@@ -27,7 +27,8 @@ def plan_models(plan: Plan, folders: Folders, owners: Ownership) -> None:
             if path.name == model_names([plan.subject])[plan.subject]:
                 plan.removals[path] = Kind.MODEL
             continue
-        if about.get("subject") == plan.subject or about.get("people") == [plan.subject]:
+        people = set(about.get("people") or ())
+        if about.get("subject") in owners.subjects or (people and people <= owners.subjects):
             plan.removals[path] = Kind.MODEL
             continue
         holds_them = _holds_them(about, folders.origin(path), owners)
@@ -38,7 +39,7 @@ def plan_models(plan: Plan, folders: Folders, owners: Ownership) -> None:
 def _holds_them(about: dict[str, Any], origin: Origin | None, owners: Ownership) -> bool | None:
     """Whether a model that is not theirs learned from them. It is None if nothing says."""
     if about.get("people"):
-        return owners.subject in about["people"]
+        return not owners.subjects.isdisjoint(about["people"])
     if about.get("subject") is not None:  # of a release in which nobody borrowed
         return False
     if origin and origin.subjects:

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from padma_gpu.errors import InputError
 from padma_gpu.extraction.fingerprint import Fingerprint, place_of
 from padma_gpu.files.faces import EVERYONE
+from padma_gpu.files.sheets import Cells
 from padma_gpu.files.sources import Source
 from padma_gpu.forgetting.claims import LARGEST, Claim, face_of, find_claims
 from padma_gpu.forgetting.folders import Folders
@@ -50,6 +51,9 @@ class Ownership:
         self._claims_on[None] = []
         self._names: dict[str, set[tuple[Name, Whose]]] = defaultdict(set)
         self._learn_names(tables)
+        self.former = self._former_names(tables)
+        self.subjects = {subject, *(name for name, is_sure in self.former.items() if is_sure)}
+        """Their name, and any that they surely had in earlier results."""
 
     def of_file(self, path: Path) -> Whose:
         """Of a file that rows name, with all who are in it."""
@@ -92,6 +96,10 @@ class Ownership:
         if len(verdicts) == 1:
             return verdicts.pop()
         return Whose.OTHERS if verdicts <= {Whose.OTHERS, Whose.UNKNOWN} else Whose.UNSURE
+
+    def of_row(self, table: Table, cells: Cells) -> Whose:
+        """Of the recording that a row of results names."""
+        return self.of_name(_name_in(table, cells))
 
     def names_them(self, path: Path) -> bool:
         return any(claim.subject == self.subject for claim in self.claims[path])
@@ -203,11 +211,33 @@ class Ownership:
         said = defaultdict(set)
         for table in tables:
             for cells in table.rows.values() if table.is_result and "path" in table.names else ():
-                face = face_of(table.face(cells), table.path.parent)
-                said[Name.of_text(cells["path"], face)].add(short_digest(table.subject(cells)))
+                said[_name_in(table, cells)].add(short_digest(table.subject(cells)))
         news = {name: self._among(subjects) for name, subjects in said.items()}
         for name in [name for name in news if self.of_name(name) is Whose.UNKNOWN]:
             learn(name, news[name])
+
+    def _former_names(self, tables: list[Table]) -> dict[str, bool]:
+        """The names that results give to their recordings, and that no study has any more.
+
+        With each is whether all the recordings of that name are now theirs.
+        """
+        verdicts = defaultdict(set)
+        for content, faces in self._history.faces.items():
+            for face, digests in faces.items():
+                for digest in digests - {self.digest, NOBODY}:
+                    verdicts[digest].add(self.of_content(content, face))
+        earlier = {digest for digest, each in verdicts.items() if Whose.THEIRS in each}
+        found, in_use = set(), set()
+        for table in tables if earlier else ():
+            for cells in table.rows.values() if "path" in table.names else ():
+                if (digest := short_digest(name := table.subject(cells))) not in earlier:
+                    continue
+                if table.is_result:
+                    found.add(name)
+                    verdicts[digest].add(self.of_row(table, cells))
+                else:
+                    in_use.add(name)
+        return {name: verdicts[short_digest(name)] == {Whose.THEIRS} for name in found - in_use}
 
     def recording_names(self) -> set[str]:
         """The file names that only their recordings have."""
@@ -216,3 +246,7 @@ class Ownership:
             for name, known in self._names.items()
             if all(whose is Whose.THEIRS for _, whose in known)
         }
+
+
+def _name_in(table: Table, cells: Cells) -> Name:
+    return Name.of_text(cells["path"], face_of(table.face(cells), table.path.parent))

@@ -124,19 +124,19 @@ class Removal:
 
     def _changes_to(self, record: Path, entries_in: list[Path]) -> dict[Path, bytes | None]:
         """Each of its files that speaks of them, as it should be. None is for one that goes."""
-        subject, digest = self._plan.subject, self._owners.digest
+        subject, digests = self._plan.subject, set(map(short_digest, self._owners.subjects))
         changes: dict[Path, bytes | None] = {}
         for file in entries_in:
             entries = read_entries(file)
             cleared = [
-                e._replace(origin=e.origin.without(digest, self._is_theirs)) for e in entries
+                e._replace(origin=e.origin.without(digests, self._is_theirs)) for e in entries
             ]
             if cleared != entries:
                 left = [entry for entry in cleared if entry.origin.bases or entry.origin.rows]
                 changes[file] = pack_entries(left) if left else None
         uses = read_uses(record)
         others = {
-            key: use._replace(subjects=[each for each in use.subjects if each != digest])
+            key: use._replace(subjects=[each for each in use.subjects if each not in digests])
             for key, use in uses.items()
             if self._owners.of_content(use.content, key.partition(" ")[2]) is not Whose.THEIRS
             and record.parent / use.track not in self._plan.removals

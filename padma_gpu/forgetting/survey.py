@@ -10,7 +10,7 @@ from padma_gpu.files.answers import are_one_number
 from padma_gpu.files.sheets import Cells
 from padma_gpu.files.study import resolve
 from padma_gpu.forgetting import results
-from padma_gpu.forgetting.claims import face_of, real
+from padma_gpu.forgetting.claims import real
 from padma_gpu.forgetting.collected import plan_answers, plan_reassigned
 from padma_gpu.forgetting.folders import Folders
 from padma_gpu.forgetting.mentions import Mentions
@@ -19,7 +19,6 @@ from padma_gpu.forgetting.ownership import Ownership, Whose
 from padma_gpu.forgetting.plan import Edit, Kind, Plan
 from padma_gpu.forgetting.recordings import OUTSIDE, plan_recordings, plan_tracks
 from padma_gpu.forgetting.tables import Table, find_tables, without
-from padma_gpu.forgetting.tracks import Name
 from padma_gpu.notices import listed
 
 
@@ -32,7 +31,7 @@ class Survey:
         self.owners = owners = Ownership(subject, folders, self._tables)
         self._of_people = {table.path for table in self._tables if table.names_people}
         self.everyone = {t.subject(cells) for t in self._tables for cells in t.rows.values()} - {""}
-        self.mentions = Mentions(subject, owners.recording_names(), self.everyone)
+        self.mentions = Mentions(subject, owners.subjects, owners.recording_names(), self.everyone)
         self.plan = plan = Plan(subject, errors=list(folders.errors))
         plan.errors += [f"{cause}; rows of theirs may be left" for cause in unreadable.values()]
         of_others = {
@@ -54,7 +53,10 @@ class Survey:
 
     def namesakes(self, likeness: float) -> list[str]:
         """Other subjects whose names are this much like theirs, letter case and zeros aside."""
-        folded, others = self.plan.subject.casefold(), self.everyone - {self.plan.subject}
+        folded, others = (
+            self.plan.subject.casefold(),
+            self.everyone - {self.plan.subject, *self.owners.former},
+        )
         return sorted(
             name
             for name in others
@@ -88,12 +90,11 @@ class Survey:
 
     def _is_theirs(self, table: Table, cells: Cells) -> bool:
         if subject := table.subject(cells):
-            return subject == self.plan.subject
+            return subject in self.owners.subjects
         if not (typed := cells.get("path")) or "\0" in typed:
             return False
         if table.is_result:
-            face = face_of(table.face(cells), table.path.parent)
-            return self.owners.of_name(Name.of_text(typed, face)) is Whose.THEIRS
+            return self.owners.of_row(table, cells) is Whose.THEIRS
         return self._paths.get((table.path.parent, typed)) in self.plan.removals
 
     def _plan_rows(self) -> None:
@@ -135,8 +136,11 @@ class Survey:
         plan = self.plan
         if alike := self.namesakes(1):
             plan.warnings.append(f"{listed(alike)} is taken for another person, and is left")
-        has_rows = any(map(self.owners.names_them, self.owners.claims))
-        if set(plan.removals.values()) - {Kind.CACHE} and not has_rows:
+        for name, is_sure in sorted(self.owners.former.items()):
+            fate = "that goes too" if is_sure else f"if that is the same person, forget {name} too"
+            plan.warnings.append(f"earlier results call them {name}; {fate}")
+        may_have_rows = plan.errors or any(map(self.owners.names_them, self.owners.claims))
+        if set(plan.removals.values()) - {Kind.CACHE} and not may_have_rows:
             plan.warnings.append(
                 f"no study table in these folders has {plan.subject}, so no recording is removed; "
                 "name the study's folder too"

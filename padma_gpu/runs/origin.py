@@ -55,9 +55,9 @@ class Origin:
         """Of the recordings behind it."""
         return {content.removeprefix("video ") for content in self.bases}
 
-    def without(self, subject: str, is_theirs: Callable[[str], bool]) -> "Origin":
-        """Less one person, given as their digest and a test of a basis's content or path."""
-        subjects = [each for each in self.subjects if each != subject]
+    def without(self, names: set[str], is_theirs: Callable[[str], bool]) -> "Origin":
+        """Less one person, given as their names' digests and a test of a content or path."""
+        subjects = [each for each in self.subjects if each not in names]
         bases = {
             content: stamp
             for content, stamp in self.bases.items()

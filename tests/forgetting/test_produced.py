@@ -102,6 +102,28 @@ def test_nothing_of_the_person_is_left_and_nothing_of_the_other_is_lost(project,
     assert "nothing of synthetic-01 was found" in padma("forget", GONE, project, status=2)
 
 
+def test_results_under_a_name_that_was_since_corrected_go_too(project):
+    study = project / "study/study.csv"
+    study.write_text(study.read_text().replace(f",{STAYS},", ",ben,").replace(f",{GONE},", ",ana,"))
+    result = pg.forget("ben", project, yes=True)
+    assert result.warnings == [f"earlier results call them {STAYS}; that goes too"]
+    assert (project / f"out/{GONE}.padma").exists()
+    assert {project / path for path in traces(project, STAYS)} == {project / "out/pooled.padma"}
+    # One recording of this name has been replaced, and no table says whose the old one was.
+    result = pg.forget("ana", project, yes=True)
+    assert f"if that is the same person, forget {GONE} too" in result.warnings[0]
+    assert {project / path for path in traces(project, GONE)} > set(result.refit)
+    result = pg.forget(GONE, project, yes=True)
+    assert {project / path for path in traces(project, GONE)} <= set(result.refit)
+
+
+def test_a_name_is_not_theirs_for_one_recording_that_was_misfiled(project):
+    study = project / "study/study.csv"
+    rows = [row for row in read_table(study) if row["subject"] == GONE]
+    write_table(study, [*rows, {"path": f"videos/{STAYS}-01.mp4", "subject": GONE}])
+    assert project / f"out/{STAYS}.padma" not in pg.forget(GONE, project).removed
+
+
 def test_results_are_cleared_without_their_study(project):
     study, results = contents(project / "study"), ["out", "predicted", "described"]
     result = pg.forget(GONE, [project / name for name in results], yes=True)
