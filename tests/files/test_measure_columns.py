@@ -99,3 +99,11 @@ def test_measures_that_cannot_be_columns_are_refused(measured, tmp_path):
         out.append(replace(measured, measures={}))
         out.append(measured)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_long_track_is_saved_in_blocks_and_comes_back_whole(plain, tmp_path, monkeypatch):
+    monkeypatch.setattr("padma_gpu.files.track.track._BLOCK", 16)
+    plain.save(path := tmp_path / "a.parquet")
+    assert [len(block) for block in pg.Track.blocks(path)] == [16, 16, 8]
+    pd.testing.assert_frame_equal((loaded := pg.Track.load(path)).to_pandas(), plain.to_pandas())
+    assert loaded.appearance.any() and (loaded.appearance == plain.appearance).all()
