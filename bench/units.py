@@ -142,7 +142,7 @@ def grid():
     table = coded_study(folder, subjects=80, frames=3600, units=12)
     run = command(*PADMA, "au", "scaling", table, "-o", folder / "out", "--features", "shape")
     effects = list(json.loads((folder / "out/scaling.json").read_text())["regression"].values())
-    planted = [("helped", "no difference"), ("no difference", "no difference")] * 6
+    planted = [("helped", "no effect"), ("no effect", "no effect")] * 6
     found = [(own["subjects"]["verdict"], own["frames"]["verdict"]) for own in effects]
     fresh("grid")
     return run | {"recovered": (np.array(found) == planted).sum(0).tolist()}
