@@ -1,7 +1,7 @@
 """Finding where one face fades into another, too slowly for any frame to look like a cut.
 
 A change of light moves a signature as far as another person would, but leaves the face's pattern.
-A hand, a mask or glasses leave half of that pattern, and a turn of the head shows in its pose. A
+A hand, a mask or glasses leave part of that pattern, and a turn of the head shows in its pose. A
 dissolve is a lasting change that none of those explains.
 """
 
@@ -14,12 +14,13 @@ from padma_gpu.face.sightings import Moment, Sighting
 from padma_gpu.face.signatures import LIMIT, distance
 
 _REMEMBERED = 24  # moments, which a dissolve must fit into
-_BEFORE, _AFTER = 2, 4  # the fewest moments of the old face, and those that the new one must last
+_BEFORE, _AFTER = 3, 4  # the fewest moments of the old face, and those that the new one must last
 _UNLIKE = 1.5 * LIMIT  # the distance between their signatures
 _ALIKE = 0.5  # the correlation of patterns from which a part of the face is the same
 _PARTS = np.s_[3:19, 3:19], np.s_[14:21, 4:18]  # of a pattern: the face, and its mouth and chin
 _SAME_POSE = 20  # degrees
 _BLENDED = 0.15  # the share of the other face from which a moment is neither's
+_HARDLY = 0.3  # and below which it cannot look like that face
 _FLOOR = 0.02  # keeps the noise in black from counting as a pattern
 
 
@@ -81,7 +82,10 @@ def _find_blend(moments: list[Moment], earlier: list[np.ndarray]) -> range | Non
         return None
     if earlier and distance(np.array(earlier), _looks(new)) < _UNLIKE:
         return None  # the face has come back to how it was
-    return _on_the_way(moments, np.median(_looks(old), 0), _looks(new).mean(0))
+    progress = _progress(moments, np.median(_looks(old), 0), _looks(new).mean(0))
+    if (progress[len(old) :] < _HARDLY).any():
+        return None  # at another moment, the old face was like the new one
+    return _blended(progress)
 
 
 def _looks(moments: Sequence[Moment]) -> np.ndarray:
@@ -129,12 +133,16 @@ def _pattern(grey: np.ndarray) -> list[np.ndarray]:
     return [part / (np.linalg.norm(part) + 1e-9) for part in parts]
 
 
-def _on_the_way(moments: Sequence[Moment], old: np.ndarray, new: np.ndarray) -> range:
-    """The moments that lie on the way from the `old` signature to the `new`."""
+def _progress(moments: Sequence[Moment], old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """How far each has come from the `old` signature, at 0, to the `new`, at 1."""
     way = new - old
-    progress = (_looks(moments) - old) @ way / (way @ way)
+    return (_looks(moments) - old) @ way / (way @ way)
+
+
+def _blended(progress: np.ndarray) -> range:
+    """The moments that are neither the old face's nor the new one's."""
     start = int(np.flatnonzero(progress[:-_AFTER] <= max(_BLENDED, progress[0]))[-1]) + 1
-    stop = len(moments) - _AFTER
+    stop = len(progress) - _AFTER
     while stop > start and progress[stop - 1] > 1 - _BLENDED:
         stop -= 1
     return range(start, stop)

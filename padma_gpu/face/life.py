@@ -73,9 +73,10 @@ def movement_of(faces: Sequence[Face], strengths: np.ndarray) -> Movement:
     points = _smoothed(np.array([face.landmarks for face in faces]).reshape(-1, 68, 3)[:, 17:, :2])
     sway = np.linalg.norm(points.mean(1).std(0)) / width
     evened = np.arcsin(np.sqrt(strengths.clip(0, 1)))  # strengths are noisiest around a half
-    expression = _smoothed(evened).std(0).max()
-    tilt = np.ptp(np.unwrap([face.region.angle for face in faces]))
-    change = max(expression / _STRENGTH, tilt / _TILT, _bending(points) / width / _SHAPE)
+    change = _smoothed(evened).std(0).max() / _STRENGTH
+    if change < 1:  # or else the rest could not matter
+        tilt = np.ptp(np.unwrap([face.region.angle for face in faces]))
+        change = max(change, tilt / _TILT, _bending(points) / width / _SHAPE)
     reached = sway >= _SWAY, change >= _STIRRING, change >= 1
     return Movement(frames, *(frames if each else 0 for each in reached))
 

@@ -35,6 +35,9 @@ class Person:
     perhaps: list["Person"] = field(default_factory=list)
     """Those whom they could not be told from."""
 
+    def __post_init__(self) -> None:
+        self._every_look = [look for sighting in self.sightings for look in sighting.looks]
+
     @property
     def frames(self) -> int:
         return sum(sighting.frames for sighting in self.sightings)
@@ -45,8 +48,8 @@ class Person:
 
     @cached_property
     def looks(self) -> np.ndarray:
-        every = [look for sighting in self.sightings for look in sighting.looks]
-        return np.array(every[:: -(-len(every) // _MOST_LOOKS) or 1])
+        """An even sample of their signatures."""
+        return np.array(self._every_look[:: math.ceil(len(self._every_look) / _MOST_LOOKS) or 1])
 
     @cached_property
     def region(self) -> Region:
@@ -57,6 +60,7 @@ class Person:
     def add(self, sightings: Sequence[Sighting]) -> None:
         for sighting in sightings:
             bisect.insort(self.sightings, sighting, key=lambda each: each.first)
+            self._every_look += sighting.looks
         for name in ("looks", "region"):
             vars(self).pop(name, None)
 

@@ -5,6 +5,7 @@ varies. It sees hair, clothes and background as well as the face, so it does not
 on another day. `bench/signatures.py` makes its weights, and docs/people.md is its model card.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -78,9 +79,10 @@ def distance(first: np.ndarray, second: np.ndarray) -> float:
     A turned head or a grimace moves a signature as far as another person would. So each of the
     smaller set is paired with its nearest in the other, and the lower quartile is taken.
     """
-    gaps = np.linalg.norm(first[:, None] - second, axis=2)
-    nearest = np.sort(gaps.min(1 if len(first) <= len(second) else 0))
-    return float(nearest[len(nearest) // 4])
+    few, many = (each.astype(float) for each in sorted((first, second), key=len))
+    squares = np.vecdot(few, few)[:, None] + np.vecdot(many, many) - 2 * few @ many.T
+    nearest = np.sort(squares.min(1))
+    return math.sqrt(max(nearest[len(nearest) // 4], 0))
 
 
 def is_cut(before: Face, after: Face) -> bool:
