@@ -51,6 +51,7 @@ BENCHMARKS = [
     describing.frame_rates,
     people.identity,
     people.photographs,
+    people.dissolves,
     people.crowds,
     flaws.flaw_limits,
     flaws.flaw_covers,

@@ -102,6 +102,15 @@ def identity(r):
     )
 
 
+def dissolves(r):
+    own = r["dissolves"]
+    return (
+        f"When one face faded into another, within two seconds, the track ended in {own['parted']} "
+        f"of {own['dissolves']} synthetic scenes. When only the light changed, it went on in "
+        f"{own['kept']} of {own['lights']}."
+    )
+
+
 def flaw_limits(r):
     rows = [
         [title, *(f"{c['amount']}: **{c['error']:.2f}**, {c['left_out']:.0%}" for c in cases)]

@@ -5,6 +5,7 @@ A hand, a mask or glasses leave part of that pattern, and a turn of the head sho
 dissolve is a lasting change that none of those explains.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,10 +16,10 @@ from padma_gpu.face.signatures import LIMIT, distance
 
 _REMEMBERED = 24  # moments, which a dissolve must fit into
 _BEFORE, _AFTER = 3, 4  # the fewest moments of the old face, and those that the new one must last
-_UNLIKE = 1.5 * LIMIT  # the distance between their signatures
+_UNLIKE = 1.6 * LIMIT  # the distance between their signatures
 _ALIKE = 0.5  # the correlation of patterns from which a part of the face is the same
 _PARTS = np.s_[3:19, 3:19], np.s_[14:21, 4:18]  # of a pattern: the face, and its mouth and chin
-_SAME_POSE = 20  # degrees
+_SAME_POSE = 17  # degrees
 _BLENDED = 0.15  # the share of the other face from which a moment is neither's
 _HARDLY = 0.3  # and below which it cannot look like that face
 _FLOOR = 0.02  # keeps the noise in black from counting as a pattern
@@ -117,8 +118,9 @@ def _seen_through(region: Region, moment: Moment) -> np.ndarray:
 
 
 def _are_comparable(first: Moment, second: Moment) -> bool:
-    turn = np.hypot(first.pitch - second.pitch, first.yaw - second.yaw)
-    return first.plain and second.plain and bool(turn < _SAME_POSE)
+    roll = math.remainder(first.regions[0].angle - second.regions[0].angle, math.tau)
+    turn = math.hypot(first.pitch - second.pitch, first.yaw - second.yaw, math.degrees(roll))
+    return first.plain and second.plain and turn < _SAME_POSE
 
 
 def _pattern(grey: np.ndarray) -> list[np.ndarray]:

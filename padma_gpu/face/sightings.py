@@ -17,6 +17,7 @@ from padma_gpu.face.signatures import signatures
 
 _MOMENT = 8  # frames in one signature
 _MOST_LOOKS = 32  # signatures that are kept
+_AVERTED = 35  # degrees, from which a small turn changes a signature greatly
 _DIM = 0.08  # the light under which noise spoils a face's pattern
 
 
@@ -31,7 +32,7 @@ class Moment(NamedTuple):
     pitch: float
     yaw: float
     plain: bool
-    """Whether the face is lit, sharp and uncovered."""
+    """Whether the face is lit, sharp, uncovered and seen from the front."""
 
 
 class Glimpse(NamedTuple):
@@ -50,6 +51,7 @@ class Glimpse(NamedTuple):
         thumbnails = Details.gather([faces[n].details for n in firsts], "thumbnail")
         clear = evidence.cover < SURELY_COVERED
         plain = clear & (evidence.light > _DIM) & (evidence.blur < MOST_BLUR)
+        plain &= np.hypot(evidence.pitch, evidence.yaw) < _AVERTED
         moments = [
             Moment(
                 regions[n : n + _MOMENT],
