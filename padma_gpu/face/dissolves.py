@@ -10,9 +10,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from padma_gpu.face.limits import LIMIT
 from padma_gpu.face.regions import SAME, Region
 from padma_gpu.face.sightings import Moment, Sighting
-from padma_gpu.face.signatures import LIMIT, distance
+from padma_gpu.face.signatures import distance
 
 _REMEMBERED = 24  # moments, which a dissolve must fit into
 _BEFORE, _AFTER = 3, 4  # the fewest moments of the old face, and those that the new one must last

@@ -12,15 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from padma_gpu.face.life import Movement
+from padma_gpu.face.limits import LIKELY, LIMIT, PERHAPS
 from padma_gpu.face.regions import NEARBY, SAME, Region
 from padma_gpu.face.sightings import Sighting
-from padma_gpu.face.signatures import LIMIT, distance
+from padma_gpu.face.signatures import distance
 
 TOGETHER = 8
 """Frames within which faces count as having come, or gone, at once."""
-LIKELY, PERHAPS = 1.3, 1.7
-"""Unlikeness is in units of the signatures' limit. Up to the first, a glimpse is the person's if
-its place says so too. Up to the second, the user is told that a face may be theirs."""
 _EXPECTED = 1.1  # as `LIKELY`, for a face that was seen long enough to show its usual look
 _LONG, _BRIEF, _MOMENT = 16, 4, 60  # frames: enough to know a face by, to be one, and to be away
 _IN_PLACE = 0.7  # what unlikeness counts for in someone who is where they were

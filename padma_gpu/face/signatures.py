@@ -15,6 +15,7 @@ import numpy as np
 
 from padma_gpu.compute.jit import compiled
 from padma_gpu.face.details import span_of
+from padma_gpu.face.limits import LIMIT
 from padma_gpu.face.readout import affine
 from padma_gpu.face.regions import MARGIN, Face
 
@@ -23,8 +24,6 @@ _GRIDS = slice(span_of("fine_grid").start, span_of("coarse_grid").stop)
 _FINE = span_of("fine_grid").stop - _GRIDS.start
 _THUMBNAIL = span_of("thumbnail")
 
-LIMIT = 1.5
-"""The distance within which two sets of signatures are one person."""
 # From one frame to the next at a cut: the least change in both halves of the crop, and in the
 # landmarks as a share of the face's width.
 _CUT_PIXELS, _CUT_LANDMARKS = 0.02, 0.012

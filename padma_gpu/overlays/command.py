@@ -16,8 +16,8 @@ from padma_gpu.files.sources import OVERLAY, VIDEOS
 from padma_gpu.files.study import Study
 from padma_gpu.notices import Progress, silent
 from padma_gpu.options import check_count
+from padma_gpu.overlays.drawing import UNREAD, Affects, legible
 from padma_gpu.overlays.films import Face, Film, Style, make_films
-from padma_gpu.report.drawing import UNREAD, Affects, legible
 from padma_gpu.runs.inputs import Inputs, read_inputs
 from padma_gpu.runs.origin import Basis, Origin
 from padma_gpu.runs.results import Result

@@ -27,7 +27,7 @@ from padma_gpu.files.track import (
 )
 from padma_gpu.notices import Noted, Progress
 from padma_gpu.options import Extraction
-from padma_gpu.report.drawing import DRAWN_MEASURES, Affects, Painter, Tag
+from padma_gpu.overlays.drawing import DRAWN_MEASURES, Affects, Painter, Tag
 from padma_gpu.runs.folder import OutputFolder
 from padma_gpu.runs.origin import Origin
 from padma_gpu.video.encoding import Look, video_writer

@@ -5,8 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from padma_gpu.extraction.outcome import Outcome
-from padma_gpu.face.people import LIKELY
-from padma_gpu.face.signatures import LIMIT
+from padma_gpu.face.limits import LIKELY, LIMIT
 from padma_gpu.files.study import Row
 from padma_gpu.notices import listed
 

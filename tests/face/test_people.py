@@ -11,10 +11,10 @@ from PIL import Image
 import padma_gpu as pg
 from padma_gpu.face.choosing import pictures_among
 from padma_gpu.face.life import Movement
+from padma_gpu.face.limits import LIMIT
 from padma_gpu.face.people import recognise
 from padma_gpu.face.regions import Region
 from padma_gpu.face.sightings import Sighting
-from padma_gpu.face.signatures import LIMIT
 from padma_gpu.features.measures import EXPRESSIONS
 from tests.support.calls import call, fading, followed, looped
 from tests.support.videos import encode, pictures_of, resized, scene

@@ -15,8 +15,8 @@ from scipy.spatial.transform import Rotation
 import padma_gpu as pg
 from padma_gpu.errors import InputError
 from padma_gpu.features.alignment import TEMPLATE
-from padma_gpu.report import drawing
-from padma_gpu.report.drawing import directions
+from padma_gpu.overlays import drawing
+from padma_gpu.overlays.drawing import directions
 from padma_gpu.video.encoding import Look
 from tests.support.studies import expression, feature_rows, write_table
 from tests.support.videos import encode, pictures_of, resized, scene

@@ -8,7 +8,7 @@ import pytest
 
 import padma_gpu as pg
 from padma_gpu.files.track import track_writer
-from padma_gpu.report import drawing
+from padma_gpu.overlays import drawing
 from tests.files.test_formats import RELEASED
 from tests.support.studies import expression, feature_rows, read_table, save_track, write_table
 

@@ -66,10 +66,9 @@ class Post:
 def _environment(cores: int) -> dict[str, str]:
     threads = {"OMP_NUM_THREADS": str(cores), "MKL_NUM_THREADS": str(cores)}
     own = threads | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-    environment = os.environ | own
-    # Dask sets this. Each frame's memory would be given back to the system, and asked for again.
-    environment.pop("MALLOC_TRIM_THRESHOLD_", None)
-    return environment
+    # Or else glibc gives each file's frames back to the system, and waits to get them again.
+    memory = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+    return os.environ | own | memory
 
 
 class _Worker:

@@ -11,9 +11,9 @@ from PIL import ImageColor
 
 from padma_gpu.features.alignment import STROKES, tilts
 from padma_gpu.features.measures import EXPRESSIONS, GAZE_NAMES
-from padma_gpu.report.drawing.directions import gaze_lines, head_axes, turned_by
-from padma_gpu.report.drawing.ink import FAR, stamp, strokes
-from padma_gpu.report.drawing.lettering import lettering
+from padma_gpu.overlays.drawing.directions import gaze_lines, head_axes, turned_by
+from padma_gpu.overlays.drawing.ink import FAR, stamp, strokes
+from padma_gpu.overlays.drawing.lettering import lettering
 from padma_gpu.report.style import PALETTE
 from padma_gpu.video.encoding import Look, Planes
 

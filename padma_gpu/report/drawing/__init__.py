@@ -1,6 +1,0 @@
-"""Drawing landmarks, head pose, measures and the affect on video."""
-
-from padma_gpu.report.drawing.lettering import legible
-from padma_gpu.report.drawing.painter import AT_REST, DRAWN_MEASURES, UNREAD, Affects, Painter, Tag
-
-__all__ = ["AT_REST", "DRAWN_MEASURES", "UNREAD", "Affects", "Painter", "Tag", "legible"]
