@@ -1,1 +1,1 @@
-"""What is shown to people: the pages, the plots, and the drawing on video."""
+"""What is shown to people: the pages and the plots."""
