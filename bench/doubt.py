@@ -37,8 +37,8 @@ def _in_episodes(model, tracks):
 
 
 def _at_rest(people, pair):
-    """The shares of frames that are flagged, and that lie in an episode: of neutral clips, and of
-    held-out trained ones."""
+    """The shares of frames that are flagged and that lie in an episode, and of clips that get a
+    reason: of neutral clips, and of held-out trained ones."""
     flags = defaultdict(list)
     for _, tracks, affects in people:
         for sentence in range(4):
@@ -48,6 +48,7 @@ def _at_rest(people, pair):
             for kind, chosen in kinds.items():
                 flags[kind] += _indicative(model, _of(tracks, chosen))
                 flags[f"{kind}_in_episodes"].append(_in_episodes(model, _of(tracks, chosen)) >= 0)
+                flags[f"{kind}_doubted"].append(list(map(bool, model.doubts(_of(tracks, chosen)))))
     return {name: float(np.concatenate(parts).mean()) for name, parts in flags.items()}
 
 

@@ -139,8 +139,8 @@ def doubt(r):
     rest = [
         [pair.capitalize()]
         + [
-            f"{share(shares[kind])}, {share(shares[f'{kind}_in_episodes'])}"
-            for kind in ("neutral", "trained")
+            f"{share(shares['neutral' + ending])} / {share(shares['trained' + ending])}"
+            for ending in ("", "_in_episodes", "_doubted")
         ]
         for pair, shares in own["rest"].items()
     ]
@@ -158,9 +158,10 @@ def doubt(r):
             f"0.9 on {share(own['others']['sure_and_wrong'])}.",
             table(
                 [
-                    "Trained on",
-                    "Neutral clips' frames: indicative, in an episode",
-                    "Held-out trained ones",
+                    "Neutral / trained clips, to a model of",
+                    "Indicative frames",
+                    "Frames in an episode",
+                    "Clips with a `reason`",
                 ],
                 rest,
             ),

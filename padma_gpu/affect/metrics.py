@@ -74,17 +74,31 @@ def averages(counts: np.ndarray, affects: list[str]) -> dict[str, Any]:
 
 
 def interval(right: np.ndarray, sizes: np.ndarray, seed: int) -> list[float]:
-    """A 95% bootstrap interval for accuracy, over units that have `right` of `sizes` right.
+    """A 95% interval for accuracy, over units that have `right` of `sizes` right.
 
-    Resampling shows no doubt if all are right or all wrong, so that case has the binomial bound.
+    For units of one it is the exact binomial interval. Otherwise it is a bootstrap's, but never
+    narrower than that: resampling understates the doubt when there are few errors.
     """
     if right.sum() in (0, sizes.sum()):
-        bound = 0.025 ** (1 / len(sizes))
-        return [bound, 1.0] if right.any() else [0.0, 1 - bound]
+        return _binomial(len(sizes) if right.any() else 0, len(sizes))
+    exact_low, exact_high = _binomial(int(right.sum()), int(sizes.sum()))
+    if (sizes == 1).all():
+        return [exact_low, exact_high]
     rng = np.random.default_rng(seed)
     kinds, counts = np.unique(np.stack([right, sizes], 1), axis=0, return_counts=True)
     sums = rng.multinomial(len(sizes), counts / len(sizes), _RESAMPLES) @ kinds
-    return np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975]).tolist()
+    low, high = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975]).tolist()
+    return [min(low, exact_low), max(high, exact_high)]
+
+
+def _binomial(right: int, count: int) -> list[float]:
+    """Clopper and Pearson's 95% interval."""
+    from scipy.special import betaincinv
+
+    wrong = count - right
+    low = betaincinv(right, wrong + 1, 0.025) if right else 0
+    high = betaincinv(right + 1, wrong, 0.975) if wrong else 1
+    return [float(low), float(high)]
 
 
 def calibration(sureness: np.ndarray, right: np.ndarray) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def _numbers_as_affects(study: Study) -> list[str]:
 
 
 def _without_missing_codes(study: Study) -> Noted[Study]:
-    """A rating such as -999 on a scale up to 7 is made blank. One would swamp all the others."""
+    """A rating such as -99 on a scale up to 7 is made blank. One would swamp all the others."""
     odd = like_missing(np.array([row.rating for row in study.rows], float))
     if not odd.any():
         return Noted(study)
@@ -81,7 +81,7 @@ def _without_missing_codes(study: Study) -> Noted[Study]:
         f"{study.name}, row {numbers}: that {study.rating} is far off the scale of the others, "
         "so it was taken to mean missing, and was neither learned from nor scored"
     )
-    rows = [replace(row, rating=None) if missing else row for row, missing in pairs]
+    rows = [replace(row, rating=math.nan) if missing else row for row, missing in pairs]
     return Noted(replace(study, rows=rows), warnings=[warning])
 
 

@@ -61,6 +61,8 @@ def _summary(result: Any) -> str:
     lines = [f"Removed {len(result.removed):,} file(s), and rewrote {len(result.edited):,}."]
     if result.kept:
         lines.append(f"{len(result.kept):,} file(s) were not removed; see above.")
+    if result.leftovers:
+        lines.append(f"{len(result.leftovers):,} other file(s) still have their name; see above.")
     if result.refit:
         lines.append(f"{len(result.refit):,} model(s) must be fitted again; see above.")
     if result.removed or result.edited:

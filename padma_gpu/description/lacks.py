@@ -1,6 +1,7 @@
-"""What a recording could not give, and why."""
+"""What a recording could not give, and why, and what else to say of the recordings together."""
 
 from collections import defaultdict
+from pathlib import Path
 
 from padma_gpu.description.people import Appearance
 from padma_gpu.description.recordings import Recording
@@ -52,10 +53,17 @@ class Lacks:
         self._paths: dict[str, list[str]] = defaultdict(list)
         self._unsure: dict[str, list[str]] = {}
         self._trackers: set[str] = set()
+        self._originals: dict[tuple[str, str], str] = {}
+        self._copies: list[str] = []
 
     def add(self, recording: Recording, appearances: list[Appearance]) -> None:
         outcome = recording.whole.outcome
         self._trackers.add(outcome.landmarker or "an unknown tracker")
+        path, face = recording.key
+        if outcome.content:
+            original = self._originals.setdefault((outcome.content, face), path)
+            if original != path:
+                self._copies.append(f"{outcome.source.path} (of {Path(original).name})")
         for cause in lacks(recording):
             self._paths[cause].append(str(outcome.source.path))
         if unsure := [event for each in appearances for event in each.unsure]:
@@ -69,6 +77,11 @@ class Lacks:
             warnings.append(
                 f"{listed(list(self._unsure))}: {events} {_UNSURE}. Such counts are blank. To fill "
                 "them, list more clips of each subject in a table, or mark one as their baseline."
+            )
+        if self._copies:
+            warnings.append(
+                f"{listed(self._copies)}: an exact copy. Each has its own row, so the totals "
+                "count it again."
             )
         if len(self._trackers) > 1:
             warnings.append(

@@ -39,10 +39,20 @@ def read_ratings(path: Path, name: str) -> list[Label] | np.ndarray:
 
 
 def like_missing(ratings: np.ndarray) -> np.ndarray:
-    """Whether each looks like a code for a missing rating, such as -999 on a scale up to 7."""
+    """Whether each looks like a code for a missing rating.
+
+    >>> [like_missing(np.array(each)).any().item() for each in ([1, 7, 999], [1, 5, 75, -99])]
+    [True, True]
+    >>> [like_missing(np.array(each)).any().item() for each in ([10, 75, 99], [-9, -2, 8])]
+    [False, False]
+    """
     sizes = np.nan_to_num(abs(ratings))
     others = sizes[~np.isin(sizes, _MISSING)]
-    return sizes > 5 * others.max() if others.any() else np.zeros(len(sizes), bool)
+    huge = sizes > 5 * others.max() if others.any() else np.zeros(len(sizes), bool)
+    codes = np.isin(-ratings, (9, *_MISSING))
+    scale = ratings[~codes & np.isfinite(ratings)]
+    # With no other rating below 0, the scale has no negative half.
+    return huge | (codes & (len(np.unique(scale)) > 2) & (scale >= 0).all())
 
 
 def _plain_trace(path: Path, columns: list[str]) -> np.ndarray | None:

@@ -4,7 +4,7 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from padma_gpu.errors import InputError
@@ -32,6 +32,8 @@ class Forgotten:
     warnings: list[str]
     listing: str = field(repr=False)
     """The files in words."""
+    leftovers: list[Path] = field(default_factory=list)
+    """Once it is `done`, the other files that still have their name, or a recording's."""
 
 
 def forget(
@@ -60,9 +62,10 @@ def forget(
         alike = survey.namesakes(0.6)
         hint = f"; did you mean {listed(alike)}?" if alike else ""
         where = listed([str(folder) for folder in named])
-        raise InputError(
-            "\n".join([*plan.errors, f"nothing of {subject} was found in {where}{hint}"])
-        )
+        verdict = f"nothing of {subject} was found in {where}{hint}"
+        if named_so := _to_look_at(survey.leftovers()):
+            verdict = f"no table or record says that those are {subject}'s, so they were left{hint}"
+        raise InputError("\n".join([*plan.errors, *named_so, verdict]))
     if not yes:
         if not (confirm and confirm(_result(plan, done=False))):
             return _result(plan, done=False)
@@ -74,11 +77,16 @@ def forget(
 
 def carry_out(survey: Survey) -> Forgotten:
     Removal(survey).run()
-    survey.plan.warnings += [
+    leftovers = survey.leftovers()
+    survey.plan.warnings += _to_look_at(leftovers)
+    return replace(_result(survey.plan, done=True), leftovers=leftovers)
+
+
+def _to_look_at(leftovers: list[Path]) -> list[str]:
+    return [
         f"{Folders.shown(path)}: it still has their name, or that of a recording; look at it"
-        for path in survey.leftovers()
+        for path in leftovers
     ]
-    return _result(survey.plan, done=True)
 
 
 def _surely_hold_them(plan: Plan) -> bool:

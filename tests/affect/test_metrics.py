@@ -67,10 +67,17 @@ def test_accuracy_at_equal_error_rate(seed):
     assert metrics.equal_error_accuracy(positive, positive * 1.0) == 1
 
 
+@pytest.mark.parametrize(("right", "count"), [(13, 14), (14, 14), (9, 12), (0, 5), (1, 6)])
+def test_a_small_studys_interval_is_the_exact_one(right, count):
+    low, high = metrics.interval((np.arange(count) < right) * 1.0, np.ones(count), 0)
+    exact = stats.binomtest(right, count).proportion_ci()
+    assert [low, high] == pytest.approx([exact.low, exact.high])
+
+
 def test_interval_and_sign_test_against_scipy():
     right = np.arange(200) < 130
-    expected = stats.binom.ppf([0.025, 0.975], 200, 0.65) / 200
-    assert metrics.interval(right * 1.0, np.ones(200), 0) == pytest.approx(expected, abs=0.011)
+    expected = stats.binom.ppf([0.025, 0.975], 200, 0.65) / 200  # each group of three is one case
+    assert metrics.interval(right * 3.0, np.full(200, 3), 0) == pytest.approx(expected, abs=0.011)
     assert metrics.sign_test(9, 2) == pytest.approx(
         stats.binomtest(9, 11, alternative="greater").pvalue
     )

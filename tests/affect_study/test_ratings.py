@@ -122,6 +122,17 @@ def test_ratings_as_people_type_them(tmp_path):
     assert result.metrics["mae"] == clean.metrics["mae"] and result.segments.predicted.notna().all()
 
 
+@pytest.mark.parametrize("code", [-9, -99, 999])
+def test_a_code_for_a_missing_rating_is_like_a_blank(code, tmp_path):
+    rows, results = rated(tmp_path, "a"), []
+    rows = [row | {"Pain": round(abs(row["Pain"]), 2)} for row in rows]
+    for cell in ("", code):
+        study = write_table(tmp_path / "study.csv", [*rows[:-1], rows[-1] | {"Pain": cell}])
+        results.append(pg.evaluate(study, tmp_path / f"out{cell}", rating="pain"))
+    assert results[0].metrics["mae"] == results[1].metrics["mae"]
+    assert "row 15: that Pain is far off the scale" in results[1].warnings[0]
+
+
 def test_what_cannot_be_done_with_a_rating_is_said(padma, tmp_path):
     rows = rated(tmp_path, "a")
     study = write_table(tmp_path / "study.csv", [*rows[:-1], rows[-1] | {"Pain": -99}])

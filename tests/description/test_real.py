@@ -121,3 +121,10 @@ def test_damaged_videos_have_their_causes(clip, tmp_path):
     assert (cut.status, junk.status, whole.status) == ("partial", "failed", "ok")
     assert cut.cause and 0 < cut.usable_seconds < whole.usable_seconds and cut.smile_mean > 0
     assert junk.cause and np.isnan([junk.usable_share, junk.smile_mean, junk.nod_count]).all()
+
+
+def test_an_exact_copy_of_a_video_is_named(tmp_path):
+    for name in ("a.mp4", "b.mp4"):
+        shutil.copy(RELEASED / "videos/synthetic-01-01.mp4", tmp_path / name)
+    result = pg.describe([tmp_path / "a.mp4", tmp_path / "b.mp4"], tmp_path / "out")
+    assert [text for text in result.warnings if "b.mp4 (of a.mp4): an exact copy" in text]

@@ -156,6 +156,14 @@ def test_a_folder_of_a_release_that_had_no_record(release, tmp_path):
     assert not traces(folder, GONE) and not list(folder.glob("out/report*"))
 
 
+def test_files_that_no_row_leads_to_are_named_each_time(tmp_path, padma):
+    folder = shutil.copytree(ROOT / "tests/files/released/0.2.0", tmp_path / "old")
+    (folder / "videos").rename(folder / "raw")
+    assert "other file(s) still have their name" in padma("forget", GONE, folder, "--yes")
+    again = padma("forget", GONE, folder / "raw", "--yes", status=2)
+    assert f"raw/{GONE}-01.mp4: it still has their name" in again and "nothing of" not in again
+
+
 def test_a_video_of_two_stays_with_the_other_persons_track(synthetic, tmp_path, padma):
     sides = [pictures_of(synthetic.parent / f"videos/{name}-01.mp4")[:12] for name in (GONE, STAYS)]
     encode(tmp_path / "call.mp4", [np.hstack(pair) for pair in zip(*sides, strict=True)])

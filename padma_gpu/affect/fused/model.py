@@ -23,7 +23,8 @@ _CALM = 0.5  # the score below which a face may be at rest
 _ENOUGH = 0.25  # the share of a segment that must be
 _ADAPTED = 0.6  # what adapted logits are worth, being from a few people's Gaussians
 _WARINESS = 0.8  # the power by which trust falls as the scores get noisier
-_MOSTLY, _FAR = 0.75, 0.6  # the share that must fall short of typical, and how far, for `UNTRAINED`
+_MOSTLY = 0.75  # the share of a segment that must fall short of typical, for it to be `UNTRAINED`
+_FAR = 0.6  # and by how much that share of an episode must, for it to be at rest
 
 
 def without_take(scores: Tensor) -> Tensor:
@@ -154,7 +155,7 @@ class Fused(Reader):
                 idle = _untrained_episodes(margins, starts) & ~indicative
         intensity = scores.gather(1, affects[:, None])[:, 0] / max(2 * self.middle, 0.1)
         intensity = intensity.clamp(min=0) * (indicative if self.sparse else 1)
-        doubt = UNTRAINED if shortfall > _FAR else ""
+        doubt = UNTRAINED if shortfall > 0 else ""
         doubt = UNFAMILIAR if strangeness > 1 else doubt
         whole = self._whole(scores, logits, max(wider, 1 + shortfall))
         return _Reading(*whole, by_frame, indicative, intensity, idle, doubt)

@@ -156,9 +156,17 @@ def _tested(metrics: dict[str, Any]) -> str:
         text += f", of which {lost:,} got no prediction and counted as wrong"
     if skipped := metrics["skipped"] + (metrics["unpredicted"] if metrics["rating"] else 0):
         text += f"; {skipped:,} more could not be tested"
-    kind = "binomial" if metrics.get("accuracy") in (0, 1) else "bootstrap"
-    between = ", or over participants for r between them" if metrics.get("pearson_between") else ""
-    return f"{text}. Intervals are 95% {kind} intervals over the units held out{between}."
+    return f"{text}. {_intervals(metrics)}"
+
+
+def _intervals(metrics: dict[str, Any]) -> str:
+    bootstrap = "Intervals are 95% bootstrap intervals over the units held out"
+    if metrics["rating"]:
+        between = ", or over participants for r between them" if metrics["pearson_between"] else ""
+        return f"{bootstrap}{between}."
+    if metrics["accuracy"] in (0, 1) or metrics["held_out"]["groups"] == metrics["n"]:
+        return "Intervals are exact 95% binomial intervals over the units held out."
+    return f"{bootstrap}, widened to the exact binomial interval where that reached further."
 
 
 def _baselines(metrics: dict[str, Any]) -> str:
