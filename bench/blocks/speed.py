@@ -4,15 +4,17 @@ from blocks.cells import rate, ratio, seconds, table
 
 
 def headline(r):
-    long, _, large, *_ = r["throughput"].values()
+    long, clips, large, *_ = r["throughput"].values()
     means, scores = r["kmeans"]["817,000 real-like frames"], r["accuracy"]["dependent"]
     solver = 12 * r["svms"]["peer_seconds_for_19"] / r["svms"]["seconds"]
     return (
-        f"On {r['machine']['cores']} CPU cores; [Performance](docs/performance.md) has the method "
-        "and the misses.\n\n"
+        f"On {r['machine']['cores']} cores of an {r['machine']['cpu']}; "
+        "[Performance](docs/performance.md) has the method and the misses.\n\n"
         f"- Landmarks and measures at 640×480: **{rate(long, 'padma')} frames a second, "
-        f"{ratio(long, 'mediapipe')} MediaPipe** on the same cores ({ratio(large, 'mediapipe')} at "
-        f"1080p), and {r['landmarks']['error']:.2%} from its own.\n"
+        f"{ratio(long, 'mediapipe')} MediaPipe's face mesh** on the same cores "
+        f"({ratio(clips, 'mediapipe')} on short clips, and {ratio(large, 'mediapipe')} at 1080p), "
+        f"and {ratio(long, 'landmarker')} Google's Face Landmarker. The landmarks lie "
+        f"{r['landmarks']['error']:.2%} of the distance between the eyes from the mesh's own.\n"
         f"- K-means on 817,000 frames: {ratio(means, 'faiss')} faiss and "
         f"{ratio(means, 'scikit-learn')} scikit-learn.\n"
         f"- Action units: SIFT at {ratio(r['sift'], 'VLFeat')} VLFeat, and SVMs at about "
