@@ -7,8 +7,6 @@ left. Here two clusters are similar only if each is the other's nearest, so none
 
 import numpy as np
 import torch
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 from torch import Tensor
 
 from padma_gpu.affect.amil.runs import Runs, count_jitter
@@ -31,6 +29,8 @@ def merge_clusters(runs: Runs, centres: Tensor, brief: int, xi: float) -> tuple[
 
 def _pairs(jitter: np.ndarray, centres: np.ndarray, xi: float) -> tuple[np.ndarray, np.ndarray]:
     """The later and the earlier cluster of each pair that is to merge."""
+    from scipy.spatial import KDTree  # slow to load, and applying a model does not need it
+
     counts, each = jitter[jitter > 0], np.arange(len(centres))
     gaps, nearest = (found[:, 1] for found in KDTree(centres).query(centres, 2))
     most = np.maximum(jitter[each, nearest], jitter[nearest, each])
@@ -43,6 +43,8 @@ def _pairs(jitter: np.ndarray, centres: np.ndarray, xi: float) -> tuple[np.ndarr
 
 def _limits(centres: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The paper's τ: the mean distance to the other centres, less half their deviation."""
+    from scipy.spatial.distance import cdist
+
     distances, others = cdist(centres[chosen], centres), len(centres) - 1
     means = distances.sum(1) / others  # a cluster's distance from itself adds nothing
     return means - np.sqrt((np.square(distances).sum(1) / others - means**2).clip(0)) / 2
