@@ -41,19 +41,33 @@ def test_a_copy_is_found_though_it_is_cut_into_rows_under_a_second(rows, tmp_pat
     assert result.segments.fold[:20].tolist() == result.segments.fold[20:].tolist()
 
 
-def test_a_thousand_seconds_of_two_recordings_hold_no_copy_by_chance(tmp_path):
-    rng, seconds, rows = np.random.default_rng(0), 600, []
+def save_still_face(path, frames, rng, change=0):
+    landmarks = np.float32(200 + 90 * TEMPLATE + change + rng.normal(0, 0.3, (frames, 68, 3)))
+    (features, pose), numbers = pg.measure(landmarks), np.arange(frames)
+    columns = numbers, numbers / 30, np.ones(frames, "f4"), landmarks, pose, features
+    pg.Track(*columns, {"landmarker": "mesh"}).save(path)
+    return {"path": path, "subject": "x"}
+
+
+def test_a_thousand_short_rows_of_two_recordings_hold_no_copy_by_chance(tmp_path):
+    rng, rows = np.random.default_rng(0), []
+    spans = [{"start": 1.2 * n, "end": 1.2 * n + 1.15, "affect": "ab"[n % 2]} for n in range(600)]
     for name in "ab":
-        landmarks = 200 + 90 * TEMPLATE + rng.normal(0, 0.3, (36 * seconds, 68, 3))
-        features, pose = pg.measure(landmarks := np.float32(landmarks))
-        frames = np.arange(len(landmarks))
-        columns = frames, frames / 30, np.ones(len(frames), "f4"), landmarks, pose, features
-        pg.Track(*columns, {"landmarker": "mesh"}).save(tmp_path / f"{name}.parquet")
-        spans = [{"start": 1.2 * n, "end": 1.2 * n + 1.15} for n in range(seconds)]
-        cells = {"path": f"{name}.parquet", "subject": "x"}
-        rows += [cells | span | {"affect": "ab"[n % 2]} for n, span in enumerate(spans)]
-    result = pg.fit(write_table(tmp_path / "study.csv", rows), tmp_path / "out", method="vmil")
+        cells = save_still_face(tmp_path / f"{name}.parquet", 36 * len(spans), rng)
+        rows += [cells | span for span in spans]
+    result = pg.fit(write_table(tmp_path / "study.csv", rows), tmp_path / "out")
     assert not [text for text in result.warnings if "is a copy" in text]
+
+
+def test_takes_that_share_one_gesture_are_no_copies(tmp_path):
+    rng, shown = np.random.default_rng(0), (np.arange(120) // 30 == 1)[:, None, None]
+    gestures = rng.normal(0, 2, (2, 68, 3))
+    rows = [
+        save_still_face(tmp_path / f"{n}.parquet", 120, rng, shown * gestures[n % 2])
+        | {"affect": "ab"[n % 2]}
+        for n in range(8)
+    ]
+    assert evaluate(tmp_path, rows).metrics["folds"] == 8
 
 
 def test_a_copy_under_another_name_does_not_pass_for_a_stranger(rows, tmp_path):

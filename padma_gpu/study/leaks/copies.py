@@ -35,6 +35,7 @@ _SHARED = 0.3  # of the shorter of two segments, in passages that are copies, th
 _LIKELY = 0.7  # the product of two moments' numbers that is worth checking
 _AT_ONCE = 4_000_000  # such products
 _ALIKE = 0.5  # the columns' mean correlation
+_ALIKE_THROUGHOUT = 0.42  # and that when small movements count as much as large ones
 _ENOUGH, _PLENTY = 0.7, 5 * _RATE  # of the shorter passage, or samples, that must be shared
 _SAME_PATH, _JITTER = 0.12, 0.006  # of the head's movement, and what tracking adds
 _PIXELS = 0.4  # what tracking adds at least, which is more in a small face
@@ -179,9 +180,16 @@ def _same(first: _Series, second: _Series, lag: int) -> bool:
         return False
     ours, theirs = shared(lag := max(range(lag - _STEP, lag + _STEP + 1), key=likeness))
     gaps = first.shapes[ours].mean(0) - second.shapes[theirs].mean(0)
-    alike = likeness(lag) > _ALIKE and np.median(abs(gaps)) < _SAME_SHAPE
-    jitter = max(first.jitter, second.jitter)
-    return bool(alike) and _same_path(first.path[ours], second.path[theirs], jitter)
+    if likeness(lag) <= _ALIKE or np.median(abs(gaps)) >= _SAME_SHAPE:
+        return False
+    if _likeness(_evened(first.motion[ours]), _evened(second.motion[theirs])) < _ALIKE_THROUGHOUT:
+        return False
+    return _same_path(first.path[ours], second.path[theirs], max(first.jitter, second.jitter))
+
+
+def _evened(motion: np.ndarray) -> np.ndarray:
+    """At one size throughout. Two takes may share one large gesture, and then little else."""
+    return motion / np.sqrt(gaussian_filter1d(motion**2, _COARSE, axis=0) + 1e-20)
 
 
 def _same_path(first: np.ndarray, second: np.ndarray, jitter: float) -> bool:
