@@ -60,10 +60,11 @@ def test_a_thousand_short_rows_of_two_recordings_hold_no_copy_by_chance(tmp_path
 
 
 def test_takes_that_share_one_gesture_are_no_copies(tmp_path):
-    rng, shown = np.random.default_rng(0), (np.arange(120) // 30 == 1)[:, None, None]
+    """Ten seconds each. Takes that held nothing but the same gesture would be copies."""
+    rng, shown = np.random.default_rng(0), (np.arange(300) // 30 == 1)[:, None, None]
     gestures = rng.normal(0, 2, (2, 68, 3))
     rows = [
-        save_still_face(tmp_path / f"{n}.parquet", 120, rng, shown * gestures[n % 2])
+        save_still_face(tmp_path / f"{n}.parquet", 300, rng, shown * gestures[n % 2])
         | {"affect": "ab"[n % 2]}
         for n in range(8)
     ]
