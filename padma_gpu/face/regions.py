@@ -9,6 +9,8 @@ MARGIN = 1.5
 """A crop's side over the side of the box that it surrounds."""
 SAME, NEARBY = 0.5, 1.0
 """The distances within which two regions, a moment apart, are one face, and one place."""
+PRESENT = 0.5
+"""The confidence from which a crop holds a face."""
 _DETAILS = 7 + 68 * 3  # where they begin in a row
 
 
@@ -39,6 +41,13 @@ class Region(NamedTuple):
         return 2 * offset / (self.side + other.side) + abs(math.log(self.side / other.side))
 
 
+def around(box: tuple[float, float, float, float], dx: float, dy: float) -> Region:
+    """The mesh's crop, for a face's box and the line from eye to eye."""
+    left, top, right, bottom = box
+    side = max(right - left, bottom - top, 1.0) * MARGIN
+    return Region((left + right) / 2, (top + bottom) / 2, side, math.atan2(dy, dx))
+
+
 def fan_region(left: float, top: float, right: float, bottom: float) -> Region:
     """The crop that FAN was trained on, for a face's box."""
     width, height = right - left, bottom - top
@@ -62,7 +71,6 @@ class Face(NamedTuple):
     def from_row(cls, row: np.ndarray) -> "Face":
         """Read a row: confidence, box (2 corners), eye-to-eye vector, landmarks, details."""
         confidence, left, top, right, bottom, dx, dy = row[:7].tolist()
-        side = max(right - left, bottom - top, 1.0) * MARGIN
-        region = Region((left + right) / 2, (top + bottom) / 2, side, math.atan2(dy, dx))
+        box = left, top, right, bottom
         landmarks, details = row[7:_DETAILS], row[_DETAILS:]
-        return cls(confidence, region, landmarks, (left, top, right, bottom), details)
+        return cls(confidence, around(box, dx, dy), landmarks, box, details)

@@ -48,7 +48,7 @@ class Request(NamedTuple):
         """Read the network's outputs for this request. Maps have their channels last."""
         if self.network in DETECTORS:
             return detections(self.network, outputs, self.region, INPUTS[self.network].size)
-        return Face.from_row(np.concatenate(outputs, axis=None))
+        return Face.from_row(np.concatenate(outputs, axis=None) if outputs[1:] else outputs[0])
 
 
 T = TypeVar("T")

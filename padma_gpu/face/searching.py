@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass
 
 from padma_gpu.face.detections import Detection
-from padma_gpu.face.regions import NEARBY, SAME, Face, Region
+from padma_gpu.face.regions import NEARBY, PRESENT, SAME, Face, Region
 from padma_gpu.face.requests import Request, Script
 from padma_gpu.face.signatures import is_cut
 
-_PRESENT = 0.5  # the confidence from which a crop holds a face
 _LEAST_TILE = 240  # pixels; a face that needs a smaller window is too small to measure
 _SMALL = 0.14  # of the picture's width: regions below it are easily missed without tiles
 _MIDDLE = 0.25  # of a region's side: from its centre to the mouth
@@ -18,7 +17,7 @@ _SURE, _PLAIN = 0.85, 0.78  # the detector's scores for a face as it is, and tur
 
 def look(frame: int, region: Region) -> Script[Face | None]:
     face: Face = yield Request("mesh", frame, region)
-    return face if face.confidence >= _PRESENT else None
+    return face if face.confidence >= PRESENT else None
 
 
 def is_among(region: Region, others: list[Region]) -> bool:

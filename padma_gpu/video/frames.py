@@ -39,6 +39,11 @@ class Frame(NamedTuple):
         return sum(abs(self.planes[n + 1]) * self.planes[n + 3] for n in (0, 4, 8))
 
 
+def planes_and_layouts(frames: list[Frame]) -> tuple[np.ndarray, np.ndarray]:
+    planes = np.array([frame.planes for frame in frames], np.int64)
+    return planes, np.array([frame.layout for frame in frames], np.float32)
+
+
 @dataclass
 class Recording:
     """Frames in order. The fields are final once `frames` is exhausted."""

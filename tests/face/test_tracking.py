@@ -63,17 +63,29 @@ def test_someone_alone_is_found_again_anywhere_even_for_one_frame(heads, tmp_pat
     assert all((np.isfinite(track[name]) == track.found).all() for name in MEASURE_NAMES)
 
 
+def looks_taken(monkeypatch):
+    """Lists the network of each crop that is looked at."""
+    look, looks = CompiledNetwork.look, []
+
+    def counting(network, frames, request):
+        cuts, outputs = look(network, frames, request)
+        looks.extend([request.network] * len(outputs))
+        return cuts, outputs
+
+    monkeypatch.setattr(CompiledNetwork, "look", counting)
+    return looks
+
+
 @pytest.mark.parametrize("gain", [1, 0.15])
 def test_an_empty_picture_is_searched_seldom_and_no_frame_of_a_face_is_lost(
     heads, tmp_path, monkeypatch, gain
 ):
-    answer, asked = CompiledNetwork.answer, []
-    monkeypatch.setattr(CompiledNetwork, "answer", lambda *a: asked.append(a[2]) or answer(*a))
+    looks = looks_taken(monkeypatch)
     shown = [37, 104, 105, 106, *range(170, 178)]
     frames = [scene(WIDE, *[(heads[0], 300, 30)] * (n in shown)) for n in range(640)]
     video = encode(tmp_path / "a.mp4", [np.uint8(frame * gain) for frame in frames])
     assert np.flatnonzero(pg.extract(video, device="cpu").found).tolist() == shown
-    assert sum(request.network == "near" for request in asked) < 0.5 * len(frames)
+    assert 0 < looks.count("near") < 0.5 * len(frames)
 
 
 def test_the_light_is_noted_for_each_second_with_a_face(heads, tmp_path):
@@ -106,11 +118,10 @@ def test_the_lower_half_of_a_face_is_no_second_face():
 
 
 def test_stretches_run_ahead_are_not_run_again(heads, tmp_path, monkeypatch):
-    answer, asked = CompiledNetwork.answer, []
-    monkeypatch.setattr(CompiledNetwork, "answer", lambda *a: asked.append(1) or answer(*a))
+    looks = looks_taken(monkeypatch)
     frames = [scene(WIDE, (heads[0], 200 + n // 2, 30)) for n in range(320)]
     pg.extract(encode(tmp_path / "a.mp4", frames), workers=2, device="cpu")
-    assert len(asked) < 1.2 * 320
+    assert 320 < len(looks) < 1.2 * 320
 
 
 def test_a_small_face_is_followed_back_to_where_it_came_in(heads, tmp_path):

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from padma_gpu.compute.arrays import aligned
+from padma_gpu.face.cpu import series
 from padma_gpu.face.cpu.convolve import SCRATCH
 from padma_gpu.face.cpu.instructions import INSTRUCTION
 from padma_gpu.face.cpu.programs import load_program
 from padma_gpu.face.cpu.runtime import execute
-from padma_gpu.face.regions import Face
+from padma_gpu.face.forecasts import Forecasts, Outputs
 from padma_gpu.face.requests import DETECTORS, INPUTS, Request, Script
 from padma_gpu.features import sift
 from padma_gpu.features.appearance import Texture
 from padma_gpu.features.registration import BLUR, SIZE
-from padma_gpu.video.crop import crop
-from padma_gpu.video.frames import Frame
+from padma_gpu.video.frames import Frame, planes_and_layouts
 
 _FRAME_MEMORY = 500 << 20  # bytes of decoded frames that may wait, for each thread
 
@@ -48,27 +48,31 @@ class CompiledNetwork:
             self.matrix = np.empty(6, np.float32)
         else:
             self.matrix = arena[layout["inputs"][1][0] :][:6]
-        self._planes = np.empty(12, np.int64)
+        self._detects = name in DETECTORS
         self._shapes = [(size, size, channels) for _, size, channels, _, _ in layout["outputs"]]
         self._ends = np.cumsum([0, *map(math.prod, self._shapes)]).tolist()
 
     def run(self) -> list[np.ndarray]:
         """The outputs for `pixels` and `matrix`."""
-        results, places = self._results(), zip(pairwise(self._ends), self._shapes, strict=True)
-        return [results[start:stop].reshape(shape) for (start, stop), shape in places]
+        row = np.empty(self._ends[-1], np.float32)
+        execute(*self._arguments, row)
+        return self._maps(row)
+
+    def look(self, frames: list[Frame], request: Request) -> tuple[np.ndarray, list[Outputs]]:
+        """The crops' matrices and the outputs for a series of frames, or for its first ones."""
+        rows, cuts = (np.empty((len(frames), n), np.float32) for n in (self._ends[-1], 6))
+        cuts[0] = request.matrices()[0]
+        inputs = self._black, self._low, self.pixels, self.matrix
+        count = series.look(*planes_and_layouts(frames), cuts, *inputs, self._arguments, rows)
+        return cuts, [self._maps(row) if self._detects else [row] for row in rows[:count]]
 
     def answer(self, frame: Frame, request: Request) -> Any:
-        self._planes[:] = frame.planes
-        self.matrix[:] = request.matrices()[0]
-        crop(self._planes, frame.layout, self.matrix, self._black, self._low, self.pixels)
-        if request.network in DETECTORS:
-            return request.answer(self.run())
-        return Face.from_row(self._results())  # as `request.answer` would, less one copy
+        _, (outputs,) = self.look([frame], request)
+        return request.answer(outputs)
 
-    def _results(self) -> np.ndarray:
-        results = np.empty(self._ends[-1], np.float32)
-        execute(*self._arguments, results)
-        return results
+    def _maps(self, row: np.ndarray) -> list[np.ndarray]:
+        places = zip(pairwise(self._ends), self._shapes, strict=True)
+        return [row[start:stop].reshape(shape) for (start, stop), shape in places]
 
 
 class CpuEngine:
@@ -113,19 +117,20 @@ class CpuEngine:
         if not hasattr(self._local, "sift"):
             self._local.sift = aligned(SIZE, 3 * SIZE), aligned(sift.SCRATCH)
         (face, work), out = self._local.sift, np.empty((*points.shape[:2], 128), np.float32)
-        for n, matrix, places, row in zip(found, matrices, points, out, strict=True):
-            crop(np.array(frames[n].planes), frames[n].layout, matrix, False, 0.0, face)
-            sift.describe(face, places, cells, BLUR, work, row)
+        seen = planes_and_layouts([frames[n] for n in found])
+        series.describe(*seen, matrices, points, cells, BLUR, face, work, out)
         return out
 
     def _run(self, frames: list[Frame], script: Script[Any], request: Request) -> Any:
-        networks = vars(self._local)
+        networks, forecasts = vars(self._local), Forecasts(frames, {"mesh": 1})
         try:
             while True:
+                while (answer := forecasts.answer(request)) is not None:
+                    request = script.send(answer)
                 if request.network not in networks:
                     networks[request.network] = CompiledNetwork(request.network)
-                request = script.send(
-                    networks[request.network].answer(frames[request.frame], request)
-                )
+                numbers = forecasts.series(request)
+                looked = networks[request.network].look([frames[n] for n in numbers], request)
+                forecasts.keep(request, numbers, *looked)
         except StopIteration as stop:
             return stop.value

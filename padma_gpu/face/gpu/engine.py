@@ -14,10 +14,10 @@ import numpy as np
 from padma_gpu.compute.channels import Channel
 from padma_gpu.face.gpu.line import Line
 from padma_gpu.face.gpu.messages import LATER, NEVER, TRAY, Describe
-from padma_gpu.face.gpu.scripts import Runner, planes_and_layouts
+from padma_gpu.face.gpu.scripts import Runner
 from padma_gpu.face.requests import Request, Script
 from padma_gpu.features.appearance import Texture
-from padma_gpu.video.frames import Frame
+from padma_gpu.video.frames import Frame, planes_and_layouts
 
 _PAUSE, _PATIENCE = 0.01, 90  # seconds; a decoder that hangs has given up its frames before that
 _DESCRIBING = 8  # threads, which mostly wait for the device
