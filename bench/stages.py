@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from contextlib import closing
 
-import numpy as np
 import pytest
 import videos
 from harness import PADMA, command, fresh
@@ -21,12 +20,12 @@ from padma_gpu.extraction.extractor import Extractor, Watch
 from padma_gpu.extraction.fingerprint import Fingerprint
 from padma_gpu.extraction.jobs import Allotment, Job
 from padma_gpu.extraction.video import VideoReading
-from padma_gpu.face.cpu import engine, instructions
+from padma_gpu.face.cpu import engine, instructions, series
 from padma_gpu.face.cpu.operands import multiply_add
 from padma_gpu.face.cpu.programs import load_program
+from padma_gpu.face.requests import INPUTS
 from padma_gpu.face.tracking import Tracker
 from padma_gpu.face.watching import Watcher
-from padma_gpu.features import sift
 from padma_gpu.features.registration import REACH, SIZE
 from padma_gpu.files.sources import Source
 from padma_gpu.options import Extraction
@@ -35,9 +34,8 @@ from padma_gpu.video.pyav import PyAVRecording
 
 TIMED = [
     ("decoding", PyAVRecording, "_decode_packet"),
-    ("networks", engine, "execute"),
-    ("crops", engine, "crop"),
-    ("sift", sift, "describe"),
+    ("networks", series, "look"),
+    ("sift", series, "describe"),
     ("measures", Tracker, "_settle"),
     ("gathering", Watcher, "add"),
     ("gathering", VideoReading, "_store"),
@@ -73,12 +71,10 @@ def _least_seconds(call):
 
 
 def rates():
-    """Of one core: multiply-adds of floats and of 16-bit integers, and bytes read from memory."""
-    large = np.ones(1 << 26, np.int32)
+    """Of one core: multiply-adds of floats and of 16-bit integers."""
     return {
         "floats": _products_a_second(fma),
         "pairs": instructions.PACKED * _products_a_second(multiply_add),
-        "bytes": large.nbytes / _least_seconds(large.max),
     }
 
 
@@ -96,7 +92,7 @@ def _network_limit(name, rate):
 
 def profile(paths, rate):
     """Microseconds of each stage for a frame, on one core, and the limits of some."""
-    spent, looks, touched, local = Counter(), Counter(), [0], threading.local()
+    spent, looks, local = Counter(), Counter(), threading.local()
 
     def timing(stage, function):
         def timed(*arguments):
@@ -111,26 +107,25 @@ def profile(paths, rate):
 
         return timed
 
-    def counting(network, frame, request, answer=engine.CompiledNetwork.answer):
-        looks[request.network] += 1
-        side, size = min(request.region.side, frame.planes[2]), len(network.pixels)
-        touched[0] += side * min(side, 2 * size) + side * min(side / 2, 2 * size)
-        return answer(network, frame, request)
+    def counting(network, frames, request, look=engine.CompiledNetwork.look):
+        cuts, outputs = look(network, frames, request)
+        looks[request.network] += len(outputs)
+        return cuts, outputs
 
     with closing(Extractor(Extraction(), Allotment(Machine.resolve("cpu", 1)))) as extractor:
         _extract(extractor, videos.make("clips", 1, 30, VGA))
         with pytest.MonkeyPatch.context() as patch:
             for stage, owner, name in TIMED:
                 patch.setattr(owner, name, timing(stage, getattr(owner, name)))
-            patch.setattr(engine.CompiledNetwork, "answer", counting)
+            patch.setattr(engine.CompiledNetwork, "look", counting)
             began = time.process_time()
             frames = _extract(extractor, paths)
             spent["rules"] = time.process_time() - began - spent.total()
-    pixels = frames * SIZE**2 + sum(n * engine.INPUTS[name].size ** 2 for name, n in looks.items())
+    crop = _PER_PIXEL / rate["floats"]
+    each = {name: _network_limit(name, rate) + crop * INPUTS[name].size ** 2 for name in looks}
     limits = {
-        "networks": sum(count * _network_limit(name, rate) for name, count in looks.items()),
-        "crops": max(pixels * _PER_PIXEL / rate["floats"], touched[0] / rate["bytes"]),
-        "sift": frames * _SIFT / rate["floats"],
+        "networks": sum(count * each[name] for name, count in looks.items()),
+        "sift": frames * (_SIFT / rate["floats"] + crop * SIZE**2),
     }
     return {
         kind: {stage: round(1e6 * float(total) / frames, 1) for stage, total in seconds.items()}

@@ -10,9 +10,8 @@ _PEERS = {"mediapipe": "Refined mesh", "landmarker": "Face Landmarker"}
 
 _STAGES = {
     "decoding": "Decoding, in FFmpeg",
-    "networks": "The mesh, and detectors",
-    "crops": "Crops",
-    "sift": "Appearance",
+    "networks": "The mesh and detectors, with their crops",
+    "sift": "Appearance, with its crop",
     "measures": "Measures, flaws and signatures",
     "rules": "Tracking's rules, and other Python",
     "gathering": "Gathering",
@@ -76,11 +75,11 @@ def stages(r):
 
     rows = [[title, *(cell(name, stage) for name in inputs)] for stage, title in _STAGES.items()]
     rows.append(["In all", *(f"{sum(own[name]['spent'].values()):,.0f}" for name in inputs)])
-    floats, pairs, read = (own["rates"][kind] / 1e9 for kind in ("floats", "pairs", "bytes"))
+    floats, pairs = (own["rates"][kind] / 1e9 for kind in ("floats", "pairs"))
     return (
         f"In a second, one core of the {r['machine']['cpu']} does {floats:.0f} billion "
-        f"multiply-adds of floats or {pairs:.0f} billion of 16-bit integers, and reads {read:.0f} "
-        f"GB.\n\n{table(['Microseconds a frame (limit)', *inputs.values()], rows)}"
+        f"multiply-adds of floats or {pairs:.0f} billion of 16-bit integers."
+        f"\n\n{table(['Microseconds a frame (limit)', *inputs.values()], rows)}"
     )
 
 

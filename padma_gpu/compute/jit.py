@@ -8,6 +8,10 @@ from typing import Any
 
 from numba import njit
 
+_IN_THE_RUNTIME = (  # other folders' files that are compiled into `face/cpu`
+    *("face/regions.py", "face/vertices.py", "video/crop.py", "video/shuffling.py"),
+    *("features/registration.py", "features/sift.py"),
+)
 _INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 inner = njit(_nrt=False, **_INNER)
 """Compiles a function that allocates nothing and that only other compiled functions call."""
@@ -37,7 +41,7 @@ def reordered(function: Callable[..., Any]) -> Any:
 @cache
 def _digest(folder: Path) -> str:
     paths = sorted(folder.glob("*.py"))
-    if folder.name == "cpu":  # the runtime has the mesh's constants compiled into it
-        paths += [folder.parent / "regions.py", folder.parent / "vertices.py"]
+    if folder.name == "cpu":
+        paths += [folder.parents[1] / name for name in _IN_THE_RUNTIME]
     paths += [Path(__file__).with_name(name) for name in ("simd.py", "pairs.py")]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:8]

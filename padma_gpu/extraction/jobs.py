@@ -10,6 +10,7 @@ from padma_gpu.extraction.splitting.parts import Split
 from padma_gpu.files.sources import Source
 
 _THREADS = 4  # to a process: with more, they queue for the GIL
+_ROUNDS = 8  # of recordings for each core, from which little is lost if the last ends alone
 _PROCESS_BYTES = 8 << 20  # of video, below which another process costs more time than it saves
 _DECODERS = 24  # for each GPU, which could not keep up with more
 # A decoder keeps some thirty stretches on its GPU, and a short clip has two or three. Large files
@@ -67,6 +68,8 @@ def allot(sizes: list[int], machine: Machine, landmarker: str) -> list[Allotment
     total, gpus, cores = sum(sizes) + 1, machine.gpus, machine.cores
     count = min(most_processes(machine, landmarker), len(sizes))
     if landmarker != "fan":
+        if not gpus and _ROUNDS * cores * sizes[0] <= total:
+            count = cores  # a process that has one core never leaves it idle for the GIL
         count = min(count, 1 + (_THREADS if gpus else 1) * total // _PROCESS_BYTES)
     allotments = []
     for n in range(count):

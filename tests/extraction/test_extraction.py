@@ -105,6 +105,15 @@ def test_every_gpu_gets_work_and_a_long_video_gets_the_cores():
     assert sum(a.machine.cores for a in jobs.allot([1 << 20] * 99, Machine(cores=10), "mesh")) == 10
 
 
+def test_many_recordings_get_a_process_for_each_core_and_few_share_theirs():
+    def cores(sizes):
+        return [share.machine.cores for share in jobs.allot(sizes, Machine(cores=8), "mesh")]
+
+    assert cores([4 << 20] * 100) == [1] * 8
+    assert cores([40 << 20] * 10) == [4, 4]
+    assert cores([1000] * 100) == [8]
+
+
 def test_an_interrupted_run_leaves_no_part_of_a_track(tmp_path, synthetic):
     def interrupt(stage, share, frames):
         if frames:

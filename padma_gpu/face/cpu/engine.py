@@ -1,8 +1,11 @@
 """The CPU engine: each thread takes a script to its end, one crop at a time, in its own cache."""
 
 import math
+import os
+import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, partial
 from itertools import pairwise
 from typing import Any
@@ -23,6 +26,13 @@ from padma_gpu.features.registration import BLUR, SIZE
 from padma_gpu.video.frames import Frame, planes_and_layouts
 
 _FRAME_MEMORY = 500 << 20  # bytes of decoded frames that may wait, for each thread
+
+
+def _give_way() -> None:
+    """To the thread that decodes: a core that it has to share soon leaves the others no frames."""
+    if sys.platform == "linux":  # elsewhere, a priority is the whole process's
+        with suppress(OSError):
+            os.nice(4)
 
 
 @cache
@@ -82,7 +92,7 @@ class CpuEngine:
         for name in ("mesh", *DETECTORS):
             _weights(name)
         self._threads = threads
-        self._pool = ThreadPoolExecutor(threads, "padma-face")
+        self._pool = ThreadPoolExecutor(threads, "padma-face", _give_way)
         self._local = threading.local()
 
     def stage(self, frames: list[Frame]) -> list[Frame]:
@@ -90,7 +100,7 @@ class CpuEngine:
 
     def lookahead(self, frames: list[Frame]) -> int:
         fit = self._threads * _FRAME_MEMORY // sum(frame.nbytes for frame in frames)
-        return min(2 * self._threads, fit)
+        return min(3 * self._threads, fit)
 
     def submit(self, frames: list[Frame], script: Script[Any], first: Request) -> Future[Any]:
         return self._pool.submit(self._run, frames, script, first)
