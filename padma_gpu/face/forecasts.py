@@ -44,10 +44,13 @@ class Forecasts:
         network, first, region = request
         if (before := self._leads.get((network, region))) is None:
             return [first]
-        stride = first - before
+        stride, times = first - before, self._times  # the last may be that of frame -1
+        if network == "mesh" and first == before == 0:  # a second look, from which following begins
+            if times[-1] < times[0]:  # after another stretch, the crop settles for one more step
+                return [0, *range(len(times) - 1)]
+            return list(range(len(times)))
         if not 0 < stride <= self._strides.get(network, 0):
             return [first]
-        times = self._times  # the last may be that of frame -1
         return [n for n in range(first, len(times), stride) if times[n] >= times[first]]
 
     def keep(

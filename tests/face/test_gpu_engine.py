@@ -93,16 +93,17 @@ def test_a_stretch_is_one_journey_and_a_wrong_forecast_changes_nothing(
 ):
     path, looks = encode(tmp_path / "a.mp4", pictures[:12]), looks_taken(monkeypatch)
     foreseen = extract(path, where)
-    assert looks["mesh", 11] and not looks["mesh", 10]
+    assert looks["mesh", 12] and not looks["mesh", 11]
     onward = lanes.onward_matrices
     monkeypatch.setattr(lanes, "onward_matrices", lambda *given: onward(*given) + 0.01)
     misled = extract(path, where)
-    assert looks["mesh", 9] and misled.to_pandas().equals(foreseen.to_pandas())
+    assert looks["mesh", 10] and misled.to_pandas().equals(foreseen.to_pandas())
 
 
 def test_the_device_looks_at_each_frame_little_more_than_once(pictures, tmp_path, monkeypatch):
     path, looks = encode(tmp_path / "a.mp4", pictures[:16] * 6), looks_taken(monkeypatch)
     extract(path)
+    assert looks["mesh", 33] == 2
     assert sum(count * frames for (_, frames), count in looks.items()) < 1.4 * 96
 
 

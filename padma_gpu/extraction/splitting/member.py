@@ -17,10 +17,8 @@ from padma_gpu.video.ranges import Index, IrregularError, RangeRecording, index_
 
 RUN_UP = 2 * STRETCH
 """Frames before its part that a helper tracks, to learn who is in view."""
-_SHORTEST, _LONGEST = (
-    512,
-    2048,
-)  # frames from a part's start, after which the next key frame ends it
+# Frames from a part's start, after which the next key frame ends it.
+_SHORTEST, _LONGEST = 512, 2048
 
 
 class Filed(NamedTuple):

@@ -32,7 +32,7 @@ LATER, NEVER = -1, -2
 """There is no room for a block until another is freed, or there is none at all."""
 CUT = 6
 """Each row of answers begins with so many floats: the matrix that its crop was cut by."""
-LONGEST = {"mesh": STRETCH, "near": STRETCH // 2, "far": 1, "fan": 1}
+LONGEST = {"mesh": STRETCH + 1, "near": STRETCH // 2, "far": 1, "fan": 1}
 """The most frames in one `Look`."""
 
 
