@@ -24,7 +24,8 @@ AVX2 = {
 }
 # Else the allocator gives back each picture's pages, and the peer waits for them again.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
-TURNS = ("padma", "avx2", "mediapipe", "landmarker", "padma", "avx2", "mediapipe")
+ROUND = ("padma", "avx2", "mediapipe")
+TURNS = (*ROUND, "landmarker", *ROUND, *ROUND)
 VGA, HD = (640, 480), (1920, 1080)
 
 
@@ -59,7 +60,7 @@ CASES = {
 
 
 def throughput(divisor=1):
-    """The slower peer runs once, and the others twice, before it and after it."""
+    """The slower peer runs once, and the others three times, so that one slow run cannot count."""
     for contender in _contenders(videos.make("clips", 1, 30, VGA), 1).values():
         contender()  # compiling, and reading the libraries from the disk, are not timed
     return {name: _compare(case, divisor) for name, case in CASES.items()}
