@@ -25,6 +25,7 @@ from padma_gpu.face.gpu import guests, lanes, owner, rounds, textures
 from tests.support.gpus import pretend_gpus
 
 SIZE, UNIQUE = (640, 480), 512  # the videos repeat, so that few answers have to be recorded
+ROUNDS = 3
 H100 = {"near": 32, "far": 8, "mesh": 256}
 TIMING_THE_LEADER = f"""
 import pathlib, time
@@ -161,15 +162,24 @@ def the_owner(paths, frames):
     return {"microseconds": microseconds, "frames_a_round": round(frames / len(_rounds))}
 
 
+def _medians(rounds):
+    return {key: float(np.median([each[key] for each in rounds])) for key in rounds[0]}
+
+
 def host_ceiling():
     files = videos.make("ceiling", 30, 2 * UNIQUE, SIZE, unique=UNIQUE)
     clips = videos.make("ceiling", 70, 90, SIZE, unique=UNIQUE)
     short, long = (videos.make("ceiling", 1, n * UNIQUE, SIZE, unique=UNIQUE) for n in (17, 33))
+    pairs = {
+        "Files of 1,024 frames": (files[:2], files[:10], 8 * 2 * UNIQUE),
+        "Clips of 90 frames": (clips[:10], clips, 60 * 90),
+        "One long recording": (short, long, 16 * UNIQUE, 3),
+    }
     with recorded_device(round_seconds=0.01):
         extract([files[0], *clips[:6]], 2)  # records the answers
         cases = {
-            "Files of 1,024 frames": decoders(files[:2], files[:10], 8 * 2 * UNIQUE),
-            "Clips of 90 frames": decoders(clips[:10], clips, 60 * 90),
-            "One long recording": decoders(short, long, 16 * UNIQUE, workers=3),
+            name: _medians([decoders(*pair) for _ in range(ROUNDS)]) for name, pair in pairs.items()
         }
-    return {"cases": cases, "owner": the_owner(files, 30 * 2 * UNIQUE)}
+    owners = [the_owner(files, 30 * 2 * UNIQUE) for _ in range(ROUNDS)]
+    each = sorted(run["microseconds"] for run in owners)
+    return {"cases": cases, "owner": _medians(owners) | {"range": [each[0], each[-1]]}}

@@ -175,9 +175,12 @@ def host_ceiling(r):
         ceiling = f"{round(1e6 / (slowest + writing), -2):,.0f}"
         rows.append([name, f"{own['decoders']:.0f}", alone, ceiling])
     header = ["640×480", "Decoders, µs", "Of which the leader, µs", "Ceiling on 16 cores, frames/s"]
+    least, most = owner["range"]
+    verdict = "meets" if owner["microseconds"] < 25 else "misses"
     return table(header, rows) + (
-        f"\n\nThe owner takes **{owner['microseconds']:.0f} µs** a frame with 15 decoders, at "
-        f"{owner['frames_a_round']} frames to a round. Its target is under 25."
+        f"\n\nThe owner takes **{owner['microseconds']:.0f} µs** a frame ({least:.0f}–{most:.0f}) "
+        f"with 15 decoders, at {owner['frames_a_round']:.0f} frames to a round. That {verdict} its "
+        "target, which is under 25."
     )
 
 
