@@ -145,4 +145,5 @@ def grid():
     planted = [("helped", "no effect"), ("no effect", "no effect")] * 6
     found = [(own["subjects"]["verdict"], own["frames"]["verdict"]) for own in effects]
     fresh("grid")
-    return run | {"recovered": (np.array(found) == planted).sum(0).tolist()}
+    right, undecided = np.array(found) == planted, np.array(found) == "cannot tell"
+    return run | {"recovered": right.sum(0).tolist(), "undecided": int(undecided.sum())}

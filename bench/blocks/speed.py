@@ -102,6 +102,7 @@ def run_times(r):
 def units(r):
     sift, svms, grid = r["sift"], r["svms"], r["grid"]
     peer, (low, high) = 12 * svms["peer_seconds_for_19"], svms["objective_over_peers"]
+    people, frames = grid["recovered"]
     rows = [
         [
             f"SIFT of {sift['faces']} faces, one core",
@@ -124,9 +125,9 @@ def units(r):
             "`au scaling`, the paper's grid on synthetic shapes: 36,480 SVMs",
             f"{grid['seconds']:.0f} s, {grid['peak_mb']:,} MB",
             "",
-            "Of 12 units, the planted verdict on people is found in {}, and on frames in {}".format(
-                *grid["recovered"]
-            ),
+            f"Of 12 units, the planted verdict on people is found in {people}, and on frames in "
+            f"{frames}. Of the other verdicts, {grid['undecided']} are `cannot tell`, and "
+            f"{24 - people - frames - grid['undecided']} wrong.",
         ],
     ]
     return table(["Job", "padma", "Peer", "Quality"], rows)
