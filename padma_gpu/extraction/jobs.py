@@ -10,7 +10,7 @@ from padma_gpu.extraction.splitting.parts import Split
 from padma_gpu.files.sources import Source
 
 _THREADS = 4  # to a process: with more, they queue for the GIL
-_ROUNDS = 8  # of recordings for each core, from which little is lost if the last ends alone
+_RECORDINGS_A_CORE = 8  # from which little is lost if the last one ends on a single core
 _PROCESS_BYTES = 8 << 20  # of video, below which another process costs more time than it saves
 _DECODERS = 24  # for each GPU, which could not keep up with more
 # A decoder keeps some thirty stretches on its GPU, and a short clip has two or three. Large files
@@ -63,14 +63,21 @@ def most_processes(machine: Machine, landmarker: str) -> int:
     return -(-machine.cores // _THREADS)
 
 
+def _process_count(sizes: list[int], machine: Machine, landmarker: str) -> int:
+    count, total = min(most_processes(machine, landmarker), len(sizes)), sum(sizes) + 1
+    if landmarker == "fan":
+        return count
+    if machine.gpus:
+        return min(count, 1 + _THREADS * total // _PROCESS_BYTES)
+    if total >= _RECORDINGS_A_CORE * machine.cores * sizes[0]:
+        count = machine.cores  # a process that has one core never leaves it idle for the GIL
+    return min(count, 1 + total // _PROCESS_BYTES)
+
+
 def allot(sizes: list[int], machine: Machine, landmarker: str) -> list[Allotment]:
     """Processes for recordings of these `sizes`, falling. Process n begins with recording n."""
     total, gpus, cores = sum(sizes) + 1, machine.gpus, machine.cores
-    count = min(most_processes(machine, landmarker), len(sizes))
-    if landmarker != "fan":
-        if not gpus and _ROUNDS * cores * sizes[0] <= total:
-            count = cores  # a process that has one core never leaves it idle for the GIL
-        count = min(count, 1 + (_THREADS if gpus else 1) * total // _PROCESS_BYTES)
+    count = _process_count(sizes, machine, landmarker)
     allotments = []
     for n in range(count):
         threads = max(1, (cores + n) // count, cores * sizes[n] // total)

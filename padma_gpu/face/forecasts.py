@@ -25,7 +25,10 @@ class Forecasts:
     for each network that the engine can run in series."""
 
     def __init__(self, frames: list[Frame], strides: dict[str, int]) -> None:
-        self._times, self._strides = [frame.time for frame in frames], strides
+        self._strides = strides
+        self._continues = frames[-1].time < frames[0].time
+        """Whether the list ends with frame -1, the last of the stretch before."""
+        self._length = len(frames) - self._continues
         self._outputs: dict[tuple[str, int, bytes], Outputs] = {}
         self._leads: dict[tuple[str, Region], int] = {}
         """Where each answer would have its network look next, and the frame that it was of."""
@@ -44,14 +47,14 @@ class Forecasts:
         network, first, region = request
         if (before := self._leads.get((network, region))) is None:
             return [first]
-        stride, times = first - before, self._times  # the last may be that of frame -1
         if network == "mesh" and first == before == 0:  # a second look, from which following begins
-            if times[-1] < times[0]:  # after another stretch, the crop settles for one more step
-                return [0, *range(len(times) - 1)]
-            return list(range(len(times)))
-        if not 0 < stride <= self._strides.get(network, 0):
+            # After another stretch, the rules look a third time, for the crop to settle.
+            settling = [0] if self._continues else []
+            return [*settling, *range(self._length)]
+        stride = first - before
+        if first < 0 or not 0 < stride <= self._strides.get(network, 0):
             return [first]
-        return [n for n in range(first, len(times), stride) if times[n] >= times[first]]
+        return list(range(first, self._length, stride))
 
     def keep(
         self, request: Request, series: Sequence[int], cuts: np.ndarray, outputs: Iterable[Outputs]

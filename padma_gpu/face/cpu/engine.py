@@ -28,8 +28,8 @@ from padma_gpu.video.frames import Frame, planes_and_layouts
 _FRAME_MEMORY = 500 << 20  # bytes of decoded frames that may wait, for each thread
 
 
-def _give_way() -> None:
-    """To the thread that decodes: a core that it has to share soon leaves the others no frames."""
+def _lower_priority() -> None:
+    """Of this thread, so that the decoder's thread runs first and keeps it supplied."""
     if sys.platform == "linux":  # elsewhere, a priority is the whole process's
         with suppress(OSError):
             os.nice(4)
@@ -92,7 +92,7 @@ class CpuEngine:
         for name in ("mesh", *DETECTORS):
             _weights(name)
         self._threads = threads
-        self._pool = ThreadPoolExecutor(threads, "padma-face", _give_way)
+        self._pool = ThreadPoolExecutor(threads, "padma-face", _lower_priority)
         self._local = threading.local()
 
     def stage(self, frames: list[Frame]) -> list[Frame]:
